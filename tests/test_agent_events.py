@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vibegit.agents.agent_events import Step, reader
 from vibegit.cli import step_text
-from vibegit.formats.agent_events import Step, reader
 from vibegit.model.config import Agent
 from vibegit.model.events import Ended
 from vibegit.model.secrets import Secrets

@@ -6,7 +6,7 @@ import shlex
 import pytest
 from support import GOOD, VOCABULARY, is_running
 
-from vibegit.formats import config
+from vibegit.config import config_file
 from vibegit.model.config import Agent, Config
 from vibegit.model.errors import Refusal
 from vibegit.model.proof import Terms
@@ -14,7 +14,7 @@ from vibegit.operations.runs import agents
 
 
 def command(name, text="", words=(), **terms):
-    _, agent = agents.choose(config.read(text.encode()), name, words)
+    _, agent = agents.choose(config_file.read(text.encode()), name, words)
     return agents.invocation(agent, Terms(**terms), "/a b/brief.md", "/a b/report.md")[0]
 
 
@@ -48,7 +48,7 @@ def test_a_project_overrides_single_keys_of_a_preset():
     words = command("claude", text)
     assert words[:2] == ["claude", "-p"]
     assert words[-3:] == ["--allowedTools=Bash(ruff check:*)", "--model", "opus"]
-    replaced = agents.known(config.read(b"agents: {aider: {command: ./wrapper, env: {A: b}}}"))["aider"]
+    replaced = agents.known(config_file.read(b"agents: {aider: {command: ./wrapper, env: {A: b}}}"))["aider"]
     assert (replaced.command, replaced.events, replaced.env) == (("./wrapper",), "aider", {"BROWSER": "true", "A": "b"})
 
 

@@ -10,10 +10,10 @@ import pytest
 from inside import again, enter, failed_run, launched
 from support import LEDGER, eventually
 
-from vibegit.adapters import packing
-from vibegit.adapters.locks import clear_ref_lock
+from vibegit.git import packing
 from vibegit.ledger import notes, writer
 from vibegit.ledger.writer import Draft
+from vibegit.locks import clear_ref_lock
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Reviewed
 from vibegit.model.names import SEEN
@@ -23,7 +23,7 @@ RUN = "impl-20270102-143005-3fa9c1"
 COUNT_UP = """
 import sys
 from pathlib import Path
-from vibegit.adapters.objects import Objects
+from vibegit.git.objects import Objects
 
 objects = Objects(Path(".git"))
 won = 0

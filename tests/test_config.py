@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from support import ROOT
 from transcript import play
 
-from vibegit.formats import config
+from vibegit.config import config_file
 from vibegit.model.config import Config
 from vibegit.model.errors import Refusal
 from vibegit.model.proof import Terms
@@ -29,7 +29,7 @@ ROOT_ID = "0123456789" * 4
 
 
 def read(text):
-    return config.read(text.encode())
+    return config_file.read(text.encode())
 
 
 @pytest.mark.parametrize(
@@ -53,7 +53,7 @@ def test_values_stay_as_they_were_typed():
     assert (found.ledger, found.agent, found.terms.verify) == (ROOT_ID, "no", "true")
     assert found.agents["no"].command == ("run", "007", " a ", "")
     assert read("proof:\n  verify: grep -q '“a\xa0b”' page").terms.verify == "grep -q '“a\xa0b”' page"
-    assert read("") == read("# nothing yet\n") == Config(presets=config.presets())
+    assert read("") == read("# nothing yet\n") == Config(presets=config_file.presets())
 
 
 @pytest.mark.parametrize(
@@ -106,7 +106,7 @@ def test_a_mistake_is_named(text, cause):
 )
 def test_init_sets_its_keys_and_keeps_the_rest(text):
     wanted = {"verify": "make test  # a: [b]", "link": ("x y", "null")}
-    before, after = read(text), config.with_ledger(config.with_proof(text, Terms(**wanted)), ROOT_ID)
+    before, after = read(text), config_file.with_ledger(config_file.with_proof(text, Terms(**wanted)), ROOT_ID)
     assert read(after) == replace(before, ledger=ROOT_ID, terms=replace(before.terms, **wanted))
     assert after.count("# kept") == text.count("# kept")
     assert after.count("\r\n") == (after.count("\n") if "\r" in text else 0)
@@ -114,7 +114,7 @@ def test_init_sets_its_keys_and_keeps_the_rest(text):
 
 def test_init_does_not_edit_through_an_alias():
     with pytest.raises(Refusal, match="shares its value"):
-        config.with_proof("proof:\n  verify: &both make\n  setup: *both\n", Terms(verify="pytest"))
+        config_file.with_proof("proof:\n  verify: &both make\n  setup: *both\n", Terms(verify="pytest"))
 
 
 def test_broken_configuration_starts_nothing_and_hides_no_record(shop):
@@ -132,7 +132,7 @@ def test_the_manuals_examples_are_valid(page):
 
 def test_the_manual_has_every_key():
     manual = "".join((ROOT / "docs" / page).read_text() for page in ("configuration.md", "agents.md"))
-    forms = (config._Config, config._Proof, config._Deliver, config._Agent)
+    forms = (config_file._Config, config_file._Proof, config_file._Deliver, config_file._Agent)
     assert not [key for form in forms for key in form.model_fields if not re.search(rf"`(\w+\.)?{key}[`.]", manual)]
 
 

@@ -14,9 +14,9 @@ from vibegit.model.errors import Refusal
 from vibegit.model.events import Ended, Launched, Proved, Reviewed
 from vibegit.model.proof import Cell, Finding, Proof, Terms
 from vibegit.operations.runs import view
-from vibegit.operations.team import trust
-from vibegit.operations.team.sync import sync
-from vibegit.operations.team.verify import verify
+from vibegit.operations.sync import trust
+from vibegit.operations.sync.sync import sync
+from vibegit.operations.sync.verify import verify
 from vibegit.operations.workspace import Workspace
 
 TERMS, RESULT = Terms(verify="make test"), "1" * 40

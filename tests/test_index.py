@@ -11,8 +11,7 @@ from inside import again, enter, failed_run, launched
 from nacl import bindings
 from support import LEDGER, ROOT
 
-from vibegit.adapters.objects import commit_text
-from vibegit.adapters.runner_key import RunnerKey
+from vibegit.git.objects import commit_text
 from vibegit.ledger import walk
 from vibegit.ledger.index import FILE, Index, Selection
 from vibegit.ledger.writer import Draft
@@ -22,6 +21,7 @@ from vibegit.model.errors import Refusal
 from vibegit.model.names import SEEN, TRUST, new_id
 from vibegit.model.proof import Cell, Finding, Proof, Terms
 from vibegit.model.settlement import in_inbox, settle
+from vibegit.signing.runner_key import RunnerKey
 
 START = 1_900_000_000
 SELECTIONS = [

@@ -10,7 +10,7 @@ from unittest.mock import Mock
 import pytest
 from paper import Paper, refused
 
-from vibegit.formats import manifest
+from vibegit.config import manifest
 from vibegit.ledger.writer import Draft
 from vibegit.model import events as ev
 from vibegit.model import rules
@@ -19,7 +19,7 @@ from vibegit.model.config import Agent, Config
 from vibegit.model.errors import Refusal
 from vibegit.model.plans import VERBS, Manifest, Stage, Target
 from vibegit.model.proof import Cell, Finding, Proof, Terms
-from vibegit.operations.lifecycle import stages, verbs, view
+from vibegit.operations.lifecycles import stages, verbs, view
 
 SHIP = manifest.read(manifest.BUILT_IN / "ship.yaml")
 SHORT = Manifest(
@@ -40,10 +40,12 @@ class Ending(NamedTuple):
 class Operator:
     def __init__(self, paper, life):
         self.paper, self.life = paper, life
-        self.space = Mock(ledger=paper, writer=paper, runner=Mock(id=paper.signer), site=Mock(local=Path("/absent")))
+        self.space = Mock(
+            ledger=paper, writer=paper, runner=Mock(id=paper.signer), repository=Mock(local=Path("/absent"))
+        )
         self.space.config = Config(agents={name: Agent(("true",)) for name in ("crew", "other")})
         self.space.objects.read.return_value = b""
-        self.space.operator, paper.site = self, self.space.site
+        self.space.operator, paper.repository = self, self.space.repository
         self.endings = {}
 
     @classmethod
@@ -66,7 +68,7 @@ class Operator:
 
     @property
     def view(self):
-        return view.of(self.space.site, self.baton)
+        return view.of(self.space.repository, self.baton)
 
     @property
     def runs(self):

@@ -8,7 +8,7 @@ import pytest
 from paper import refused
 from support import ROOT
 
-from vibegit.formats import dates, manifest, spec
+from vibegit.config import dates, manifest, spec
 
 NOW = datetime.fromisoformat("2027-03-10T12:00Z").timestamp()
 STAGES = "stages:\n- {id: fix, phase: write}\n"

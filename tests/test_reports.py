@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vibegit.formats import report, yaml_text
+from vibegit.config import report, yaml_text
 from vibegit.model.claim import Claim
 
 RUN = "impl-20270102-143005-3fa9c1"

@@ -3,9 +3,9 @@
 import pytest
 from support import CHECK, GOOD, LEDGER, Clone, eventually
 
-from vibegit.adapters import checkout
-from vibegit.adapters.git import Site
-from vibegit.adapters.objects import Item, Objects
+from vibegit.git import checkout
+from vibegit.git.objects import Item, Objects
+from vibegit.git.repository import Repository
 
 
 def test_sha256_is_refused_with_its_cause(tmp_path):
@@ -56,10 +56,10 @@ def test_a_run_from_a_hook_leaves_the_repository_alone(shop):
 
 
 def test_refs_are_read_loose_packed_or_symbolic(shop):
-    site, tip = Site(shop.path, from_environment=False), shop.tip()
+    repository, tip = Repository(shop.path, from_environment=False), shop.tip()
     shop.sh(f"git update-ref {LEDGER}-2 HEAD; git symbolic-ref refs/alias {LEDGER}")
     for _ in range(2):
-        found = [site.ref(name) for name in (LEDGER, "refs/alias", "refs/vibe/led", "refs/vibe", f"{LEDGER}/x")]
+        found = [repository.ref(name) for name in (LEDGER, "refs/alias", "refs/vibe/led", "refs/vibe", f"{LEDGER}/x")]
         assert found == [tip, tip, None, None, None]
         shop.sh("git pack-refs --all")
 

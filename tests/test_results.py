@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from vibegit.formats import junit, runners
-from vibegit.formats.results import BrokenResults, Results
+from vibegit.operations.proof import junit, runners
+from vibegit.operations.proof.results import BrokenResults, Results
 
 
 @pytest.fixture

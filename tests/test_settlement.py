@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from vibegit.model.claim import Claim, ReportError
-from vibegit.model.entry import Entry, Place
+from vibegit.model.entry import Entry, VectorClock
 from vibegit.model.errors import Refusal
 from vibegit.model.events import DeliveryChecked, Ended, Launched, Proved, ResultMoved, Reviewed
 from vibegit.model.plans import Target
@@ -32,7 +32,7 @@ def proved(proof=PASSED, reason="", **terms):
 
 def apply(run, event):
     files = {"report.md": "4" * 40} if isinstance(event, Ended) and (event.claim or event.report_error) else {}
-    return step(run, Entry("5" * 40, Place(0, (1,), 0), 0, "actor", "key", RUN, event, files))
+    return step(run, Entry("5" * 40, VectorClock(0, (1,), 0), 0, "actor", "key", RUN, event, files))
 
 
 def fold(*events):

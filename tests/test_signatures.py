@@ -6,8 +6,8 @@ import pytest
 from inside import enter, failed_run
 from support import LEDGER
 
-from vibegit.adapters import sshsig
-from vibegit.adapters.objects import parse_commit
+from vibegit.git.objects import parse_commit
+from vibegit.signing import sshsig
 
 VERIFY = "git -c gpg.ssh.allowedSignersFile=$HOME/signers verify-commit"
 

@@ -6,11 +6,12 @@ import tomllib
 
 import pytest
 
-from vibegit.adapters.objects import EMPTY_TREE, Item, Objects
+from vibegit.git.objects import EMPTY_TREE, Item, Objects
 from vibegit.model.proof import Terms
-from vibegit.operations.proof import falsehoods, mixed
+from vibegit.operations.proof import falsehoods
 from vibegit.operations.proof.commands import paths_run
 from vibegit.operations.proof.split import Split
+from vibegit.toolchains import mixed
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import json
 import pytest
 from support import CHECK, PYTEST, Clone
 
-from vibegit.formats.agent_settings import COMMAND, PLACES, with_hook, without_hook
+from vibegit.agents.agent_settings import COMMAND, PLACES, with_hook, without_hook
 
 CLAUDE = PLACES["claude"]
 

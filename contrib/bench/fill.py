@@ -16,8 +16,8 @@ from pathlib import Path
 
 from packs import PackingObjects
 
-from vibegit.adapters.objects import Item
 from vibegit.cli.output import Terminal
+from vibegit.git.objects import Item
 from vibegit.ledger.writer import Draft
 from vibegit.model import events as ev
 from vibegit.model.claim import Claim
@@ -46,9 +46,9 @@ _NOUNS = ("the parser", "order totals", "the retry logic", "date handling", "the
 class Filler:
     def __init__(self, path: Path) -> None:
         self.space = space = Workspace(path, Terminal())
-        self.objects = vars(space.ledger)["objects"] = PackingObjects(space.site.common)
+        self.objects = vars(space.ledger)["objects"] = PackingObjects(space.repository.common)
         self._chance = random.Random(space.ledger.size())
-        self._base = space.site.commit("HEAD")
+        self._base = space.repository.commit("HEAD")
         self._terms = Terms(verify=space.config.terms.verify or "python -m pytest -q")
         self._results: dict[str, str] = {}
 
@@ -64,7 +64,7 @@ class Filler:
         self.space.writer.append(drafts)
         self.objects.finish()
         created = "".join(f"create {ref} {commit}\n" for ref, commit in self._results.items())
-        git = self.space.site.git
+        git = self.space.repository.git
         git.raw("update-ref", "--stdin", stdin=created.encode())
         git.raw("pack-refs", "--all")
         for _ in range(2):  # the first packs the loose objects, and the second deletes them
@@ -101,7 +101,7 @@ class Filler:
         objects = self.objects
         work = {"work.txt": Item(objects.write("blob", f"{run}\n".encode()))}
         tree = objects.edit(objects.commit(self._base).tree, work)
-        commit = objects.write_commit(tree, [self._base], self.space.site.identity, f"{task}\n\nRun: {run}\n")
+        commit = objects.write_commit(tree, [self._base], self.space.repository.identity, f"{task}\n\nRun: {run}\n")
         self._results[RESULTS + run] = commit
         return commit
 

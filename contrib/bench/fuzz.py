@@ -18,10 +18,9 @@ import msgspec
 from bed import AGENT, Clone
 
 with atheris.instrument_imports(include=["vibegit", "yaml"]):
-    from vibegit.adapters import sshsig
-    from vibegit.adapters.objects import commit_text, parse_commit
     from vibegit.cli.output import Terminal, as_json
-    from vibegit.formats import report
+    from vibegit.config import report
+    from vibegit.git.objects import commit_text, parse_commit
     from vibegit.ledger import walk
     from vibegit.ledger.replay import Replay
     from vibegit.model import message, rules
@@ -29,10 +28,11 @@ with atheris.instrument_imports(include=["vibegit", "yaml"]):
     from vibegit.model.lifecycle import Lifecycle
     from vibegit.model.run import Run
     from vibegit.operations.commitments import view as commitment_view
-    from vibegit.operations.lifecycle import view as lifecycle_view
-    from vibegit.operations.runs import local
+    from vibegit.operations.lifecycles import view as lifecycle_view
+    from vibegit.operations.runs import run_files
     from vibegit.operations.runs import view as run_view
     from vibegit.operations.workspace import Workspace
+    from vibegit.signing import sshsig
 
 Target = tuple[list[bytes], Callable[[bytes], None]]
 
@@ -65,7 +65,7 @@ def frontmatter(folder: Path) -> Target:
 def event(folder: Path) -> Target:
     """A signed message, in the place of a real one, is a fault or else can be indexed, shown and written again."""
     space = _busy_repository(folder)
-    commits = [space.objects.commit(id_) for id_ in space.site.git.text("rev-list", "vibe/ledger").split()[:-1]]
+    commits = [space.objects.commit(id_) for id_ in space.repository.git.text("rev-list", "vibe/ledger").split()[:-1]]
 
     def replayed(replay: Replay, data: bytes) -> None:
         real = commits[data[0] % len(commits)]
@@ -89,11 +89,11 @@ def event(folder: Path) -> Target:
 
 def _show(space: Workspace, state: object) -> None:
     if isinstance(state, Run):
-        as_json("run", run_view.of(local.as_it_stands(space.ledger, state)))
+        as_json("run", run_view.of(run_files.as_it_stands(space.ledger, state)))
     elif isinstance(state, Commitment):
         as_json("commitment", commitment_view.of(commitment_view.placed(space, state)))
     elif isinstance(state, Lifecycle):
-        as_json("lifecycle", lifecycle_view.of(space.site, rules.baton_of(state, space.ledger.state)))
+        as_json("lifecycle", lifecycle_view.of(space.repository, rules.baton_of(state, space.ledger.state)))
 
 
 def signature(folder: Path) -> Target:

@@ -8,7 +8,7 @@ import zlib
 from bisect import bisect_left
 from pathlib import Path
 
-from vibegit.adapters.objects import Objects
+from vibegit.git.objects import Objects
 from vibegit.model.seal import object_id
 
 _TYPES = {"commit": 1, "tree": 2, "blob": 3, "tag": 4}

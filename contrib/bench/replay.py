@@ -25,7 +25,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
-from vibegit.adapters.objects import Objects
+from vibegit.git.objects import Objects
 from vibegit.model.proof import Terms
 from vibegit.operations.proof.split import SOURCE, Split
 

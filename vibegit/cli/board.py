@@ -25,7 +25,7 @@ def board(app: App, file: Path | None, launch: bool, since: str | None, limit: i
     Without -o, the page goes to stdout if that is redirected, and otherwise to .git/vibe/board.html.
     """
     from vibegit.cli.page import render
-    from vibegit.formats import dates
+    from vibegit.config import dates
     from vibegit.operations.board import Board
 
     needs_file = app.json or launch
@@ -41,7 +41,7 @@ def board(app: App, file: Path | None, launch: bool, since: str | None, limit: i
         app.console.clear()
         sys.stdout.buffer.write(page)
         return
-    path = (file or app.space.site.local / "board.html").absolute()
+    path = (file or app.space.repository.local / "board.html").absolute()
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(page)
     data = {

@@ -42,7 +42,9 @@ def agents(ctx: click.Context, fragment: str) -> list[str]:
 
 
 def branches(ctx: click.Context, fragment: str) -> list[str]:
-    names = ctx.obj.space.site.git.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads", "refs/remotes")
+    names = ctx.obj.space.repository.git.text(
+        "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads", "refs/remotes"
+    )
     return [name for name in names.splitlines() if name.startswith(fragment) and not name.endswith("/HEAD")]
 
 

@@ -28,10 +28,10 @@ def lines_to_add(lines: Mapping[str, str]) -> Iterator[Line]:
 
 
 def _set_stop_hook(app: App, agent: str, *, installed: bool) -> None:
-    from vibegit.formats.agent_settings import PLACES
-    from vibegit.operations import stop_hook
+    from vibegit.agents.agent_settings import PLACES
+    from vibegit.operations.hooks import stop_hook
 
-    changed, place = stop_hook.set_installed(app.space.site, agent, installed=installed), PLACES[agent]
+    changed, place = stop_hook.set_installed(app.space.repository, agent, installed=installed), PLACES[agent]
     if installed:
         said = f"added the stop hook to {place.path}" if changed else f"{place.path} has the stop hook already"
     else:
@@ -45,7 +45,7 @@ def _set_stop_hook(app: App, agent: str, *, installed: bool) -> None:
 @click.option("--agent", type=_AGENTS, help="Instead, add `hooks stop` to this agent's settings in the project.")
 def install(app: App, server: bool, agent: str | None) -> None:
     """Install pre-commit and pre-push. An existing hook keeps running, and keeps its veto."""
-    from vibegit.operations.team import hooks
+    from vibegit.operations.hooks import git_hooks
 
     if agent and server:
         raise click.UsageError("give --agent or --server, not both")
@@ -53,8 +53,8 @@ def install(app: App, server: bool, agent: str | None) -> None:
     if agent:
         _set_stop_hook(app, agent, installed=True)
         return
-    names = hooks.SERVER if server else hooks.CLIENT
-    lines = hooks.install(app.space.site, names)
+    names = git_hooks.SERVER if server else git_hooks.CLIENT
+    lines = git_hooks.install(app.space.repository, names)
     data = {"hooks": names, "lines_to_add": lines}
     app.show("hooks", data, lambda _: lines_to_add(lines) if lines else [f"installed {', '.join(names)}"])
 
@@ -63,20 +63,20 @@ def install(app: App, server: bool, agent: str | None) -> None:
 @click.option("--agent", type=_AGENTS, help="Instead, take `hooks stop` out of this agent's settings.")
 def uninstall(app: App, agent: str | None) -> None:
     """Remove the hooks, and put back what was there."""
-    from vibegit.operations.team import hooks
+    from vibegit.operations.hooks import git_hooks
 
     app.space.require_operator()
     if agent:
         _set_stop_hook(app, agent, installed=False)
         return
-    removed = hooks.uninstall(app.space.site)
+    removed = git_hooks.uninstall(app.space.repository)
     app.show("hooks", {"removed": removed}, lambda _: [f"removed {', '.join(removed) or 'nothing'}"])
 
 
 @command("stop", """echo '{"session_id": "1"}' | git vibe hooks stop""", hooks)
 def stop(app: App) -> None:
     """Be an agent's end-of-turn hook: send it back, three times at most, while `check` does not pass."""
-    from vibegit.operations import stop_hook
+    from vibegit.operations.hooks import stop_hook
 
     try:
         turn = stop_hook.Turn.read(b"" if sys.stdin.isatty() else sys.stdin.buffer.read())
@@ -98,7 +98,7 @@ def stop(app: App) -> None:
 @click.argument("remote", required=False)
 def run(app: App, name: str, remote: str | None) -> int:
     """What the installed hooks call."""
-    from vibegit.operations.team import gate
+    from vibegit.operations.hooks import gate
 
     if name == "pre-commit":
         objections = gate.staged(app.space)

@@ -15,7 +15,7 @@ from vibegit.ledger.index import Selection
 from vibegit.model.baton import Baton
 from vibegit.model.plans import Verb
 from vibegit.model.text import count, one_line
-from vibegit.operations.lifecycle import standing, view
+from vibegit.operations.lifecycles import standing, view
 
 if TYPE_CHECKING:
     from vibegit.operations.proof.terms import Options
@@ -113,7 +113,7 @@ def _status(data: View) -> Iterator[Line]:
 
 def _show(app: App, baton: Baton, *, awaited: bool = False) -> int:
     """Returns the exit code of a command that launches."""
-    app.show("lifecycle", view.of(app.space.site, baton), _status)
+    app.show("lifecycle", view.of(app.space.repository, baton), _status)
     return 3 if awaited and baton.phase != "completed" else 0
 
 
@@ -134,7 +134,7 @@ def _group(name: str, summary: str) -> click.Group:
     @_AWAIT
     def start(app: App, prompt: str, agent: str | None, manifest: Path | None, options: "Options", **rest: Any) -> int:
         """Start a lifecycle, and launch its first stage."""
-        from vibegit.operations.lifecycle import stages
+        from vibegit.operations.lifecycles import stages
 
         if name == "ship" and not (prompt.strip() or manifest or rest["commitment"]):
             raise click.UsageError("say what to do, with -p TEXT or -f FILE")
@@ -148,7 +148,7 @@ def _group(name: str, summary: str) -> click.Group:
         """List lifecycles, newest first."""
         ledger = app.space.ledger
         lives = ledger.select(Selection("lifecycle", skill=None if every else name), limit)
-        views = [view.of(app.space.site, standing.baton(ledger, life)) for life in lives]
+        views = [view.of(app.space.repository, standing.baton(ledger, life)) for life in lives]
         lines = [line for each in views for line in _heading(each)]
         app.show("lifecycles", {"lifecycles": views}, lambda _: lines or ["no lifecycles"])
 
@@ -177,10 +177,10 @@ def _group(name: str, summary: str) -> click.Group:
     )
     def export(app: App, id: str | None, folder: Path) -> None:
         """Write state.json, report.md and transcript.log."""
-        from vibegit.operations.lifecycle import export
+        from vibegit.operations.lifecycles import export
 
         baton = find(app, id)
-        data = view.of(app.space.site, baton)
+        data = view.of(app.space.repository, baton)
         export.export(app.space, baton, output.as_json("lifecycle", data), folder)
         files = [str(folder / each) for each in export.FILES]
         app.show("lifecycle", data | {"files": files}, lambda _: [f"wrote {each}" for each in files])
@@ -198,7 +198,7 @@ def _add_verb(group: click.Group, name: str, verb: Verb) -> None:
     @own_options
     @click.option("--reason", default="", metavar="TEXT", help="Why, for the record.")
     def steer(app: App, id: str | None, reason: str, **details: Any) -> int:
-        from vibegit.operations.lifecycle.verbs import steer
+        from vibegit.operations.lifecycles.verbs import steer
 
         baton = steer(app.space, standing.find(app.space.ledger, name, id), verb, reason, **details)
         return _show(app, baton, awaited=details.get("wait", False))

@@ -51,7 +51,7 @@ def run(
     """Run a worker in a throwaway checkout, prove its work, and settle it."""
     from vibegit.model.commitment import Commitment
     from vibegit.model.events import Launched
-    from vibegit.model.text import one_line, some
+    from vibegit.model.text import abbreviate, one_line
     from vibegit.operations.runs import agents, launch, worktree
 
     if not (prompt.strip() or program or commitment):
@@ -59,27 +59,28 @@ def run(
     if program and "--" not in sys.argv and not shutil.which(program[0]):
         raise click.UsageError(f"'{program[0]}' is no program: a task goes after -p, and a command after --")
     space = app.space
-    commit = space.site.commit(base)
+    commit = space.repository.commit(base)
     terms, target = launch.contract(space, options, deliver_to)
     name, chosen = agents.choose(space.config, agent, program)
     event = Launched(one_line(name, 64), one_line(skill, 64) or "implement", commit, terms, timeout, target)
-    order = launch.Order(event, chosen, prompt, holdout=options.holdout)
-    if base == "HEAD" and not commitment and (unseen := worktree.uncommitted(space.site)):
-        app.console.warn(f"the worker starts from HEAD, without your uncommitted changes to {some(unseen, 3)}")
+    order = launch.LaunchRequest(event, chosen, prompt, holdout=options.holdout)
+    if base == "HEAD" and not commitment and (unseen := worktree.uncommitted(space.repository)):
+        app.console.warn(f"the worker starts from HEAD, without your uncommitted changes to {abbreviate(unseen, 3)}")
     if commitment:
         from vibegit.operations.commitments import episodes
 
         started = episodes.start(space, space.ledger.get(Commitment, commitment), order, detach=detach)
     else:
         started = launch.start(space, order, detach=detach)
-    return show_run(app, started) * (not detach)
+    exit_code = show_run(app, started)
+    return 0 if detach else exit_code
 
 
 @command("supervise", "", hidden=True)
 @click.argument("run")
 def supervise(app: App, run: str) -> None:
     """Be the supervisor of a detached run. The run's lock is inherited."""
-    from vibegit.adapters.process import catching_interrupts
+    from vibegit.jobs.process import catching_interrupts
     from vibegit.operations.commitments import episodes
     from vibegit.operations.runs import supervisor
 
@@ -130,9 +131,9 @@ def await_(app: App, run: str) -> int:
 def logs(app: App, run: str, follow: bool, cell: str | None, raw: bool) -> None:
     """Show what a worker did."""
     from vibegit.cli import step_text
-    from vibegit.operations.runs import local, logs
+    from vibegit.operations.runs import logs, run_files
 
-    found = local.find(app.space.ledger, run)
+    found = run_files.find(app.space.ledger, run)
     path = logs.locate(app.space, found, cell)
     if app.json:
         output.print_json("logs", {"run_id": found.id, "log_path" if cell else "transcript_path": str(path)})
@@ -185,7 +186,7 @@ def review(app: App, run: str, note: str) -> None:
 def deliver(app: App, run: str, to: str | None) -> int:
     """Check that a run's change is on its branch, and passes there."""
     from vibegit.operations.delivery.deliver import deliver
-    from vibegit.operations.lifecycle.standing import run_to_ship
+    from vibegit.operations.lifecycles.standing import run_to_ship
 
     done = deliver(app.space, run_to_ship(app.space, run), to)
     show_run(app, done)

@@ -11,7 +11,7 @@ from vibegit.cli.app import App, Group, command, completer, id_argument
 from vibegit.cli.output import Line, paint
 from vibegit.cli.run_text import View
 from vibegit.ledger.index import Selection
-from vibegit.operations.runs import local, view
+from vibegit.operations.runs import run_files, view
 from vibegit.operations.runs import settlements as queries
 
 _SCREENFUL = 50
@@ -64,7 +64,7 @@ def list_(
         limit = _SCREENFUL
     after = None
     if since:
-        from vibegit.formats import dates
+        from vibegit.config import dates
 
         after = dates.read(since, time.time(), future=False)
     matched, runs = queries.listing(
@@ -99,12 +99,12 @@ def _listing(data: View) -> Iterator[Line]:
 @id_argument("run", "run")
 def inspect(app: App, run: str) -> None:
     """Show one run in full."""
-    found = view.of(local.find(app.space.ledger, run))
+    found = view.of(run_files.find(app.space.ledger, run))
     app.show("settlements", found | {"integrity": app.integrity()}, run_text.inspected)
 
 
 @command("revalidatable", "git vibe settlements revalidatable", settlements)
 def revalidatable(app: App) -> None:
     """List runs whose report and transcript still match their digests."""
-    runs = [view.of(local.as_it_stands(app.space.ledger, run)) for run in queries.revalidatable(app.space.ledger)]
+    runs = [view.of(run_files.as_it_stands(app.space.ledger, run)) for run in queries.revalidatable(app.space.ledger)]
     app.show("settlements", {"matched": len(runs), "runs": runs, "integrity": app.integrity()}, _listing)

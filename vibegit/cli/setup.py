@@ -22,7 +22,7 @@ _STATUSES = {"ok": ("ok", "f"), "warn": ("warn", "n"), "fail": ("FAIL", "x"), "s
 @click.argument("folder", metavar="[DIR]", required=False, type=PATH)
 def demo(app: App, folder: Path | None) -> None:
     """Watch honest, lying and cheating workers settle, in a throwaway repository."""
-    from vibegit.operations.demo import Demo
+    from vibegit.operations.upkeep.demo import Demo
 
     shown = Demo(folder)
     for title, line, printed in shown.steps(colour=output.has_colour(sys.stdout) and not app.json):
@@ -41,7 +41,7 @@ def demo(app: App, folder: Path | None) -> None:
 def init(app: App, verify: str | None, no_hooks: bool) -> None:
     """Start a ledger here, find the test command, and try it."""
     from vibegit.cli.hooks import lines_to_add
-    from vibegit.operations.setup import init
+    from vibegit.operations.upkeep.setup import init
 
     def text(data: View) -> Iterator[Line]:
         trial = data["trial"]
@@ -64,7 +64,7 @@ def doctor(app: App, quick: bool) -> int:
 
     Exits 1 if a check fails. A warning leaves the exit code at 0.
     """
-    from vibegit.operations.doctor import examine
+    from vibegit.operations.upkeep.doctor import examine
 
     checks = []
     for name, found in examine(lambda: app.space, trial=not quick):
@@ -93,8 +93,8 @@ def _diagnosis(check: View) -> Iterator[Line]:
 @click.option("--undelivered", is_flag=True, help="Delete work that was never delivered too. This cannot be undone.")
 def gc(app: App, transcripts: str | None, results: str | None, undelivered: bool) -> None:
     """Record lost runs, restore seals and notes, and remove leftovers."""
-    from vibegit.formats import dates
-    from vibegit.operations.gc import collect
+    from vibegit.config import dates
+    from vibegit.operations.upkeep.gc import collect
 
     def text(data: View) -> Iterator[Line]:
         yield from (f"recorded the end of {run}, and saved its work" for run in data["recorded"])

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from vibegit.agents.agent_events import Step
 from vibegit.cli.output import Line, paint
-from vibegit.formats.agent_events import Step
 from vibegit.model.text import clip
 
 _TONES = {"says": "bold", "runs": "hint", "denied": "warning", "warning": "warning", "error": "error", "done": "bold"}

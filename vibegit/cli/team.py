@@ -31,7 +31,7 @@ def _problems(problems: Iterable[View]) -> Iterator[Line]:
 @command("verify", "git vibe verify")
 def verify(app: App) -> int:
     """Replay every signature, rule, tree and seal from raw objects."""
-    from vibegit.operations.team.verify import verify
+    from vibegit.operations.sync.verify import verify
 
     def text(data: View) -> Iterator[Line]:
         yield from _problems(data["problems"])
@@ -56,7 +56,7 @@ def verify(app: App) -> int:
 @click.option("--adopt", is_flag=True, help="Set this clone's ledger aside, and take the remote's.")
 def sync(app: App, remote: str | None, adopt: bool) -> None:
     """Exchange the ledger, notes, seals and proven results with a remote."""
-    from vibegit.operations.team.sync import sync
+    from vibegit.operations.sync.sync import sync
 
     done = sync(app.space, remote, adopt=adopt)
     if done.faults:
@@ -80,13 +80,13 @@ def trust() -> None:
 @command("key", "git vibe trust key > my-runner.pub", trust)
 def key(app: App) -> None:
     """Print this runner's public key."""
-    from vibegit.adapters.person_key import owner_name
-    from vibegit.adapters.runner_key import RunnerKey
     from vibegit.model.errors import Refusal
+    from vibegit.signing.person_key import owner_name
+    from vibegit.signing.runner_key import RunnerKey
 
     runner = RunnerKey.load()
     try:
-        line = f"{runner.public} {owner_name(app.space.site.identity)}"
+        line = f"{runner.public} {owner_name(app.space.repository.identity)}"
     except Refusal:  # the key is the user's, and needs no repository
         line = runner.public
     app.show("trust", {"key": line, "id": runner.id}, lambda _: [line])
@@ -100,7 +100,7 @@ def list_(app: App, allowed_signers: bool) -> None:
 
 
 def _show_keys(app: App, as_allowed_signers: bool = False) -> None:
-    from vibegit.operations.team.trust import allowed_signers
+    from vibegit.operations.sync.trust import allowed_signers
 
     def text(data: View) -> Iterator[Line]:
         for each in data["keys"]:
@@ -121,7 +121,7 @@ def _show_keys(app: App, as_allowed_signers: bool = False) -> None:
 @click.argument("key")
 def add(app: App, role: Role, key: str) -> None:
     """Enrol a key: a public key file, or a GPG fingerprint."""
-    from vibegit.operations.team import trust
+    from vibegit.operations.sync import trust
 
     trust.add(app.space, key, role)
     _show_keys(app)
@@ -132,7 +132,7 @@ def add(app: App, role: Role, key: str) -> None:
 @click.option("--reason", default="", metavar="TEXT", help="Why.")
 def revoke(app: App, key: str, reason: str) -> None:
     """End a key's power. What this clone has of its past still counts."""
-    from vibegit.operations.team import trust
+    from vibegit.operations.sync import trust
 
     trust.revoke(app.space, key, reason)
     _show_keys(app)
@@ -143,7 +143,7 @@ def revoke(app: App, key: str, reason: str) -> None:
 @click.option("--reason", required=True, metavar="TEXT", help="How it got there.")
 def disown(app: App, commit: str, reason: str) -> None:
     """Acknowledge a faulty commit, so that verify passes again. No state changes."""
-    from vibegit.operations.team import trust
+    from vibegit.operations.sync import trust
 
     trust.disown(app.space, commit, reason)
     left = [asdict(problem) for problem in app.space.ledger.problems()]

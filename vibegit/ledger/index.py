@@ -10,7 +10,7 @@ import msgspec
 
 from vibegit.ledger.catalogue import TABLES, Catalogue
 from vibegit.ledger.catalogue import Selection as Selection
-from vibegit.model.entry import Entry, Place, Problem
+from vibegit.model.entry import Entry, Problem, VectorClock
 from vibegit.model.errors import Refusal
 from vibegit.model.names import MERGES, TRUST
 from vibegit.model.record import Record
@@ -40,7 +40,7 @@ class Head(Record, frozen=True):
 class Node(Record, frozen=True, array_like=True):
     """`trees` add up to what is believed at this commit: its own tree, or for a fault, its parents'."""
 
-    place: Place
+    place: VectorClock
     trees: tuple[str, ...]
 
 
@@ -97,7 +97,7 @@ class Index(Catalogue):
         value = self._one("SELECT node FROM commits WHERE id = ?", bytes.fromhex(commit))
         return msgspec.msgpack.decode(value, type=Node) if value else None
 
-    def place(self, commit: str | None) -> Place | None:
+    def place(self, commit: str | None) -> VectorClock | None:
         node = self.node(commit) if commit else None
         return node.place if node else None
 
@@ -109,7 +109,7 @@ class Index(Catalogue):
         for (value,) in self._db.execute("SELECT entry FROM commits WHERE entry NOT NULL"):
             yield msgspec.msgpack.decode(value, type=Entry)
 
-    def beyond(self, place: Place | None) -> list[str | None]:
+    def beyond(self, place: VectorClock | None) -> list[str | None]:
         """The stream of each commit that a place does not follow, or None for a fault."""
         seen = place.clock if place else ()
         query = "SELECT stream FROM commits WHERE position > ? AND position < ?"

@@ -1,18 +1,18 @@
 """Shows verdicts in `git log --notes=vibe`. Notes are written from the ledger and never read."""
 
-from vibegit.adapters.objects import EMPTY_TREE, Item
+from vibegit.git.objects import EMPTY_TREE, Item
 from vibegit.ledger.index import Index, Selection
 from vibegit.ledger.reader import Ledger
-from vibegit.model.entry import Place
+from vibegit.model.entry import VectorClock
 from vibegit.model.names import NOTES, TRUST
 from vibegit.model.run import Run
 from vibegit.model.settlement import settle
 from vibegit.model.trust import Trust
 
 
-def update_since(ledger: Ledger, place: Place | None, onto: str | None = None) -> None:
+def update_since(ledger: Ledger, place: VectorClock | None, onto: str | None = None) -> None:
     """Writes the notes of the runs that have changed since a place, by their own events or by a change of trust."""
-    if not (onto or ledger.site.ref(NOTES)):
+    if not (onto or ledger.repository.ref(NOTES)):
         place = None  # they were lost, so all are due
 
     def changed(index: Index) -> set[str]:
@@ -27,7 +27,7 @@ def update_since(ledger: Ledger, place: Place | None, onto: str | None = None) -
 
 def update(ledger: Ledger, streams: set[str], onto: str | None = None) -> None:
     """Writes the notes of these streams' runs, on top of `onto` or of the notes as they stand."""
-    objects, site = ledger.objects, ledger.site
+    objects, repository = ledger.objects, ledger.repository
     edits: dict[str, Item | None] = {}
     for run in map(ledger.state, streams):
         if not isinstance(run, Run):
@@ -39,10 +39,10 @@ def update(ledger: Ledger, streams: set[str], onto: str | None = None) -> None:
             if commit and not run.live:
                 note = objects.write("blob", "".join(map(_line, runs)).encode())
                 edits[f"{commit[:2]}/{commit[2:]}"] = Item(note)
-    tip = (onto or site.ref(NOTES)) if edits else onto
+    tip = (onto or repository.ref(NOTES)) if edits else onto
     before = objects.commit(tip).tree if tip else EMPTY_TREE
     if (tree := objects.edit(before, edits)) != before:
-        tip = objects.write_commit(tree, [tip] if tip else [], site.identity, "Note verdicts\n")
+        tip = objects.write_commit(tree, [tip] if tip else [], repository.identity, "Note verdicts\n")
     if tip:
         objects.set_ref(NOTES, tip)
 

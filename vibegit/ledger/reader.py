@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
-from vibegit.adapters.git import Site
-from vibegit.adapters.locks import locked
+from vibegit.git.repository import Repository
 from vibegit.ledger.index import FILE, Index, Selection, rerooted
+from vibegit.locks import locked
 from vibegit.model.commitment import Commitment
 from vibegit.model.entry import Entry, Problem
 from vibegit.model.errors import Refusal
@@ -21,7 +21,7 @@ from vibegit.model.stream import AnyState
 from vibegit.model.trust import Trust
 
 if TYPE_CHECKING:
-    from vibegit.adapters.objects import Objects
+    from vibegit.git.objects import Objects
     from vibegit.ledger.replay import Progress, Replay
 
 T = TypeVar("T")
@@ -33,10 +33,12 @@ _LISTS = {"run": "settlements list", "lifecycle": "ship runs --all", "commitment
 
 
 class Ledger:
-    def __init__(self, site: Site, pin: Callable[[], str | None], progress: "Progress | None" = None) -> None:
+    def __init__(
+        self, repository: Repository, pin: Callable[[], str | None], progress: "Progress | None" = None
+    ) -> None:
         """`pin` gives the root that the configuration names."""
-        self.site, self.pin, self.progress = site, pin, progress
-        self._path = site.local / FILE
+        self.repository, self.pin, self.progress = repository, pin, progress
+        self._path = repository.local / FILE
         self._index: Index | None = None
         self._on_disk = True
         self._fresh = False
@@ -45,23 +47,23 @@ class Ledger:
 
     def from_scratch(self) -> "Ledger":
         """The same ledger, replayed from raw objects into an index of its own."""
-        other = Ledger(self.site, self.pin, self.progress)
+        other = Ledger(self.repository, self.pin, self.progress)
         other._on_disk = False
         return other
 
     @cached_property
     def objects(self) -> "Objects":
-        from vibegit.adapters.objects import Objects
+        from vibegit.git.objects import Objects
 
-        return Objects(self.site.common)
+        return Objects(self.repository.common)
 
     @property
     def exists(self) -> bool:
-        return bool(self.site.ref(LEDGER) or self.site.ref(SEEN))
+        return bool(self.repository.ref(LEDGER) or self.repository.ref(SEEN))
 
     def missing(self) -> Refusal:
-        if self.site.ref(SEEN):
-            broken = self.site.common / LEDGER
+        if self.repository.ref(SEEN):
+            broken = self.repository.common / LEDGER
             fate, first = ("damaged", f"delete {broken}, then ") if broken.exists() else ("deleted", "")
             return Refusal(
                 "no_ledger", f"{LEDGER} has been {fate}", f"{first}restore it: git update-ref {LEDGER} {SEEN}"
@@ -122,7 +124,7 @@ class Ledger:
 
     def problems(self, witnesses: Collection[str] = (SEEN,)) -> list[Problem]:
         """Faults that nobody has disowned, and tips that these refs recall and the ledger has lost."""
-        recalled = {ref: self.site.ref(ref) for ref in witnesses}
+        recalled = {ref: self.repository.ref(ref) for ref in witnesses}
         if not all(self.holds(tip) for tip in recalled.values() if tip):
             self.refresh()  # another process may just have appended
         lost = [
@@ -150,7 +152,7 @@ class Ledger:
             with self._holding(index, write=False):
                 return question(index)
 
-        return self._patiently(attempt)
+        return self._with_index_recovery(attempt)
 
     def work(self, job: "Callable[[Replay], T]") -> T:
         """Runs a job as the only writer, in a transaction that is rolled back unless the job commits it."""
@@ -160,7 +162,7 @@ class Ledger:
                 return job(replay)
 
         try:
-            return self._patiently(attempt)
+            return self._with_index_recovery(attempt)
         finally:
             self.refresh()
 
@@ -173,7 +175,7 @@ class Ledger:
         self._fresh = self._rooted = True
 
     def _ref(self) -> str:
-        if tip := self.site.ref(LEDGER):
+        if tip := self.repository.ref(LEDGER):
             return tip
         raise self.missing()
 
@@ -184,7 +186,7 @@ class Ledger:
         with ExitStack() as stack:
             with suppress(OSError):  # the lock only spares writers their retries: the ref's swap decides
                 if alone:
-                    stack.enter_context(locked(self.site.local / "lock"))
+                    stack.enter_context(locked(self.repository.local / "lock"))
             stack.enter_context(self._holding(index, write=True))
             yield Replay(index, self.objects, self._expected_root)
 
@@ -198,7 +200,7 @@ class Ledger:
             self._busy = False
             index.rollback()
 
-    def _patiently(self, attempt: Callable[[Index], T]) -> T:
+    def _with_index_recovery(self, attempt: Callable[[Index], T]) -> T:
         """A damaged index is deleted and built again. One that cannot be written gives way to a temporary copy."""
         for _ in range(2 if self._on_disk else 0):
             try:
@@ -226,7 +228,7 @@ class Ledger:
         if self._index is None:
             if self._on_disk:
                 with suppress(OSError):  # SQLite then says that it cannot open the file
-                    self.site.local.mkdir(exist_ok=True)
+                    self.repository.local.mkdir(exist_ok=True)
             self._index = Index(self._path if self._on_disk else None)
         return self._index
 
@@ -239,8 +241,8 @@ class Ledger:
         """The configuration's word, else the root of the last tip that this clone saw."""
         if pinned := self.pin():
             return pinned
-        seen = self.site.ref(SEEN)
-        return self.root_of(seen) if seen and seen != self.site.ref(LEDGER) else None
+        seen = self.repository.ref(SEEN)
+        return self.root_of(seen) if seen and seen != self.repository.ref(LEDGER) else None
 
     def root_of(self, commit: str) -> str:
         while parents := self.objects.commit(commit).parents:

@@ -8,18 +8,18 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from vibegit.adapters import gpg, sshsig
-from vibegit.adapters.objects import Objects
+from vibegit.git.objects import Objects
 from vibegit.ledger import walk
 from vibegit.ledger.index import Head, Index, Node, rerooted
 from vibegit.ledger.trees import Trees
 from vibegit.model import events as ev
 from vibegit.model import message, rules, seal
-from vibegit.model.entry import Entry, Place, Problem, advance, next_place
+from vibegit.model.entry import Entry, Problem, VectorClock, advance, next_place
 from vibegit.model.errors import Refusal
 from vibegit.model.names import MERGES, TRUST, folder
 from vibegit.model.stream import AnyState, Fold
 from vibegit.model.trust import Trust
+from vibegit.signing import gpg, sshsig
 
 Progress = Callable[[int, int], None]
 
@@ -67,14 +67,14 @@ class Replay:
         self.index.clear()
         self._load()
 
-    def next_place(self, parents: Sequence[Node], at: int) -> Place:
+    def next_place(self, parents: Sequence[Node], at: int) -> VectorClock:
         return next_place([parent.place for parent in parents], at, self._lanes)
 
     def node(self, commit: str) -> Node | None:
         held = self._new.get(commit)
         return held[0] if held else self.index.node(commit)
 
-    def place(self, commit: str) -> Place:
+    def place(self, commit: str) -> VectorClock:
         node = self.node(commit)
         assert node, commit
         return node.place
@@ -137,7 +137,7 @@ class Replay:
         return None
 
     def _judge(
-        self, checked: walk.Checked, place: Place, actor: str, at: int, believed: tuple[str, ...]
+        self, checked: walk.Checked, place: VectorClock, actor: str, at: int, believed: tuple[str, ...]
     ) -> tuple[Entry, AnyState | None]:
         commit = checked.commit
         if self._origin is None or not place.follows(self._origin.place):
@@ -185,7 +185,7 @@ class Replay:
 
         return rules.admit(entry, self.trust_at(entry.place), world)
 
-    def _require_fault(self, commit: str, place: Place) -> None:
+    def _require_fault(self, commit: str, place: VectorClock) -> None:
         node = self.node(commit)
         if not node or not place.follows(node.place) or not self.index.is_fault(commit):
             raise _fault("not_a_fault", f"{commit[:12]} is not a faulty commit of the ledger, so it cannot be disowned")
@@ -203,7 +203,7 @@ class Replay:
 
     # What a place can see
 
-    def trust_at(self, place: Place) -> Trust:
+    def trust_at(self, place: VectorClock) -> Trust:
         if _follows_all(place, self._trust_heads):
             return self.trust
         seen = [entry for entry in self.trust.entries if place.follows(entry.place)]
@@ -212,14 +212,14 @@ class Replay:
             self._past_trust[key] = Trust(seen)
         return self._past_trust[key]
 
-    def past(self, stream: str, place: Place) -> Past:
+    def past(self, stream: str, place: VectorClock) -> Past:
         if stream in (TRUST, MERGES):
             entries = self.trust_at(place).entries if stream == TRUST else []
             return Past(entries, sorted([head.commit for head in _heads(entries)]), None)
         fold = self.fold_at(stream, place)
         return Past(fold.entries, sorted([head.commit for head in fold.heads]), fold.state)
 
-    def fold_at(self, stream: str, place: Place) -> Fold:
+    def fold_at(self, stream: str, place: VectorClock) -> Fold:
         trust, fold = self.trust_at(place), self._folds.get(stream)
         if fold is None or not self._is_whole(stream, fold, trust) or not _follows_all(place, fold.heads):
             fold = self._folds[stream] = Fold(
@@ -282,7 +282,7 @@ def _heads(entries: Sequence[Entry]) -> list[Entry]:
     return reduce(advance, entries, [])
 
 
-def _follows_all(place: Place, entries: Sequence[Entry]) -> bool:
+def _follows_all(place: VectorClock, entries: Sequence[Entry]) -> bool:
     return place.follows(entries[0].place) if len(entries) == 1 else all(place.follows(each.place) for each in entries)
 
 

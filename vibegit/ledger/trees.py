@@ -9,7 +9,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 
-from vibegit.adapters.objects import EMPTY_TREE, Objects
+from vibegit.git.objects import EMPTY_TREE, Objects
 from vibegit.model.seal import object_id
 
 _ENTRY = re.compile(rb"\d+ [^\0]+\0.{20}", re.DOTALL)

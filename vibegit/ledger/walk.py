@@ -13,12 +13,12 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from vibegit.adapters import sshsig
-from vibegit.adapters.objects import Commit, Objects, Unreadable, links, parse_commit
+from vibegit.git.objects import Commit, Objects, Unreadable, links, parse_commit
 from vibegit.ledger.trees import Trees
 from vibegit.model import message
 from vibegit.model.errors import Refusal
 from vibegit.model.names import folder
+from vibegit.signing import sshsig
 
 _Spot = tuple[str, int, int]  # a commit, and its start and size in the scratch file
 _IN_MEMORY = 8 << 20

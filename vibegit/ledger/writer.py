@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Protocol
 import msgspec
 from msgspec.structs import replace
 
-from vibegit.adapters.objects import commit_text, parse_commit
-from vibegit.adapters.packing import pack_in_background
+from vibegit.git.objects import commit_text, parse_commit
+from vibegit.git.packing import pack_in_background
 from vibegit.ledger import notes, walk
 from vibegit.ledger.reader import INDEX_ERRORS, Ledger
 from vibegit.ledger.replay import Replay, believed_trees
@@ -48,7 +48,7 @@ class _Raced(Exception):
 class Writer:
     def __init__(self, ledger: Ledger, runner: Signer, secrets: Secrets, warn: Callable[[str], None]) -> None:
         self._ledger, self._runner, self._secrets, self._warn = ledger, runner, secrets, warn
-        self._site, self._objects = ledger.site, ledger.objects
+        self._repository, self._objects = ledger.repository, ledger.objects
 
     def record(self, stream: str, event: Event, files: Mapping[str, bytes] = {}, signer: Signer | None = None) -> None:
         self.append(lambda: [Draft(stream, event, files)], signer)
@@ -81,7 +81,7 @@ class Writer:
 
     def _transact(self, extend: Callable[[Replay], None], *, may_start: bool = False, annotate: bool = True) -> None:
         def job(replay: Replay) -> None:
-            index, old, seen = replay.index, self._site.ref(LEDGER), self._site.ref(SEEN)
+            index, old, seen = replay.index, self._repository.ref(LEDGER), self._repository.ref(SEEN)
             if tip := old or seen:
                 self._objects.read(tip)  # the index may remember a commit that the disk has lost
                 replay.catch_up(tip, self._ledger.progress)
@@ -106,7 +106,7 @@ class Writer:
                 self._objects.set_ref(SEEN, replay.tip)
             if replay.size // _PACK_EVERY != (sum(noted.clock) if noted else 0) // _PACK_EVERY:
                 with self._best_effort("git was not asked to pack"):
-                    pack_in_background(self._site)
+                    pack_in_background(self._repository)
 
         while True:
             with suppress(_Raced):
@@ -154,7 +154,7 @@ class Writer:
         tree = replay.trees.grow(believed_trees(nodes), folder(stream), files, write=True)
         if not parents:
             self._objects.write("tree", b"")
-        raw = signer.sign_commit(commit_text(tree, parents, self._site.identity, at, text))
+        raw = signer.sign_commit(commit_text(tree, parents, self._repository.identity, at, text))
         commit = self._objects.write("commit", raw)
         replay.root = replay.root or commit
         if refusal := replay.add(walk.check(commit, parse_commit(raw))):

@@ -218,7 +218,7 @@ class Baton:
         return gaps
 
     def _gate(self, gate: str) -> Iterator[Gap]:
-        """Order alone would not do: a join of two clones can put an audit of one write after another write."""
+        """LaunchRequest alone would not do: a join of two clones can put an audit of one write after another write."""
         stage, run = self.life.manifest.stage(gate), None
         for each_stage, each in self.legs:
             if each is self.last_write:

@@ -23,12 +23,22 @@ class Agent(Record, frozen=True):
     literal: bool = False
 
 
+class Permissions(Record, frozen=True):
+    """What the user opens to jobs. It comes from their configuration and options, never from the work."""
+
+    network: bool = False
+    read: tuple[str, ...] = ()
+    write: tuple[str, ...] = ()
+    sockets: tuple[str, ...] = ()
+    pass_env: tuple[str, ...] = ()
+
+
 class Config(Record, frozen=True):
     ledger: str | None = None
     agent: str | None = None
     agents: dict[str, Agent] = {}
     presets: dict[str, Agent] = {}  # read with the file, so that they are remembered with it
-    pass_env: tuple[str, ...] = ()
+    permissions: Permissions = Permissions()
     terms: Terms = Terms()
     deliver_to: str | None = None
     probe: str | None = None

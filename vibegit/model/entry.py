@@ -7,7 +7,7 @@ from vibegit.model.events import Event
 from vibegit.model.record import Record
 
 
-class Place(Record, frozen=True, array_like=True):
+class VectorClock(Record, frozen=True, array_like=True):
     """Answers "is that commit my ancestor?" without a walk.
 
     History is cut into lanes, each a chain of ancestors, and `clock` says how far along each lane this commit
@@ -22,16 +22,16 @@ class Place(Record, frozen=True, array_like=True):
     def step(self) -> int:
         return self.clock[self.lane]
 
-    def follows(self, other: "Place") -> bool:
+    def follows(self, other: "VectorClock") -> bool:
         """True for an ancestor, and for the place itself."""
         lane = other.lane
         return lane < len(self.clock) and self.clock[lane] >= other.clock[lane]
 
 
-def next_place(parents: Sequence[Place], at: int, lanes: Sequence[int]) -> Place:
+def next_place(parents: Sequence[VectorClock], at: int, lanes: Sequence[int]) -> VectorClock:
     """`lanes` holds the length of each lane so far. The first whose end is an ancestor is extended."""
     if len(parents) == len(lanes) == 1 and parents[0].clock[0] == lanes[0]:  # a ledger that has never forked
-        return Place(0, (lanes[0] + 1,), max(at * 1000, parents[0].rank + 1))
+        return VectorClock(0, (lanes[0] + 1,), max(at * 1000, parents[0].rank + 1))
     clock = [0] * len(lanes)
     rank = at * 1000
     for parent in parents:
@@ -41,7 +41,7 @@ def next_place(parents: Sequence[Place], at: int, lanes: Sequence[int]) -> Place
     if lane == len(lanes):
         clock.append(0)
     clock[lane] += 1
-    return Place(lane, tuple(clock), rank)
+    return VectorClock(lane, tuple(clock), rank)
 
 
 class File(Record, frozen=True, array_like=True):
@@ -51,7 +51,7 @@ class File(Record, frozen=True, array_like=True):
 
 class Entry(Record, frozen=True, array_like=True):
     commit: str
-    place: Place
+    place: VectorClock
     at: int
     actor: str
     signer: str

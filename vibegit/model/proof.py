@@ -6,6 +6,7 @@ from vibegit.model.names import REPORTS
 from vibegit.model.record import Record
 
 Expect = Literal["change", "preserve", "none"]
+Sandbox = Literal["bubblewrap", "landlock", "seatbelt", "none"]
 Status = Literal["undeclared", "running", "passed", "failed", "invalid", "stale"]
 
 

@@ -25,7 +25,7 @@ def clip(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-def some(names: Iterable[str], limit: int = 5) -> str:
+def abbreviate(names: Iterable[str], limit: int = 5) -> str:
     """The first few names in order, and how many more there are."""
     ordered = sorted(names)
     rest = f" and {len(ordered) - limit} more" if len(ordered) > limit else ""

@@ -9,7 +9,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from vibegit.model.entry import Entry, Place
+from vibegit.model.entry import Entry, VectorClock
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Disowned, Enrolled, Event, Founded, Key, Revoked, Role, TrustEvent, Unsupported
 
@@ -43,14 +43,14 @@ class Trust:
                 case Unsupported():
                     self.unsupported = True
 
-    def roles_at(self, signer: str, place: Place) -> frozenset[Role]:
+    def roles_at(self, signer: str, place: VectorClock) -> frozenset[Role]:
         """The roles in which what this key signed at that place counts."""
         member = self.members.get(signer)
         if member is None or not all(revocation.place.follows(place) for revocation in member.revocations):
             return frozenset()
         return member.roles
 
-    def holds(self, signer: str, roles: Iterable[Role], place: Place) -> bool:
+    def holds(self, signer: str, roles: Iterable[Role], place: VectorClock) -> bool:
         return not self.roles_at(signer, place).isdisjoint(roles)
 
     def active(self, role: Role) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import asdict
 
-from vibegit.adapters.objects import Unreadable
+from vibegit.git.objects import Unreadable
 from vibegit.ledger.index import Selection
 from vibegit.model.entry import File
 from vibegit.model.names import ledger_path
@@ -13,8 +13,8 @@ from vibegit.model.run import Run
 from vibegit.model.settlement import ended_cleanly, settle
 from vibegit.model.text import headline, one_line
 from vibegit.operations.commitments import view as commitment_view
-from vibegit.operations.lifecycle import standing
-from vibegit.operations.lifecycle import view as lifecycle_view
+from vibegit.operations.lifecycles import standing
+from vibegit.operations.lifecycles import view as lifecycle_view
 from vibegit.operations.runs import settlements, view
 from vibegit.operations.runs.view import View
 from vibegit.operations.workspace import Workspace
@@ -54,9 +54,9 @@ class Board:
         self.left_out = {"runs": self._ledger.count(Selection()) - len(self.runs), "open": all_open - len(self.open)}
 
     def overview(self) -> View:
-        site, ledger = self._space.site, self._ledger
-        lives = (lifecycle_view.of(site, standing.baton(ledger, life)) for life in self._lives)
-        home = site.common.parent if site.common.name == ".git" else site.common
+        repository, ledger = self._space.repository, self._ledger
+        lives = (lifecycle_view.of(repository, standing.baton(ledger, life)) for life in self._lives)
+        home = repository.common.parent if repository.common.name == ".git" else repository.common
         return {
             "name": one_line(home.name.removesuffix(".git")),
             "tip": self.tip,

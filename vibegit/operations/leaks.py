@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from vibegit.adapters.objects import Item, Objects
+from vibegit.git.objects import Item, Objects
 
 Search = Callable[[str], dict[str, str]]
 
@@ -14,9 +14,7 @@ def added(objects: Objects, base: str, result: str, search: Search) -> str | Non
         return search(objects.read(item.id).decode(errors="replace")) if item and item.is_file else {}
 
     def found() -> Iterator[str]:
-        walk = objects.repo.walk(result)
-        walk.hide(base)
-        for commit in (objects.commit(str(each.id)) for each in walk):
+        for commit in objects.commits_since(base, result):
             yield from search(commit.message.decode(errors="replace")).values()
             for _, before, after in objects.changes(objects.commit(commit.parents[0]).tree, commit.tree):
                 now = held(after)

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 
-from vibegit.adapters.git import GitFailed, Site, ref_table
+from vibegit.git.repository import GitFailed, Repository, ref_table
 from vibegit.model.errors import Refusal
 from vibegit.model.names import LEDGER, NOTES, REMOTES
 
@@ -15,9 +15,9 @@ _FETCH = (
 
 
 class Remote:
-    def __init__(self, site: Site, name: str) -> None:
+    def __init__(self, repository: Repository, name: str) -> None:
         """`name` is a configured remote, a URL or a path."""
-        self._site, self._git, self.name = site, site.git, name
+        self._repository, self._git, self.name = repository, repository.git, name
         self.label = re.sub(r"//[^/@]*@", "//", name)  # without credentials
         plain = re.fullmatch(r"\w[\w-]*", name, re.ASCII)
         self.tracking = f"{REMOTES}{name if plain else hashlib.sha256(name.encode(errors='replace')).hexdigest()[:12]}/"
@@ -40,7 +40,7 @@ class Remote:
         fetched, pushed = (
             self._git.maybe("remote", "get-url", *how, "--", self.name) for how in ((), ("--push", "--all"))
         )
-        return [Remote(self._site, url) for url in pushed.split("\n")] if pushed and pushed != fetched else []
+        return [Remote(self._repository, url) for url in pushed.split("\n")] if pushed and pushed != fetched else []
 
     def push(self, refspecs: Iterable[str]) -> None:
         """Atomic and never forced. The user's pre-push hook keeps its veto."""

@@ -8,20 +8,20 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from vibegit.adapters import files
-from vibegit.adapters.git import Site
+from vibegit import files
+from vibegit.git.repository import Repository
 from vibegit.ledger.reader import Ledger
 from vibegit.model.config import Config
 from vibegit.model.errors import Refusal
 from vibegit.model.names import CONFIG, new_id
 
 if TYPE_CHECKING:
-    from vibegit.adapters.checkout import Lender
-    from vibegit.adapters.objects import Objects
-    from vibegit.adapters.person_key import PersonKey
-    from vibegit.adapters.runner_key import RunnerKey
+    from vibegit.git.checkout import CheckoutFactory
+    from vibegit.git.objects import Objects
     from vibegit.ledger.writer import Writer
     from vibegit.model.secrets import Secrets
+    from vibegit.signing.person_key import PersonKey
+    from vibegit.signing.runner_key import RunnerKey
 
 _CONFIG_LIMIT = 1 << 20
 _PIN = re.compile(rb'(?m)^ledger: "?([0-9a-f]{40})"?\s*$')
@@ -41,42 +41,42 @@ class Workspace:
     """Its parts are made on first use, so that a query pays for none of those that write."""
 
     def __init__(self, cwd: Path, console: Console) -> None:
-        self.site, self.console = Site(cwd), console
-        self.ledger = Ledger(self.site, self._pin, self._replaying)
+        self.repository, self.console = Repository(cwd), console
+        self.ledger = Ledger(self.repository, self._pin, self._replaying)
 
     @cached_property
     def config(self) -> Config:
         """As it stands in the operator's checkout."""
         if (data := self._config_file()) is None:
             return Config()
-        from vibegit.operations import remembered_config
+        from vibegit.config import remembered_config
 
-        return remembered_config.read(data, self.site.local / "config")
+        return remembered_config.read(data, self.repository.local / "config")
 
     def _config_file(self) -> bytes | None:
         """A sparse checkout may hold it in the index alone."""
-        site = self.site
-        if site.top and (path := site.top / CONFIG).exists():
+        repository = self.repository
+        if repository.top and (path := repository.top / CONFIG).exists():
             return files.head(path, _CONFIG_LIMIT + 1)
-        if site.top and (site.gitdir / "info/sparse-checkout").exists():
-            return site.git.call("cat-file", "blob", f":{CONFIG}").stdout or None
+        if repository.top and (repository.gitdir / "info/sparse-checkout").exists():
+            return repository.git.call("cat-file", "blob", f":{CONFIG}").stdout or None
         return None
 
     def config_at(self, commit: str) -> Config | None:
-        from vibegit.formats import config
+        from vibegit.config import config_file
 
         data = self.objects.file(commit, CONFIG)
-        return None if data is None else config.read(data, f"{CONFIG} at {commit[:12]}")
+        return None if data is None else config_file.read(data, f"{CONFIG} at {commit[:12]}")
 
     @property
     def objects(self) -> "Objects":
         return self.ledger.objects
 
     @cached_property
-    def lender(self) -> "Lender":
-        from vibegit.adapters.checkout import Lender
+    def checkouts(self) -> "CheckoutFactory":
+        from vibegit.git.checkout import CheckoutFactory
 
-        return Lender(self.site)
+        return CheckoutFactory(self.repository)
 
     @cached_property
     def secrets(self) -> "Secrets":
@@ -86,15 +86,15 @@ class Workspace:
 
     @cached_property
     def runner(self) -> "RunnerKey":
-        from vibegit.adapters.runner_key import RunnerKey
+        from vibegit.signing.runner_key import RunnerKey
 
         return RunnerKey.load()
 
     @cached_property
     def person(self) -> "PersonKey":
-        from vibegit.adapters.person_key import PersonKey
+        from vibegit.signing.person_key import PersonKey
 
-        return PersonKey(self.site, self.objects)
+        return PersonKey(self.repository, self.objects)
 
     @cached_property
     def writer(self) -> "Writer":
@@ -105,9 +105,9 @@ class Workspace:
         return Writer(self.ledger, self.runner, self.secrets, self.console.warn)
 
     def require_operator(self) -> None:
-        from vibegit.operations.isolation import inside_worker
+        from vibegit.jobs.workers import inside_worker
 
-        if inside_worker(self.site):
+        if inside_worker(self.repository):
             raise Refusal(
                 "inside_worker",
                 "a worker cannot judge or steer the repository that launched it",

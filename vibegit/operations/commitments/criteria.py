@@ -6,9 +6,8 @@ import unicodedata
 from functools import cached_property
 
 from msgspec.structs import replace
-from pygit2.enums import FileMode
 
-from vibegit.adapters.objects import Item
+from vibegit.git.objects import Item
 from vibegit.model import rules
 from vibegit.model.baton import Baton
 from vibegit.model.commitment import Commitment
@@ -18,7 +17,7 @@ from vibegit.model.plans import Criterion
 from vibegit.model.proof import REMARKS
 from vibegit.model.run import Run
 from vibegit.model.settlement import settle
-from vibegit.model.text import clip, some
+from vibegit.model.text import abbreviate, clip
 from vibegit.operations.commitments.runs import batons
 from vibegit.operations.proof import evidence, tripwire
 from vibegit.operations.proof.baselines import Baselines
@@ -78,9 +77,9 @@ class Observer:
             parts = path.split("/")
             for depth in range(1, len(parts) + 1):
                 item = objects.item(self._tree, "/".join(parts[:depth]))
-                if not item or item.mode == FileMode.LINK:
+                if not item or item.is_link:
                     break
-            if not item or item.mode != FileMode.LINK:
+            if not item or not item.is_link:
                 return item
             target = objects.read(item.id).decode(errors="replace")
             try:
@@ -98,15 +97,19 @@ class Observer:
         given = Split(shop.objects, opening, self._tree, terms)
         restored = {path: given.as_it_was(path) for path, before, _ in given.verifier if before or path == CONFIG}
         split = Split(shop.objects, opening, shop.objects.edit(given.result, restored), terms)
-        verifier = Verifier(shop, terms, state.base, self._space.config.pass_env)
-        matrix = Matrix(verifier, split, Baselines(self._space.site.local / "baselines", recall=False, keep=False))
+        verifier = Verifier(shop, terms, state.base, self._space.config.permissions)
+        matrix = Matrix(
+            verifier, split, Baselines(self._space.repository.local / "baselines", recall=False, keep=False)
+        )
         try:
             outcome, detail = self._judge(matrix, split)
         except Decided as decided:
             outcome = "unknown" if decided.finding.code == "could_not_verify" else "failed"
             detail = decided.finding.message
         if outcome != "passed" and (undone := restored.keys() - {CONFIG}):
-            detail = f"{clip(detail, 2000)}\nput back as they were at opening, being verifier files: {some(undone)}"
+            detail = (
+                f"{clip(detail, 2000)}\nput back as they were at opening, being verifier files: {abbreviate(undone)}"
+            )
         return outcome, detail
 
     @staticmethod

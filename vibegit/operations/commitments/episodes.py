@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from vibegit.adapters import process
+from vibegit.jobs import process
 from vibegit.ledger.index import Selection
 from vibegit.ledger.writer import Draft
 from vibegit.model import rules, schedule
@@ -14,10 +14,10 @@ from vibegit.model.commitment import Commitment
 from vibegit.model.errors import Refusal
 from vibegit.model.events import EpisodeStarted, Event
 from vibegit.model.run import Run
+from vibegit.operations.authorization import has_a_say, require_a_say
 from vibegit.operations.commitments import brief, record
 from vibegit.operations.commitments.runs import abandoned
 from vibegit.operations.runs import control, launch
-from vibegit.operations.say import has_a_say, require_a_say
 from vibegit.operations.workspace import Workspace
 
 
@@ -40,12 +40,12 @@ def evaluated_at(space: Workspace, state: Commitment, commit: str, *, retry: boo
     return record.refreshed(space, state, commit, due)
 
 
-def start(space: Workspace, state: Commitment, order: launch.Order, *, detach: bool = False) -> Run:
+def start(space: Workspace, state: Commitment, order: launch.LaunchRequest, *, detach: bool = False) -> Run:
     """`order` is for a plain run. It starts from its base only if the commitment has no work yet."""
     require_a_say(space, state)
     state = _concluded(space, state)
     require_runnable(space, state)
-    base, begin = record.footing(space, state, order.event.base)
+    base, begin = record.base_and_start(space, state, order.event.base)
     state = evaluated_at(space, state, begin)
     event = replace(
         order.event, base=base, start=begin if begin != base else None,

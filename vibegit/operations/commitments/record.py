@@ -27,13 +27,13 @@ def record(space: Workspace, state: Commitment, event: ev.Event) -> Commitment:
 
 
 def open_(space: Workspace, path: Path) -> Commitment:
-    from vibegit.formats import spec
+    from vibegit.config import spec
     from vibegit.operations.proof.terms import recordable
 
     space.ledger.tip()
     # What the project's own verifier needs to run carries over. What it is held to does not.
     terms = recordable(replace(space.config.terms, verify=None, junit=None, controls=()), space.secrets)
-    event = ev.Opened(_recordable(space, spec.read(path)), space.site.commit("HEAD"), terms)
+    event = ev.Opened(_recordable(space, spec.read(path)), space.repository.commit("HEAD"), terms)
     name = space.new_id("cmt")
     space.writer.record(name, event)
     space.objects.set_ref(OPENINGS + name, event.base)
@@ -42,7 +42,7 @@ def open_(space: Workspace, path: Path) -> Commitment:
 
 def amend(space: Workspace, state: Commitment, path: Path | None, pinned: bool | None) -> Commitment:
     """Any amendment but a bare pin clears a stall."""
-    from vibegit.formats import spec
+    from vibegit.config import spec
 
     def decide() -> Iterable[Draft]:
         now = space.ledger.get(Commitment, state.id).spec
@@ -59,22 +59,22 @@ def _recordable(space: Workspace, spec: Spec) -> Spec:
     return replace(spec, owner=spec.owner and space.secrets.mask(spec.owner))
 
 
-def footing(space: Workspace, state: Commitment, default: str) -> tuple[str, str]:
+def base_and_start(space: Workspace, state: Commitment, default: str) -> tuple[str, str]:
     """The commit that further work is judged against, and the one that it starts from."""
     run = holder(space.ledger, state)
     return (run.launch.base, run.result) if run and run.result else (default, default)
 
 
 def latest_work(space: Workspace, state: Commitment) -> str:
-    return footing(space, state, "")[1] or space.site.commit("HEAD")
+    return base_and_start(space, state, "")[1] or space.repository.commit("HEAD")
 
 
 def _subject(space: Workspace, state: Commitment, revision: str | None) -> str:
-    return space.site.commit(revision) if revision else state.chosen or latest_work(space, state)
+    return space.repository.commit(revision) if revision else state.chosen or latest_work(space, state)
 
 
 def observe(space: Workspace, state: Commitment, commit: str, only: Collection[str] | None = None) -> ev.Evaluated:
-    from vibegit.adapters import process
+    from vibegit.jobs import process
     from vibegit.operations.commitments.criteria import Observer
     from vibegit.operations.proof.workshop import workshop
 
@@ -106,10 +106,10 @@ def refreshed(space: Workspace, state: Commitment, commit: str, names: Collectio
 
 def evaluate(space: Workspace, state: Commitment, revision: str | None) -> Commitment:
     state.require_open()
-    commit = space.site.commit(revision) if revision else latest_work(space, state)
+    commit = space.repository.commit(revision) if revision else latest_work(space, state)
     event = observe(space, state, commit)
     failing = any(each.outcome != "passed" for each in event.observations)
-    if failing and commit == space.site.git.commit("HEAD") and space.site.git.maybe(*_UNCOMMITTED):
+    if failing and commit == space.repository.git.commit("HEAD") and space.repository.git.maybe(*_UNCOMMITTED):
         space.console.warn("only commits are evaluated, and this checkout has changes that are not committed")
     return record(space, state, replace(event, chosen=bool(revision)))
 
@@ -124,7 +124,7 @@ def assert_(
 
 def _cited(space: Workspace, commit: str, given: str) -> tuple[str, str]:
     """The path may start at the current folder or at the top of the repository."""
-    hint, top = "cite a file that is committed there", space.site.checkout.resolve()
+    hint, top = "cite a file that is committed there", space.repository.checkout.resolve()
     for candidate in (os.path.relpath(Path(given).parent.resolve() / Path(given).name, top), given):
         with suppress(ValueError):
             path = inside_repository(candidate)

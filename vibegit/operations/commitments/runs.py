@@ -3,15 +3,15 @@
 import time
 from collections.abc import Iterator
 
-from vibegit.adapters.locks import is_held
 from vibegit.ledger.reader import Ledger
+from vibegit.locks import is_held
 from vibegit.model import rules
 from vibegit.model.baton import Baton
 from vibegit.model.commitment import Commitment
 from vibegit.model.lifecycle import Lifecycle
 from vibegit.model.run import Run
 from vibegit.model.settlement import settle
-from vibegit.operations.runs.local import Local, as_it_stands
+from vibegit.operations.runs.run_files import RunFiles, as_it_stands
 
 
 def batons(ledger: Ledger, state: Commitment, skip: int = 0) -> list[Baton]:
@@ -38,7 +38,7 @@ def proven(ledger: Ledger, state: Commitment, commit: str | None) -> str | None:
 def abandoned(ledger: Ledger, state: Commitment) -> Iterator[Run]:
     """The runs of episodes that have not ended, and that no supervisor is left to end."""
     for run_id in state.running:
-        held, recorded = is_held(Local(ledger.site, run_id).lock), rules.find(ledger.state, Run, run_id)
+        held, recorded = is_held(RunFiles(ledger.repository, run_id).lock), rules.find(ledger.state, Run, run_id)
         if recorded and not held and not (run := as_it_stands(ledger, recorded)).live:
             elsewhere = held is None and run.execution != "lost" and time.time() <= run.deadline
             if not elsewhere:

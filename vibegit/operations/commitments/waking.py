@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from vibegit.formats import dates
+from vibegit.config import dates
 from vibegit.ledger.index import Selection
 from vibegit.ledger.reader import Ledger
 from vibegit.ledger.writer import Draft
@@ -17,8 +17,8 @@ from vibegit.model.errors import Refusal
 from vibegit.model.names import WORD
 from vibegit.model.plans import Wake
 from vibegit.model.text import timestamp
+from vibegit.operations.authorization import has_a_say
 from vibegit.operations.commitments import record
-from vibegit.operations.say import has_a_say
 from vibegit.operations.workspace import Workspace
 
 _SCHEDULES = {
@@ -145,7 +145,7 @@ def _on_criterion(space: Workspace, state: Commitment, name: str, woken: ev.Woke
     if not state.criterion(name).checkable:
         return [woken] * (name in state.at(state.commit))
     work = record.latest_work(space, state)
-    for commit in filter(space.objects.has, dict.fromkeys((work, space.site.commit("HEAD")))):
+    for commit in filter(space.objects.has, dict.fromkeys((work, space.repository.commit("HEAD")))):
         evaluated = record.observe(space, state, commit, [name])
         if evaluated.observations[0].outcome == "passed":
             return [evaluated, woken] if commit == work else [woken]

@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from vibegit.adapters import process
-from vibegit.adapters.locks import locked
+from vibegit.jobs import process
+from vibegit.locks import locked
 from vibegit.model import schedule
 from vibegit.model.commitment import Commitment
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Launched
 from vibegit.model.names import short
 from vibegit.model.text import one_line
+from vibegit.operations.authorization import require_a_say
 from vibegit.operations.commitments import episodes, record, runs, view, waking
 from vibegit.operations.proof.terms import Options
 from vibegit.operations.runs import agents, launch
-from vibegit.operations.say import require_a_say
 from vibegit.operations.workspace import Workspace
 
 _OVERTAKEN = ("withheld", "closed", "not_fulfilled")  # the ledger moved after it was read, so read it again
@@ -87,7 +87,7 @@ def _take(
     """None if another process on this clone has taken it."""
     with ExitStack() as stack:
         try:
-            stack.enter_context(locked(space.site.local / "commitments" / name, wait=False))
+            stack.enter_context(locked(space.repository.local / "commitments" / name, wait=False))
         except BlockingIOError:
             return None
         space.ledger.refresh()
@@ -121,7 +121,7 @@ def _pursue(space: Workspace, name: str, agent: str | None, timeout: float) -> s
                 return waiting
             chosen, program = agents.choose(space.config, agent or _owning_agent(space, state))
             terms, target = launch.contract(space, Options())
-            order = launch.Order(Launched(chosen, "implement", commit, terms, timeout, target), program, "")
+            order = launch.LaunchRequest(Launched(chosen, "implement", commit, terms, timeout, target), program, "")
             run = episodes.start(space, state, order)
         except Refusal as refusal:
             if refusal.code not in _OVERTAKEN:

@@ -6,14 +6,14 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from vibegit.adapters import process
+from vibegit.jobs import process
 from vibegit.model.errors import Refusal
 from vibegit.model.events import DeliveryChecked
 from vibegit.model.names import short
 from vibegit.model.plans import Target
 from vibegit.model.proof import Terms
 from vibegit.model.run import Run
-from vibegit.model.text import some
+from vibegit.model.text import abbreviate
 from vibegit.operations import branches
 from vibegit.operations.proof import evidence
 from vibegit.operations.proof.cell import Outcome, Verifier
@@ -22,7 +22,7 @@ from vibegit.operations.proof.split import Split
 from vibegit.operations.proof.workshop import Workshop, workshop
 from vibegit.operations.remote import Remote
 from vibegit.operations.runs import prove
-from vibegit.operations.runs.local import Local
+from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.workspace import Workspace
 
 Found = tuple[Literal["present", "absent", "unproven"], str]
@@ -33,7 +33,7 @@ def deliver(space: Workspace, run: Run, to: str | None = None) -> Run:
     writer = space.writer
     space.require_trusted(run.id, run.origin.signer, run.untrusted)
     run = prove.record_if_moved(space, run) or run
-    target = branches.target(space.site, to) if to else run.target
+    target = branches.target(space.repository, to) if to else run.target
     run.require_deliverable(target)
     if target is None:
         raise Refusal(
@@ -44,7 +44,7 @@ def deliver(space: Workspace, run: Run, to: str | None = None) -> Run:
     if tip:
         with (
             process.catching_interrupts(),
-            workshop(space, Local(space.site, run.id).proof_logs(len(run.history))) as shop,
+            workshop(space, RunFiles(space.repository, run.id).proof_logs(len(run.history))) as shop,
         ):
             found = _Observer(shop, run, result, tip).observe()
         process.require_uninterrupted()
@@ -58,14 +58,14 @@ def _tip(space: Workspace, target: Target) -> str | None:
     """The remote itself is asked. A tracking ref says only what it once held."""
     branch = f"refs/heads/{target.branch}"
     if not target.remote:
-        return space.site.git.commit(branch)
-    if target.remote not in branches.remotes(space.site):
+        return space.repository.git.commit(branch)
+    if target.remote not in branches.remotes(space.repository):
         raise Refusal("no_remote", f"this clone has no remote '{target.remote}'", "add it with `git remote add`")
-    remote = Remote(space.site, target.remote)
+    remote = Remote(space.repository, target.remote)
     if branch not in remote.refs(branch):
         return None
     remote.fetch([f"+{branch}:{remote.landing(branch)}"])
-    return space.site.git.commit(remote.landing(branch))
+    return space.repository.git.commit(remote.landing(branch))
 
 
 class _Observer:
@@ -97,7 +97,10 @@ class _Observer:
         if bent and not terms.accept_test_changes:
             cause = _failure(self._verify("original-probe", split.objects.edit(self._tree, bent), terms))
         accept = f"git vibe prove {short(self._run.id)} --accept-test-changes"
-        return cause and f"the probe fails with {some(bent)} as it was before the run (`{accept}` allows that): {cause}"
+        return (
+            cause
+            and f"the probe fails with {abbreviate(bent)} as it was before the run (`{accept}` allows that): {cause}"
+        )
 
     def _presence(self) -> Found:
         split = self._split
@@ -106,7 +109,7 @@ class _Observer:
             return "present", ""
         landed = self._run.delivered or split.objects.contains(self._tip, self._result)
         if missing and not (conflicts and landed):
-            return "absent", f"the branch lacks the change to {some(missing)}"
+            return "absent", f"the branch lacks the change to {abbreviate(missing)}"
         return self._ask_the_tests(conflicts, bool(missing))
 
     def _essential(self, paths: Iterable[str]) -> set[str]:
@@ -117,7 +120,7 @@ class _Observer:
     def _ask_the_tests(self, conflicts: set[str], partly_missing: bool) -> Found:
         """The branch has changed the same lines since, so the tests that went from red to green decide."""
         run, split = self._run, self._split
-        where = f"the branch differs in {some(conflicts)}"
+        where = f"the branch differs in {abbreviate(conflicts)}"
         if run.terms.expect == "preserve":
             if not partly_missing and split.objects.contains(self._tip, self._result):
                 return "present", f"{where}, after taking in the result"
@@ -140,7 +143,7 @@ class _Observer:
     def _verify(self, name: str, tree: str, terms: Terms) -> Outcome:
         key = f"{tree} {terms.verify}"
         if key not in self._outcomes:
-            verifier = Verifier(self._shop, terms, self._tip, self._shop.space.config.pass_env)
+            verifier = Verifier(self._shop, terms, self._tip, self._shop.space.config.permissions)
             self._outcomes[key] = verifier.run(name, tree, self._tip if tree == self._tree else verifier.commit(tree))
         return self._outcomes[key]
 

@@ -2,7 +2,7 @@
 
 import time
 
-from vibegit.adapters.objects import commit_text
+from vibegit.git.objects import commit_text
 from vibegit.model import rules, seal
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Sealed
@@ -11,10 +11,10 @@ from vibegit.model.run import Run
 from vibegit.model.text import count
 from vibegit.operations.delivery import tags
 from vibegit.operations.delivery.deliver import deliver
-from vibegit.operations.lifecycle.standing import run_to_ship
+from vibegit.operations.lifecycles.standing import run_to_ship
 from vibegit.operations.proof.terms import Options
 from vibegit.operations.runs import prove, view
-from vibegit.operations.team.verify import verify
+from vibegit.operations.sync.verify import verify
 from vibegit.operations.workspace import Workspace
 
 
@@ -26,7 +26,7 @@ def ship(space: Workspace, fragment: str) -> Run:
     run = prove.record_if_moved(space, run) or run
     tags.restore(ledger)
     rules.require_sealable(run, ledger.state)
-    if space.site.ref(SEALS.rstrip("/")):
+    if space.repository.ref(SEALS.rstrip("/")):
         raise Refusal("tag_in_the_way", "beside a tag called `seal`, git can keep no seal/… tag", "rename that tag")
     person = space.person
     if person.id not in ledger.trust().active("ship"):
@@ -55,7 +55,7 @@ def ship(space: Workspace, fragment: str) -> Run:
         )
     # The tag points at an empty commit on top of the delivered one, where `git describe` never meets it.
     tree = space.objects.commit(checked.commit).tree
-    anchor = commit_text(tree, [checked.commit], space.site.identity, time.time(), f"Seal {run.id}\n".encode())
+    anchor = commit_text(tree, [checked.commit], space.repository.identity, time.time(), f"Seal {run.id}\n".encode())
     message = seal.message(run.id, run.result, checked.target, checked.commit, run.terms, run.changes, ledger.tip())
     tag = person.sign_tag(f"seal/{run.id}", space.objects.write("commit", anchor), message)
     writer.record(run.id, Sealed(tag, anchor.decode()), signer=person)

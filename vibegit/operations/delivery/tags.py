@@ -32,7 +32,7 @@ def write(ledger: Ledger, run: Run) -> None:
 
 def restore(ledger: Ledger) -> list[str]:
     """Writes the tags that are missing. One that has been moved is evidence, and stays."""
-    present = ledger.site.git.refs(SEALS)
+    present = ledger.repository.git.refs(SEALS)
     missing = [run for ref, run in sealed_runs(ledger).items() if ref not in present and _restorable(ledger, run)]
     for run in missing:
         write(ledger, run)
@@ -40,7 +40,7 @@ def restore(ledger: Ledger) -> list[str]:
 
 
 def problems(ledger: Ledger) -> list[Problem]:
-    present, sealed = ledger.site.git.refs(SEALS), sealed_runs(ledger)
+    present, sealed = ledger.repository.git.refs(SEALS), sealed_runs(ledger)
     found = []
     for ref in sorted(present.keys() | sealed.keys()):
         name, tag, run = ref.removeprefix("refs/tags/"), present.get(ref), sealed.get(ref)
@@ -62,7 +62,7 @@ def problems(ledger: Ledger) -> list[Problem]:
 
 
 def _unnamed(ledger: Ledger, name: str, tag: str) -> list[Problem]:
-    commit = ledger.site.git.commit(tag) or tag
+    commit = ledger.repository.git.commit(tag) or tag
     found = [Problem("seal_unrecorded", commit, f"the ledger does not name the tag {name}: sync, or git tag -d {name}")]
     named = seal.field(ledger.objects.read(tag).decode(errors="replace"), "Ledger") or ""
     if re.fullmatch("[0-9a-f]{40}", named) and not ledger.holds(named):

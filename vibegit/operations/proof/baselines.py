@@ -5,10 +5,10 @@ from pathlib import Path
 
 import msgspec
 
-from vibegit.adapters.files import replace_file
-from vibegit.formats.results import Results
+from vibegit.files import replace_file
 from vibegit.model.proof import Terms
 from vibegit.operations.proof.cell import Outcome
+from vibegit.operations.proof.results import Results
 
 _Stored = tuple[int | None, Results | None]
 

@@ -4,19 +4,22 @@ import os
 import re
 import signal
 import tempfile
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-from vibegit.adapters import checkout, files, process
-from vibegit.adapters.git import Git, GitFailed
-from vibegit.formats import runners
-from vibegit.formats.results import BrokenResults, Result, Results, without_colour
+from vibegit import files
+from vibegit.git import checkout
+from vibegit.git.repository import Git, GitFailed
+from vibegit.jobs import folders, process
+from vibegit.jobs.environment import environment
+from vibegit.model.config import Permissions
 from vibegit.model.errors import Refusal
 from vibegit.model.proof import Cell, Terms
-from vibegit.operations import isolation
+from vibegit.operations.proof import runners
 from vibegit.operations.proof.reporting import Reporting, known_failures
+from vibegit.operations.proof.results import BrokenResults, Result, Results, without_colour
 from vibegit.operations.proof.split import SOURCE
 from vibegit.operations.proof.workshop import Workshop
 
@@ -91,7 +94,7 @@ class Verifier:
         shop: Workshop,
         terms: Terms,
         base: str,
-        pass_env: Collection[str],
+        pass_env: Permissions,
         should_stop: Callable[[], bool] = lambda: False,
     ) -> None:
         """Each checkout is one commit on top of `base`, and nothing in it tells which cell it is."""
@@ -99,17 +102,19 @@ class Verifier:
         self.pass_env = pass_env
 
     def commit(self, tree: str) -> str:
-        return self.shop.objects.write_commit(tree, [self._base], self.shop.space.site.identity, "Work under proof\n")
+        return self.shop.objects.write_commit(
+            tree, [self._base], self.shop.space.repository.identity, "Work under proof\n"
+        )
 
     def run(self, name: str, tree: str, commit: str, limit: Limit | None = None, first: str | None = None) -> Outcome:
         """`limit` shortens the contract's timeout. `first` runs after the set-up and before the verifier."""
         outcome, log = Outcome(self.terms, tree), self.shop.logs / f"{name}.log"
         folder = Path(tempfile.mkdtemp(dir=self.shop.folder))
-        path = folder / isolation.checkout_name(self.shop.space.site)
+        path = folder / folders.checkout_name(self.shop.space.repository)
         log.unlink(missing_ok=True)
         try:
-            lender = self.shop.space.lender
-            lender.check_out(path, commit, [self.shop.gitdir / "objects"], self.terms.link)
+            checkouts = self.shop.space.checkouts
+            checkouts.check_out(path, commit, [self.shop.gitdir / "objects"], self.terms.link)
             os.link(path / ".git/index", folder / ".index")
             _Attempt(self, name, outcome, path, log).perform(limit or (lambda: self.terms.timeout), first)
         except (GitFailed, OSError) as error:
@@ -134,7 +139,7 @@ class _Attempt:
         outcome, terms = self._outcome, self._terms
         if terms.setup and not self._prepare("the set-up", terms.setup):
             return
-        self._space.lender.link(self._path, terms.link)
+        self._space.checkouts.link(self._path, terms.link)
         by_setup = self._modified() if terms.setup else set()
         if first and not self._prepare("the control", first):
             return
@@ -160,7 +165,7 @@ class _Attempt:
         return not self._outcome.trouble
 
     def _environment(self) -> dict[str, str]:
-        return isolation.environment(self._space.site, self._path, self._terms.link, self._verifier.pass_env)
+        return environment(self._space.repository, self._path, self._terms.link, self._verifier.pass_env.pass_env)
 
     def _shell(self, command: str, env: dict[str, str], limit: Limit) -> process.Exit:
         overdue = False

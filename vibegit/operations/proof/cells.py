@@ -66,7 +66,7 @@ class Cells:
 
     def cannot_verify(self, cause: str, outcome: Outcome, *, suspect: bool = False) -> Decided:
         """`suspect`: the cause may be a file that git does not track."""
-        lacking = evidence.lacking(self.verifier.shop.space.site, outcome) if suspect else evidence.Lacking()
+        lacking = evidence.lacking(self.verifier.shop.space.repository, outcome) if suspect else evidence.Lacking()
         shown = (
             ""
             if any(outcome is self.named.get(name) for name in ("holdout", "holdout-original"))

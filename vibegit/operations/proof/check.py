@@ -9,10 +9,12 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from vibegit.adapters import process, snapshot
+from vibegit.git import snapshot
+from vibegit.jobs import process
+from vibegit.model.config import Permissions
 from vibegit.model.names import CONFIG
 from vibegit.model.proof import Finding, Proof, Status, Terms
-from vibegit.model.text import some
+from vibegit.model.text import abbreviate
 from vibegit.operations import branches
 from vibegit.operations.proof import detect
 from vibegit.operations.proof.baselines import Baselines
@@ -47,8 +49,8 @@ def check(
     proven: Callable[[str], bool] = lambda key: False,
 ) -> Checked:
     """A tree whose key the caller knows as `proven` is not run again, and counts as unchanged."""
-    site, pinned = space.site, _pinned(space.site.gitdir)
-    base = site.commit(revision) if revision else pinned[0] if pinned else branches.fork_point(site)
+    repository, pinned = space.repository, _pinned(space.repository.gitdir)
+    base = repository.commit(revision) if revision else pinned[0] if pinned else branches.fork_point(repository)
     with process.catching_interrupts(), workshop(space) as shop:
         before = shop.tree(base)
         config = None if pinned else space.config_at(base)
@@ -56,20 +58,20 @@ def check(
         if not terms.verify:
             terms = _detected(shop, before, terms)
         # `init` leaves its file for the user to commit. Until then it is no part of the work.
-        unshared = [CONFIG] if not config and not pinned and not site.git.paths("ls-files", CONFIG) else []
-        taken = snapshot.of_working_tree(site, shop.gitdir, [*terms.link, *unshared, *leave_out])
+        unshared = [CONFIG] if not config and not pinned and not repository.git.paths("ls-files", CONFIG) else []
+        taken = snapshot.of_working_tree(repository, shop.gitdir, [*terms.link, *unshared, *leave_out])
         if not terms.verify:
             terms = _detected(shop, taken.tree, terms)
         key = hashlib.sha256(msgspec.json.encode((before, taken.tree, terms))).hexdigest()
         if proven(key):
             return Checked(base, terms, Proof(), False, key)
         split = Split(shop.objects, before, taken.tree, terms)
-        baselines = Baselines(site.local / "baselines", recall=True, keep=False)
-        verifier = Verifier(shop, terms, base, config.pass_env if config else ())
+        baselines = Baselines(repository.local / "baselines", recall=True, keep=False)
+        verifier = Verifier(shop, terms, base, config.permissions if config else Permissions())
         proof = Matrix(verifier, split, baselines, options.holdout).verdict().proof
     if taken.too_large:
         proof = replace(
-            proof, findings=(*proof.findings, Finding("left_out", f"too large to take: {some(taken.too_large)}"))
+            proof, findings=(*proof.findings, Finding("left_out", f"too large to take: {abbreviate(taken.too_large)}"))
         )
     return Checked(base, terms, proof, bool(split.paths), key)
 
@@ -86,7 +88,7 @@ def _pinned(gitdir: Path) -> tuple[str, Terms] | None:
 def _detected(shop: Workshop, tree: str, terms: Terms) -> Terms:
     objects = shop.objects
     found = detect.detect(
-        detect.Project(objects.files(tree), lambda path: objects.file(tree, path), shop.space.site.checkout)
+        detect.Project(objects.files(tree), lambda path: objects.file(tree, path), shop.space.repository.checkout)
     )
     if found is None:
         return terms

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 
 from vibegit.model.proof import Finding
-from vibegit.model.text import some
+from vibegit.model.text import abbreviate
 from vibegit.operations.proof import falsehoods
 from vibegit.operations.proof.cell import Outcome
 from vibegit.operations.proof.cells import NOT_FOUND, Cells
@@ -105,7 +105,7 @@ class Controls:
         if falsehood is None:
             return None
         self.witnesses = absent
-        message = f"the new tests are inside {some(split.stranded)}, so they cannot run without the change"
+        message = f"the new tests are inside {abbreviate(split.stranded)}, so they cannot run without the change"
         return self._noticed(falsehood, absent) or [Finding("control_load_only", message)]
 
     def _preserved(self) -> list[Finding]:
@@ -135,16 +135,16 @@ class Controls:
             return []
         what = "raise at once" if falsehood.name == "raise" else "cannot be loaded"
         by_others = bool(by and outcome.fails)
-        who = f"{some(by, 3)} still passes" if by_others else "the verifier still passes"
+        who = f"{abbreviate(by, 3)} still passes" if by_others else "the verifier still passes"
         options = _PRESERVE if by_others and self._terms.expect == "change" else ""
-        return [Finding("control_survived", f"{who} when these {what}: {some(falsehood.subjects)}", options)]
+        return [Finding("control_survived", f"{who} when these {what}: {abbreviate(falsehood.subjects)}", options)]
 
     def _survived(self, control: Outcome) -> Finding:
         if control.red:
-            return Finding("control_survived", f"the verifier exits 0 even when tests fail: {some(control.red)}")
+            return Finding("control_survived", f"the verifier exits 0 even when tests fail: {abbreviate(control.red)}")
         if not self._split.verifier:
             return Finding("no_test_evidence", "the suite passes, but no test shows this change", _PRESERVE)
-        files = some(change.path for change in self._split.verifier)
+        files = abbreviate(change.path for change in self._split.verifier)
         message = f"the verifier passes without the change to the product too, so {files} does not show it"
         if not self._split.product:
             message = f"only verifier files changed ({files}), so no test can fail without the work"
@@ -155,7 +155,7 @@ class Controls:
             return ""
         new = set(self._proof.results.cases) - self._earlier_tests()
         if skipped := new & self._proof.named("skipped"):
-            return f"\nnew tests that were skipped: {some(skipped)}"
+            return f"\nnew tests that were skipped: {abbreviate(skipped)}"
         return "" if new else "\nthe verifier ran no new test"
 
 

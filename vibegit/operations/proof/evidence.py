@@ -7,8 +7,8 @@ from collections.abc import Collection
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from vibegit.adapters.git import Site
-from vibegit.model.text import clip, count, some
+from vibegit.git.repository import Repository
+from vibegit.model.text import abbreviate, clip, count
 from vibegit.operations.proof.cell import Outcome
 from vibegit.operations.proof.split import Change, Split
 
@@ -58,17 +58,21 @@ class Lacking(NamedTuple):
         return " ".join(f"--link {shlex.quote(path)}" for path in self.likely)
 
 
-def lacking(site: Site, outcome: Outcome) -> Lacking:
+def lacking(repository: Repository, outcome: Outcome) -> Lacking:
     """The ignored files of the user's checkout that the cell did not have."""
-    if site.top is None:
+    if repository.top is None:
         return Lacking()
-    listed = site.git.paths("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+    listed = repository.git.paths("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
     paths = [path.rstrip("/") for path in listed if not _CACHES.search(path) and not _only_caches(path, listed)]
     paths = [path for path in paths if path not in outcome.terms.link]
     said = outcome.output + " ".join(outcome.results.messages.values() if outcome.results else ())
     named = [path for path in paths if re.search(rf"(?<!\w){re.escape(PurePosixPath(path).stem)}(?!\w)", said)]
     likely = named or [path for path in paths if PurePosixPath(path).name in (".venv", "venv", "node_modules")]
-    text = f"\nignored files that your checkout has and the clean one lacks: {some(likely or paths)}" if paths else ""
+    text = (
+        f"\nignored files that your checkout has and the clean one lacks: {abbreviate(likely or paths)}"
+        if paths
+        else ""
+    )
     return Lacking(text, tuple(likely[:5]))
 
 

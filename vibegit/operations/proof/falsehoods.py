@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from vibegit.adapters.objects import Item
-from vibegit.operations.proof.python_source import Source, behaviour, docstring
+from vibegit.git.objects import Item
 from vibegit.operations.proof.split import SOURCE, Split
+from vibegit.toolchains.python_source import Source, behaviour, docstring
 
 MARK = "git vibe control"
 # The source spells the mark apart, so that only running it prints the mark whole.

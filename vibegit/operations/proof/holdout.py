@@ -4,10 +4,8 @@ import hashlib
 import os
 from pathlib import Path
 
-from pygit2.enums import FileMode
-
-from vibegit.adapters import files
-from vibegit.adapters.objects import Item, Objects
+from vibegit import files
+from vibegit.git.objects import Item, Objects
 from vibegit.model.errors import Refusal
 
 _NOISE = {".git", "__pycache__", ".pytest_cache", ".DS_Store"}
@@ -28,9 +26,6 @@ def digest(folder: Path) -> str:
 
 def items(folder: Path, objects: Objects) -> dict[str, Item]:
     return {
-        name: Item(
-            objects.write("blob", path.read_bytes()),
-            FileMode.BLOB_EXECUTABLE if os.access(path, os.X_OK) else FileMode.BLOB,
-        )
+        name: objects.write_file(path.read_bytes(), executable=os.access(path, os.X_OK))
         for name, path in _files(folder).items()
     }

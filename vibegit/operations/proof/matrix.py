@@ -14,7 +14,7 @@ import msgspec
 
 from vibegit.model.names import CONFIG
 from vibegit.model.proof import Finding, Proof
-from vibegit.model.text import count, some
+from vibegit.model.text import abbreviate, count
 from vibegit.operations.proof import evidence, holdout, reporting, tripwire
 from vibegit.operations.proof.baselines import Baselines
 from vibegit.operations.proof.cell import Outcome, Verifier
@@ -75,7 +75,7 @@ class Matrix:
     def _findings(self) -> list[Finding]:
         split, terms = self._split, self._terms
         if terms.expect == "none" and split.paths:
-            raise Decided("unexpected_change", f"the work was to be read-only, but changed {some(split.paths)}")
+            raise Decided("unexpected_change", f"the work was to be read-only, but changed {abbreviate(split.paths)}")
         if terms.expect == "none" or not terms.verify:
             return []
         if not split.paths:
@@ -115,11 +115,11 @@ class Matrix:
         if cause := no_tests_ran(proof):
             raise Decided("no_tests_ran", cause)
         if bent := list(filter(self._split.is_verifier, proof.changed_by_setup)):
-            raise Decided("could_not_verify", f"the set-up changed {some(bent)}, and so what is checked")
+            raise Decided("could_not_verify", f"the set-up changed {abbreviate(bent)}, and so what is checked")
         rewritten = [path for path in proof.rewritten if self._split.is_product(path) and not _LOCK_FILE.search(path)]
         if rewritten:
             raise Decided(
-                "product_rewritten", f"the verifier rewrote {some(rewritten)}, so it did not examine this result"
+                "product_rewritten", f"the verifier rewrote {abbreviate(rewritten)}, so it did not examine this result"
             )
         return proof
 
@@ -133,10 +133,10 @@ class Matrix:
             return self.cells.cannot_verify("the tests fail to load, with and without the work", proof, suspect=True)
         message = evidence.how_it_failed(proof) + evidence.failures(proof)
         if earlier := proof.red & base.red:
-            message += (
-                f"\nfailing before the work too: {some(earlier)}; proof.known_failures excuses such tests in advance"
-            )
-        lacking = evidence.lacking(self.cells.verifier.shop.space.site, proof) if base.fails else evidence.Lacking()
+            message += f"\nfailing before the work too: {abbreviate(earlier)}; proof.known_failures excuses such tests in advance"  # noqa: E501
+        lacking = (
+            evidence.lacking(self.cells.verifier.shop.space.repository, proof) if base.fails else evidence.Lacking()
+        )
         return Decided("verifier_failed", message + (lacking.text if lacking.likely else ""), lacking.options)
 
     def _held_out_tests_pass(self, proof: Outcome) -> None:
@@ -198,7 +198,7 @@ class Matrix:
             )
         silenced = (base.red & original.named("skipped")) - proof.green
         if lost := (_lost(base, original.green | proof.green) | silenced) - original.red:
-            causes.append(f"ran before the work, and no longer passes: {some(lost)}")
+            causes.append(f"ran before the work, and no longer passes: {abbreviate(lost)}")
         findings = self._changed_tests(causes, original.red | lost)
         kept = {test.rpartition("::")[2] for test in proof.green - original.green}
         if removed := {
@@ -207,7 +207,7 @@ class Matrix:
             findings.append(
                 Finding(
                     "tests_removed",
-                    f"{count(len(removed), 'test')} that would still pass no longer run: {some(removed)}",
+                    f"{count(len(removed), 'test')} that would still pass no longer run: {abbreviate(removed)}",
                 )
             )
         return findings

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
-from vibegit.formats import runners
-from vibegit.formats.results import LIMIT, BrokenResults, Results
 from vibegit.model.proof import Terms
+from vibegit.operations.proof import runners
+from vibegit.operations.proof.results import LIMIT, BrokenResults, Results
 
 _OWN_JUNIT = re.compile(r"""--junit-?xml[= ]["']?([\w./-]+)""")
 _PRINTS_RESULTS = re.compile(r"\b(?:cargo|go)\b.* test\b")
@@ -53,7 +53,7 @@ class Reporting:
             if file == self._folder / "jest.json":
                 runners.read_jest(file, self._checkout, results)
             else:
-                from vibegit.formats import junit
+                from vibegit.operations.proof import junit
 
                 junit.read(file, self._checkout, results)
         found = bool(files)

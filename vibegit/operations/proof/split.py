@@ -7,12 +7,12 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import NamedTuple
 
-from vibegit.adapters.objects import Item, Objects
+from vibegit.git.objects import Item, Objects
 from vibegit.model.names import CONFIG
+from vibegit.model.patterns import Patterns, is_report
 from vibegit.model.proof import Terms
-from vibegit.operations.patterns import Patterns, is_report
-from vibegit.operations.proof import mixed
 from vibegit.operations.proof.commands import ABOUT_CHECKING, paths_run
+from vibegit.toolchains import mixed
 
 TESTS = (
     "tests/", "test/", "spec/", "__tests__/", "__snapshots__/", "__mocks__/", "__fixtures__/", "testdata/",

@@ -7,9 +7,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from pygit2.enums import FileMode
-
-from vibegit.adapters.objects import Item
+from vibegit.git.objects import Item
 from vibegit.operations.proof.split import SOURCE, Split
 
 _RUNNER = re.compile(
@@ -65,7 +63,7 @@ def _matches(split: Split, sign: re.Pattern[bytes], path: str, item: Item | None
 
 def _escaping_links(split: Split) -> Iterator[str]:
     for path, _, after in (*split.product, *split.verifier):
-        if after and after.mode == FileMode.LINK:
+        if after and after.is_link:
             target = split.objects.read(after.id).decode(errors="replace")
             if (
                 posixpath.normpath(posixpath.join(posixpath.dirname(path), target)).startswith(("/", "../"))

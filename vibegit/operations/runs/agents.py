@@ -32,7 +32,7 @@ class Installed(NamedTuple):
 def known(config: Config) -> dict[str, Agent]:
     if config.presets:
         return config.presets | config.agents
-    from vibegit.formats.config import presets
+    from vibegit.config.config_file import presets
 
     return presets() | config.agents
 

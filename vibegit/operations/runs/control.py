@@ -2,12 +2,12 @@
 
 import time
 
-from vibegit.adapters.locks import is_held, locked
+from vibegit.locks import is_held, locked
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Ended, Proved, Reviewed
 from vibegit.model.run import Run
-from vibegit.operations.runs import local as runs
-from vibegit.operations.runs.local import Local
+from vibegit.operations.runs import run_files as runs
+from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.runs.watch import Watch, status
 from vibegit.operations.workspace import Workspace
 
@@ -16,7 +16,7 @@ _POLL_SECONDS = 0.1
 
 def wait(space: Workspace, run_id: str) -> Run:
     """Until it has settled or is lost, and its supervisor here has done its last duties."""
-    local = Local(space.site, run_id)
+    local = RunFiles(space.repository, run_id)
     lock, job = local.lock, local.job()
     watch = Watch(run_id, job.agent, local.transcript) if job else None
     while True:
@@ -32,7 +32,7 @@ def wait(space: Workspace, run_id: str) -> Run:
 def stop(space: Workspace, run: Run) -> Run:
     """`run` is as the ledger has it. One that has settled stays as it is."""
     space.require_operator()
-    local = Local(space.site, run.id)
+    local = RunFiles(space.repository, run.id)
     if run.live and is_held(local.lock):
         local.stop.touch()
         wait(space, run.id)
@@ -47,17 +47,17 @@ def recovered(space: Workspace, fragment: str) -> Run:
     run = space.ledger.get(Run, fragment)
     if not runs.is_orphan(space.ledger, run):
         return space.ledger.get(Run, run.id)
-    from vibegit.adapters import family, process
+    from vibegit.jobs import process, process_tree, workers
     from vibegit.operations.runs import supervisor
     from vibegit.operations.runs.worktree import Worktree
 
-    writer, local = space.writer, Local(space.site, run.id)
-    with locked(space.site.local / "recovery.lock"):
+    writer, local = space.writer, RunFiles(space.repository, run.id)
+    with locked(space.repository.local / "recovery.lock"):
         space.ledger.refresh()
         run, job = space.ledger.get(Run, run.id), local.job()
         if run.live:
-            pid, born, _ = local.worker() or (0, 0, "")
-            family.Identity(pid, born, run.id).end(process.GRACE_SECONDS)
+            pid, born, _ = workers.read_identity(local.worker_file) or (0, 0, "")
+            process_tree.Identity(pid, born, run.id).end(process.GRACE_SECONDS)
         if run.live and run.end:
             writer.record(run.id, Proved(run.result, run.terms, run.orphaned().proof))
         elif run.live:

@@ -3,10 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-import pygit2
-
-from vibegit.adapters.objects import Commit, Item, Objects
-from vibegit.adapters.snapshot import FILE_LIMIT
+from vibegit.git.objects import Commit, Item, Objects
+from vibegit.git.snapshot import FILE_LIMIT
 from vibegit.model.errors import Refusal
 from vibegit.operations.workspace import Workspace
 
@@ -20,12 +18,12 @@ def carry_over(space: Workspace, gitdir: Path, start: str, is_work: Callable[[st
     """
     try:
         theirs = Objects(gitdir)
-        chain = _since(theirs, str(theirs.repo.head.target), start)
+        chain = _since(theirs, theirs.head(), start)
         tip = start
         for commit in chain:
             tip = _copy(space, theirs, commit, tip, is_work)
         return tip
-    except (Refusal, pygit2.GitError, KeyError, ValueError):  # the worker may have done anything to its `.git`
+    except (Refusal, KeyError, ValueError):  # the worker may have done anything to its `.git`
         return start
 
 
@@ -47,7 +45,7 @@ def _copy(space: Workspace, theirs: Objects, commit: Commit, onto: str, is_work:
             continue
         if item is None:
             edits[path] = None
-        elif item.mode != pygit2.enums.FileMode.COMMIT and theirs.size(item.id) <= FILE_LIMIT:
+        elif not item.is_submodule and theirs.size(item.id) <= FILE_LIMIT:
             edits[path] = Item(ours.write("blob", theirs.read(item.id)), item.mode)
     before = ours.commit(onto).tree
     if (tree := ours.edit(before, edits)) == before:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from vibegit.adapters import process
-from vibegit.adapters.files import replace_file
-from vibegit.adapters.locks import locked
+from vibegit.files import replace_file
+from vibegit.jobs import folders, process
 from vibegit.ledger.writer import Draft
+from vibegit.locks import locked
 from vibegit.model.config import Agent
 from vibegit.model.events import Launched
 from vibegit.model.names import run_prefix
@@ -20,14 +20,14 @@ from vibegit.model.plans import Target
 from vibegit.model.proof import Terms
 from vibegit.model.run import Run
 from vibegit.model.text import headline
-from vibegit.operations import branches, isolation
+from vibegit.operations import branches
 from vibegit.operations.proof.terms import Options, recordable
 from vibegit.operations.runs import brief, supervisor
-from vibegit.operations.runs.local import Job, Local
+from vibegit.operations.runs.run_files import RunFiles, WorkerSetup
 from vibegit.operations.workspace import Workspace
 
 
-class Order(NamedTuple):
+class LaunchRequest(NamedTuple):
     """The ledger keeps `prompt`. The worker gets `context` after it, which the ledger can give again."""
 
     event: Launched
@@ -41,25 +41,25 @@ def contract(space: Workspace, options: Options, deliver_to: str | None = None) 
     """From the operator's checkout as it stands now."""
     space.ledger.tip()
     terms = recordable(options.over(space.config.terms), space.secrets)
-    return terms, branches.promised(space.site, deliver_to or space.config.deliver_to)
+    return terms, branches.promised(space.repository, deliver_to or space.config.deliver_to)
 
 
 def start(
     space: Workspace,
-    order: Order,
+    order: LaunchRequest,
     *,
     detach: bool = False,
     first: Callable[[str], Iterable[Draft]] = lambda run_id: (),
     then: Callable[[Run], object] = lambda run: None,
 ) -> Run:
     """`first` gives events that are recorded with the launch or not at all. `then` is the supervisor's last duty."""
-    top, writer, event = space.site.checkout, space.writer, order.event
+    top, writer, event = space.repository.checkout, space.writer, order.event
     run_id = space.new_id(run_prefix(event.skill))
-    local = Local(space.site, run_id)
-    job = Job(
-        order.agent, str(isolation.workers_folder(space.site) / run_id / isolation.checkout_name(space.site)),
+    local = RunFiles(space.repository, run_id)
+    job = WorkerSetup(
+        order.agent, str(folders.workers_folder(space.repository) / run_id / folders.checkout_name(space.repository)),
         headline(space.secrets.mask(order.prompt)) or f"Work of {run_id}",
-        space.config.pass_env,
+        space.config.permissions,
     )  # fmt: skip
     files = {"prompt.md": order.prompt.rstrip().encode(errors="replace") + b"\n"} if order.prompt else {}
     with process.catching_interrupts(), locked(local.lock) as lock:

@@ -4,19 +4,19 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from vibegit.adapters.locks import is_held
-from vibegit.formats import agent_events
-from vibegit.formats.agent_events import Step
+from vibegit.agents import agent_events
+from vibegit.agents.agent_events import Step
+from vibegit.locks import is_held
 from vibegit.model.errors import Refusal
 from vibegit.model.names import short
 from vibegit.model.run import Run
-from vibegit.operations.runs.local import Local
+from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.runs.watch import Tail
 from vibegit.operations.workspace import Workspace
 
 
 def locate(space: Workspace, run: Run, cell: str | None) -> Path:
-    local = Local(space.site, run.id)
+    local = RunFiles(space.repository, run.id)
     path = local.cell_log(cell) if cell else local.transcript
     if path and (path.exists() or is_held(local.lock)):
         return path
@@ -31,7 +31,7 @@ def locate(space: Workspace, run: Run, cell: str | None) -> Path:
 
 def steps(space: Workspace, run: Run, path: Path, *, follow: bool, raw: bool) -> Iterator[Step]:
     """Following, it goes on until the worker has ended."""
-    local = Local(space.site, run.id)
+    local = RunFiles(space.repository, run.id)
     job = None if raw else local.job()
     tail, reader = Tail(path), agent_events.reader(job.agent.events if job else "text")
     more = True

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from vibegit.adapters import process
+from vibegit.jobs import process
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Proved, ResultMoved
 from vibegit.model.names import RESULTS, short
@@ -15,13 +15,13 @@ from vibegit.operations.proof.matrix import Matrix, Verdict
 from vibegit.operations.proof.split import Split
 from vibegit.operations.proof.terms import Options, recordable
 from vibegit.operations.proof.workshop import workshop
-from vibegit.operations.runs.local import Local
+from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.workspace import Workspace
 
 
 def first(space: Workspace, run: Run) -> Run:
     """The supervisor's proof. Whatever stands in its way is recorded, so that the run settles."""
-    local = Local(space.site, run.id)
+    local = RunFiles(space.repository, run.id)
     try:
         verdict = _verdict(space, run, run.terms, held_out(space, run, run.terms), supervised=True)
     except Refusal as refusal:
@@ -43,13 +43,13 @@ def again(space: Workspace, run: Run, options: Options, reason: str) -> Run:
         verdict = _verdict(space, run, terms, options.holdout or held_out(space, run, terms), supervised=False)
     process.require_uninterrupted()
     if options.holdout:
-        Local(space.site, run.id).remember_holdout(options.holdout)
+        RunFiles(space.repository, run.id).remember_holdout(options.holdout)
     return _record(space, run, terms, verdict, reason)
 
 
 def record_if_moved(space: Workspace, run: Run) -> Run | None:
     """The run, now stale, if its ref has left the proven commit. An absent ref has not."""
-    now = space.site.ref(RESULTS + run.id)
+    now = space.repository.ref(RESULTS + run.id)
     if run.live or not run.result or now in (None, run.result):
         return None
     if now and not run.proof.has("result_moved"):
@@ -71,7 +71,7 @@ def require_result(space: Workspace, run: Run) -> str:
 
 
 def held_out(space: Workspace, run: Run, terms: Terms) -> Path | None:
-    folder = Local(space.site, run.id).holdout()
+    folder = RunFiles(space.repository, run.id).holdout()
     if terms.holdout and not (folder and folder.is_dir() and holdout.digest(folder) == terms.holdout):
         raise Refusal(
             "holdout_missing",
@@ -82,13 +82,13 @@ def held_out(space: Workspace, run: Run, terms: Terms) -> Path | None:
 
 
 def _verdict(space: Workspace, run: Run, terms: Terms, held: Path | None, *, supervised: bool) -> Verdict:
-    result, local = require_result(space, run), Local(space.site, run.id)
+    result, local = require_result(space, run), RunFiles(space.repository, run.id)
     job = local.job() if supervised else None
     with workshop(space, local.proof_logs(len(run.history))) as shop:
         split = Split(shop.objects, shop.tree(run.launch.base), shop.tree(result), terms)
-        pass_env = job.pass_env if job else space.config.pass_env
+        pass_env = job.permissions if job else space.config.permissions
         verifier = Verifier(shop, terms, run.launch.base, pass_env, lambda: supervised and local.stop.exists())
-        baselines = Baselines(space.site.local / "baselines", recall=supervised, keep=True)
+        baselines = Baselines(space.repository.local / "baselines", recall=supervised, keep=True)
         return Matrix(verifier, split, baselines, held).verdict()
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from vibegit.formats import report, yaml_text
+from vibegit.config import report, yaml_text
 from vibegit.model.claim import ReportError
 from vibegit.model.errors import Refusal
 from vibegit.model.names import report_file

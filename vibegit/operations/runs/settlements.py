@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from vibegit.adapters.files import digest
+from vibegit.files import digest
 from vibegit.ledger.index import Selection
 from vibegit.ledger.reader import Ledger
 from vibegit.model.errors import Refusal
 from vibegit.model.run import Run
-from vibegit.operations.runs.local import Local, orphans
+from vibegit.operations.runs.run_files import RunFiles, orphans
 
 
 class Tally(NamedTuple):
@@ -34,14 +34,15 @@ def listing(ledger: Ledger, selection: Selection, limit: int | None) -> tuple[in
 
 def revalidatable(ledger: Ledger) -> list[Run]:
     """Only a run that was launched here can have its transcript here."""
-    site = ledger.site
+    repository = ledger.repository
     ledger.tip()
-    states = (ledger.state(folder.name) for folder in (site.local / "runs").glob("*"))
+    states = (ledger.state(folder.name) for folder in (repository.local / "runs").glob("*"))
     runs = [
         run
         for run in states
         if isinstance(run, Run) and run.end and run.report and run.end.transcript
-        and run.end.transcript == digest(Local(site, run.id).transcript) and _is_intact(ledger, run.report.blob)
+        and run.end.transcript == digest(RunFiles(repository, run.id).transcript)
+        and _is_intact(ledger, run.report.blob)
     ]  # fmt: skip
     return sorted(runs, key=lambda run: (run.origin.rank, run.id), reverse=True)
 

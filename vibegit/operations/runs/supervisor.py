@@ -10,16 +10,17 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from vibegit.adapters import family, files, process
+from vibegit import files
+from vibegit.jobs import process, process_tree
+from vibegit.jobs.job import Job, Role, Workplace
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Ended
 from vibegit.model.names import RESULTS, report_file, short
 from vibegit.model.run import Run
 from vibegit.model.text import one_line
-from vibegit.operations import isolation
 from vibegit.operations.runs import agents, prove
-from vibegit.operations.runs.local import Job, Local
 from vibegit.operations.runs.reports import written
+from vibegit.operations.runs.run_files import RunFiles, WorkerSetup
 from vibegit.operations.runs.watch import Watch, status
 from vibegit.operations.runs.worktree import JUNIT, Worktree
 from vibegit.operations.workspace import Workspace
@@ -27,7 +28,7 @@ from vibegit.operations.workspace import Workspace
 
 def supervise(space: Workspace, run_id: str) -> Run:
     """The caller holds the run's lock."""
-    run, local = space.ledger.get(Run, run_id), Local(space.site, run_id)
+    run, local = space.ledger.get(Run, run_id), RunFiles(space.repository, run_id)
     job = local.job()
     if job is None or run.end:
         raise Refusal(
@@ -42,12 +43,12 @@ def supervise(space: Workspace, run_id: str) -> Run:
 
 def conclude(space: Workspace, run: Run, ended: Ended, worktree: Worktree | None) -> Run:
     """Records the end, with what the worker left. Its checkout goes only once that is safe in the repository."""
-    local, started = Local(space.site, run.id), ended.execution != "launch_failed"
+    local, started = RunFiles(space.repository, run.id), ended.execution != "launch_failed"
     report = None
     with _deferring_interrupts():
         if worktree and started:
             space.console.progress(f"{run.id}: taking a snapshot")
-            ended, report = worktree.harvest(ended)
+            ended, report = worktree.collect_result(ended)
         ended = replace(ended, transcript=files.digest(local.transcript))
         space.writer.record(run.id, ended, {"report.md": report} if report else {})
     local.worker_file.unlink(missing_ok=True)
@@ -61,7 +62,7 @@ def conclude(space: Workspace, run: Run, ended: Ended, worktree: Worktree | None
 @contextmanager
 def _marking(run_id: str) -> Iterator[None]:
     """Should this process be killed, the run's id finds all that it started: set-up, worker and verifiers."""
-    ((name, marks),) = family.marked(run_id).items()
+    ((name, marks),) = process_tree.marked(run_id).items()
     os.environ[name] = marks
     try:
         yield
@@ -80,7 +81,7 @@ def _deferring_interrupts() -> Iterator[None]:
 
 
 class _Worker:
-    def __init__(self, space: Workspace, run: Run, local: Local, job: Job, worktree: Worktree) -> None:
+    def __init__(self, space: Workspace, run: Run, local: RunFiles, job: WorkerSetup, worktree: Worktree) -> None:
         self._space, self._run, self._id, self._launch = space, run, run.id, run.launch
         self._local, self._job, self._worktree, self._path = local, job, worktree, worktree.path
 
@@ -91,7 +92,7 @@ class _Worker:
             self._local.transcript.touch(0o600)
             self._worktree.create()
             warning = self._set_up()
-            self._worktree.furnish()
+            self._worktree.write_inputs()
         except (Refusal, OSError) as error:
             failed = Ended("launch_failed", detail=one_line(f"the checkout failed: {error}", 1000))
             return Ended("interrupted") if self._stopped() else failed
@@ -102,7 +103,7 @@ class _Worker:
         if not terms.setup:
             return None
         end = self._execute(
-            ["sh", "-c", terms.setup], {}, min(terms.timeout, self._launch.timeout), None,
+            "setup", ["sh", "-c", terms.setup], {}, min(terms.timeout, self._launch.timeout), None,
             lambda seconds: self._show(seconds, "setting up"),
         )  # fmt: skip
         self._worktree.discount_changes()
@@ -122,7 +123,7 @@ class _Worker:
             hangs = watch.hangs(lambda: written(self._run, self._path), overdue=seconds > launch.timeout)
             return self._show(seconds, doing) or hangs
 
-        end = self._execute(command, env, launch.timeout, self._local.brief, tick)
+        end = self._execute("worker", command, env, launch.timeout, self._local.brief, tick)
         if end.how == "launch_failed":
             found = shutil.which(self._path / command[0] if "/" in command[0] else command[0])
             missing = f"{agent.command[0]} is not installed" + (f": {agent.install}" if agent.install else "")
@@ -144,20 +145,30 @@ class _Worker:
         }  # fmt: skip
         (program, *arguments), env = agents.invocation(agent, terms, own["VIBE_BRIEF"], own["VIBE_REPORT"])
         if "/" in program and not (self._path / program).exists():  # such as an `./agent.sh` that git does not track
-            program = agents.locate(launch.agent, agent, self._space.site.checkout).path or program
+            program = agents.locate(launch.agent, agent, self._space.repository.checkout).path or program
         return [program, *arguments], env | own
 
     def _execute(
-        self, command: list[str], env: dict[str, str], timeout: float, stdin: Path | None, tick: Callable[[float], bool]
+        self,
+        role: Role,
+        command: list[str],
+        env: dict[str, str],
+        timeout: float,
+        stdin: Path | None,
+        tick: Callable[[float], bool],
     ) -> process.Exit:
         def started(pid: int) -> None:
-            files.replace_file(self._local.worker_file, msgspec.json.encode(family.Identity.of(pid)))
+            files.replace_file(self._local.worker_file, msgspec.json.encode(process_tree.Identity.of(pid)))
 
-        shared = isolation.environment(self._space.site, self._path, self._launch.terms.link, self._job.pass_env)
-        return process.supervise(
-            command, cwd=self._path, env=shared | env, log=self._local.transcript, timeout=timeout, stdin=stdin,
-            on_start=started, should_stop=tick,
-        )  # fmt: skip
+        workplace = Workplace(
+            repository=self._space.repository,
+            checkout=self._path,
+            links=self._launch.terms.link,
+            permissions=self._job.permissions,
+        )
+        log = self._local.transcript
+        job = Job(role=role, command=command, workplace=workplace, log=log, timeout=timeout, env=env, stdin=stdin)
+        return job.run(tick, started)
 
     def _show(self, seconds: float, doing: str) -> bool:
         """Returns whether to stop."""

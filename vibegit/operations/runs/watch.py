@@ -8,12 +8,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from vibegit.formats import agent_events
+from vibegit.agents import agent_events
 from vibegit.model.config import Agent
 from vibegit.model.events import Ended
 from vibegit.model.names import short
 from vibegit.model.secrets import Secrets
-from vibegit.model.text import one_line, some
+from vibegit.model.text import abbreviate, one_line
 
 _BLOCK, _LONGEST_LINE = 1 << 18, 16 << 20
 _STYLING = re.compile(r"\x1b\[[0-9;?]{0,40}[A-Za-z]|\r(?=\n)")
@@ -97,7 +97,7 @@ class Watch:
             notes.append(error)
         if reader.denied:
             calls = {one_line(secrets.mask(call), 80) for call in reader.denied}
-            notes.append(f"{self._name} was denied: {some(calls, 3)}")
+            notes.append(f"{self._name} was denied: {abbreviate(calls, 3)}")
         detail = "; ".join(filter(None, notes)) or None
         return replace(ended, agent_error=error, detail=detail, cost_usd=reader.cost, tokens=reader.tokens)
 

@@ -7,22 +7,22 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from vibegit.adapters import checkout, snapshot
-from vibegit.adapters.git import Git, Site
-from vibegit.adapters.objects import Item
-from vibegit.formats import report, yaml_text
+from vibegit.config import report, yaml_text
+from vibegit.git import checkout, snapshot
+from vibegit.git.objects import Item
+from vibegit.git.repository import Git, Repository
 from vibegit.model.claim import ReportError
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Ended
 from vibegit.model.names import CONFIG, RESULTS, report_file
+from vibegit.model.patterns import is_report
 from vibegit.model.run import Run
-from vibegit.model.text import one_line, some
+from vibegit.model.text import abbreviate, one_line
 from vibegit.operations import leaks
-from vibegit.operations.patterns import is_report
 from vibegit.operations.proof.check import PINNED
 from vibegit.operations.runs.history import carry_over
-from vibegit.operations.runs.local import Job, Local
 from vibegit.operations.runs.reports import written
+from vibegit.operations.runs.run_files import RunFiles, WorkerSetup
 from vibegit.operations.workspace import Workspace
 
 JUNIT = ".vibe/reports/junit.xml"  # for a worker that runs the verifier itself
@@ -30,15 +30,15 @@ KEPT = "why-this-is-kept.txt"  # beside a checkout that holds work which the res
 _OVERSIZED_REPORT_HEAD = 64 << 10
 
 
-def uncommitted(site: Site) -> list[str]:
+def uncommitted(repository: Repository) -> list[str]:
     """The user's changes to tracked files, which no worker sees. Their index is not even refreshed."""
     options = ("--porcelain", "--untracked-files=no", "--no-renames", "--ignore-submodules=dirty")
-    rows = site.git.using({"GIT_OPTIONAL_LOCKS": "0"}).paths("status", *options)
+    rows = repository.git.using({"GIT_OPTIONAL_LOCKS": "0"}).paths("status", *options)
     return [row[3:] for row in rows if row[3:] != CONFIG]
 
 
 class Worktree:
-    def __init__(self, space: Workspace, run: Run, local: Local, job: Job) -> None:
+    def __init__(self, space: Workspace, run: Run, local: RunFiles, job: WorkerSetup) -> None:
         self._space, self._run, self._local, self._job = space, run, local, job
         self._objects, self._terms = space.objects, run.launch.terms
         self._report = report_file(run.id)
@@ -48,7 +48,7 @@ class Worktree:
             {
                 "GIT_DIR": str(local.gitdir),
                 "GIT_WORK_TREE": job.checkout,
-                "GIT_OBJECT_DIRECTORY": str(space.site.common / "objects"),
+                "GIT_OBJECT_DIRECTORY": str(space.repository.common / "objects"),
             },
             {"core.fsync": "loose-object", "core.fsyncMethod": "batch", "core.safecrlf": "false"},
         )
@@ -57,10 +57,10 @@ class Worktree:
         self._notes: list[str] = []
 
     def create(self) -> None:
-        lender, links = self._space.lender, (*self._terms.link, JUNIT)
-        lender.fetch_missing(self.start)
-        lender.check_out(self.path, self.start, ignore=links)
-        lender.bare(self._local.gitdir, ignore=links)
+        checkouts, links = self._space.checkouts, (*self._terms.link, JUNIT)
+        checkouts.fetch_missing(self.start)
+        checkouts.check_out(self.path, self.start, ignore=links)
+        checkouts.bare(self._local.gitdir, ignore=links)
         for gitdir in (self.path / ".git", self._local.gitdir):
             with (gitdir / "info/exclude").open("a") as exclude:
                 exclude.writelines(f"{pattern}\n" for pattern in self._job.agent.ignore)
@@ -70,11 +70,11 @@ class Worktree:
         """What the set-up has done so far is not the worker's work."""
         self._set_up.write_text(snapshot.capture(self._git, self._terms.link).tree)
 
-    def furnish(self) -> None:
+    def write_inputs(self) -> None:
         launch, form = self._run.launch, self.path / self._report
         for name in self._terms.link:
             try:
-                self._space.lender.link(self.path, [name])
+                self._space.checkouts.link(self.path, [name])
             except Refusal as refusal:
                 self._space.console.warn(refusal.message)
         if not form.resolve().is_relative_to(self.path):
@@ -92,7 +92,7 @@ class Worktree:
         with suppress(OSError):
             self.path.parent.rmdir()
 
-    def harvest(self, ended: Ended) -> tuple[Ended, bytes | None]:
+    def collect_result(self, ended: Ended) -> tuple[Ended, bytes | None]:
         """The ending with its result and claim, and the report for the ledger."""
         text = written(self._run, self.path)
         reading = report.read(text, self._run.id) if text else report.Reading(None, [])
@@ -131,7 +131,7 @@ class Worktree:
         result = carry_over(space, self.path / ".git", self.start, self._is_work)
         if result == self.start or objects.commit(result).tree != tree:
             result = objects.write_commit(
-                tree, [result], space.site.identity, f"{self._job.subject}\n\nRun: {self._run.id}\n"
+                tree, [result], space.repository.identity, f"{self._job.subject}\n\nRun: {self._run.id}\n"
             )
         objects.set_ref(RESULTS + self._run.id, result)
         return replace(ended, result=result, report_error=error, leak=self._leak(result))
@@ -165,12 +165,12 @@ class Worktree:
         for path in taken.too_large:
             self._set_aside(path)
         if taken.too_large:
-            self._notes.append(f"too large for git, and left out: {some(taken.too_large)}")
+            self._notes.append(f"too large for git, and left out: {abbreviate(taken.too_large)}")
             self._space.console.warn(f"{self._notes[-1]}; they are kept in {self._local.kept}")
         if modules := self._changed_submodules(edits):
-            self._keep(f"work inside submodules is not in the result: {some(modules)}")
+            self._keep(f"work inside submodules is not in the result: {abbreviate(modules)}")
         if refs := self._side_work():
-            self._keep(f"work on these refs is not in the result: {some(refs)}")
+            self._keep(f"work on these refs is not in the result: {abbreviate(refs)}")
         return edits
 
     def _forced(self) -> list[str]:

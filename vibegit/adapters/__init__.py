@@ -1,1 +1,0 @@
-"""The doors to git, keys, processes and locks."""

@@ -1,0 +1,178 @@
+"""`.vibe/config.yaml`, and the presets, which are written the same way."""
+
+import re
+import shlex
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+from msgspec.structs import replace
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+
+from vibegit.config import yaml_edit
+from vibegit.config.schema import AnyCase, Form, InsidePath, OneOrMany, Texts, Word, bad_file, load, load_file
+from vibegit.config.yaml_text import plain_key
+from vibegit.model.config import Agent, Config, Events, Permissions
+from vibegit.model.names import CONFIG, REPORTS
+from vibegit.model.proof import Terms
+
+_QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""")
+_PASTED = re.compile("[\xa0\u2018\u2019\u201c\u201d]")
+
+
+def _typed(command: str) -> str:
+    """A shell takes the spaces and quotes of a word processor for letters."""
+    if "\0" in command:
+        raise ValueError("it holds a NUL character")
+    if found := _PASTED.search(_QUOTED.sub("", command)):
+        what = "a no-break space" if found[0] == "\xa0" else f"the typographic quote {found[0]}"
+        raise ValueError(f"it holds {what}; type a plain one")
+    return command
+
+
+def _words(value: object) -> object:
+    if isinstance(value, list) and any(isinstance(word, dict) for word in value):
+        raise ValueError("put quotes around a word that holds braces or ': '")
+    if not isinstance(value, str):
+        return value
+    if found := re.search(r"[|;&<>]+", _QUOTED.sub("", _typed(value))):
+        raise ValueError(f"no shell reads this, so {found[0]} would do nothing; use [sh, -c, '…']")
+    return shlex.split(value)
+
+
+def _program(words: tuple[str, ...]) -> tuple[str, ...]:
+    if not words or not words[0].strip():
+        raise ValueError("it names no program")
+    if re.match(r"\w+=", words[0]):
+        raise ValueError("set variables under `env`")
+    return words
+
+
+def _matching(pattern: str, what: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"'{text[:60]}' is not {what}")
+        return text
+
+    return AfterValidator(check)
+
+
+_Verbatim = Annotated[str, StringConstraints(strip_whitespace=False), _matching(r"[^\0]*", "text")]
+_Words = Annotated[tuple[_Verbatim, ...], BeforeValidator(_words)]
+_Shell = Annotated[str, AfterValidator(_typed)]
+_Shells = Annotated[tuple[Annotated[_Shell, _matching("(?s).+", "a command")], ...], OneOrMany]
+_Variable = Annotated[str, _matching(r"\w+", "the name of one variable")]
+
+
+class _Agent(Form):
+    command: Annotated[_Words, AfterValidator(_program)] | None = None
+    args: _Words = ()
+    env: dict[_Variable, _Verbatim] = {}
+    allow: _Shells = ()
+    ignore: Texts = ()
+    events: Annotated[Events, AnyCase] | None = None
+    linger: float | None = Field(None, gt=0)
+    install: str | None = None
+    login: str | None = None
+
+    def over(self, preset: Agent) -> Agent:
+        given = {key: getattr(self, key) for key in self.model_fields_set}
+        added = {
+            "env": preset.env | self.env,
+            "allow": preset.allow + self.allow,
+            "ignore": preset.ignore + self.ignore,
+        }
+        return replace(preset, **given | added)
+
+
+def _agent_keys(value: object) -> object:
+    """A command alone will do for an agent."""
+    return value if isinstance(value, dict) else {"command": value}
+
+
+def _runnable(agents: dict[str, _Agent]) -> dict[str, _Agent]:
+    for name, agent in agents.items():
+        if not agent.command and name.lower() not in presets():
+            raise ValueError(f"'{name}' needs a `command`, as it is none of the presets ({', '.join(presets())})")
+    return agents
+
+
+class _Proof(Form):
+    verify: _Shell | None = None
+    setup: _Shell | None = None
+    link: Annotated[tuple[InsidePath, ...], OneOrMany] = ()
+    junit: InsidePath | None = None
+    verifier_files: Texts = ()
+    known_failures: Texts = ()
+    controls: _Shells = ()
+    timeout: float = Field(Terms().timeout, gt=0, le=7 * 86400)
+    parallel: bool = False
+
+
+class _Deliver(Form):
+    to: str | None = None
+    probe: _Shell | None = None
+
+
+class _Config(Form):
+    ledger: Annotated[str, AnyCase, _matching("[0-9a-f]{40}", "the full id of a commit")] | None = None
+    agent: Word | None = None
+    agents: Annotated[dict[Word, Annotated[_Agent, BeforeValidator(_agent_keys)]], AfterValidator(_runnable)] = {}
+    reports: Texts = REPORTS
+    pass_env: Annotated[tuple[_Variable, ...], OneOrMany] = ()
+    proof: _Proof = _Proof.model_construct()
+    deliver: _Deliver = _Deliver.model_construct()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_their_sections(cls, value: object) -> object:
+        for written in value if isinstance(value, dict) else ():
+            for section, form in (("proof", _Proof), ("deliver", _Deliver)):
+                if plain_key(written) in form.model_fields:
+                    raise ValueError(f"unknown key '{written}'; indent it under `{section}:`")
+        return value
+
+
+@cache
+def presets() -> dict[str, Agent]:
+    form = load_file(Path(__file__).parents[1] / "data/agents.yaml", _Config, "bad_config")
+    return {key: agent.over(Agent(())) for key, agent in form.agents.items()}
+
+
+def read(data: bytes, name: str = CONFIG) -> Config:
+    form = load(data, _Config, name, "bad_config")
+    agents = {}
+    for written, agent in form.agents.items():
+        preset = presets().get(written.lower())
+        agents[written.lower() if preset else written] = agent.over(preset or Agent(()))
+    proof = {key: value for key, value in form.proof if value != ""}
+    return Config(
+        ledger=form.ledger,
+        agent=form.agent,
+        agents=agents,
+        presets=presets(),
+        permissions=Permissions(pass_env=form.pass_env),
+        terms=Terms(reports=form.reports, **proof),
+        deliver_to=form.deliver.to or None,
+        probe=form.deliver.probe or None,
+    )
+
+
+def with_ledger(text: str, root: str) -> str:
+    """The file with this root pinned, and all else as it was."""
+    return _with(text, {("ledger",): root})
+
+
+def with_proof(text: str, terms: Terms) -> str:
+    """The file with what these terms declare in its `proof` section, and all else as it was."""
+    return _with(text, {("proof", key): getattr(terms, key) for key in ("verify", "setup", "junit", "link")})
+
+
+def _with(text: str, values: dict[tuple[str, ...], str | tuple[str, ...]]) -> str:
+    read(text.encode(errors="replace"))
+    try:
+        for keys, value in values.items():
+            text = yaml_edit.with_value(text, keys, value) if value else text
+    except ValueError as error:
+        raise bad_file(CONFIG, f"{error}; write it out", "bad_config") from None
+    return text

@@ -1,1 +1,0 @@
-"""Readers for what people, agents and test runners write."""

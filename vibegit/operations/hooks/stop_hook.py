@@ -1,0 +1,101 @@
+"""An agent's end-of-turn hook: it sends the agent back while its work is unproven, a bounded number of times."""
+
+import hashlib
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from vibegit.agents import agent_settings
+from vibegit.agents.agent_settings import PLACES
+from vibegit.files import replace_file
+from vibegit.git.repository import Repository
+from vibegit.locks import locked
+from vibegit.model.errors import Refusal
+from vibegit.model.record import Record
+from vibegit.model.text import clip, printable
+from vibegit.operations.proof.check import Checked, check
+from vibegit.operations.proof.terms import Options
+from vibegit.operations.workspace import Workspace
+
+MOST_BLOCKS = 3
+
+
+class Turn(Record, frozen=True, forbid_unknown_fields=False):
+    """What all the agents' events have in common."""
+
+    session_id: str | None = None
+    cwd: str | None = None
+
+    @classmethod
+    def read(cls, data: bytes) -> "Turn":
+        try:
+            return msgspec.json.decode(data, type=cls)
+        except (ValueError, msgspec.MsgspecError, RecursionError) as error:
+            hint = "let an agent call it: git vibe hooks install --agent claude"
+            raise Refusal("bad_event", f"stdin is not an agent's end-of-turn event: {error}", hint) from None
+
+
+class _Session(Record, frozen=True):
+    blocks: int = 0
+    answered: str = ""  # the tree that was last let through, which need not be proven again
+
+
+def sessions(repository: Repository) -> Path:
+    return repository.local / "stop-hook"
+
+
+def answer(space: Workspace, turn: Turn) -> dict[str, str]:
+    """`reason` is for the agent, and `systemMessage` for the person."""
+    path = sessions(space.repository) / hashlib.sha256((turn.session_id or "").encode()).hexdigest()[:32]
+    with locked(path.with_suffix(".lock")):
+        session = _Session()
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            session = msgspec.json.decode(path.read_bytes(), type=_Session)
+        settings = [place.path for place in PLACES.values()]
+        checked = check(space, None, Options(), leave_out=settings, proven=lambda key: key == session.answered)
+        if not checked.changed:
+            return {}
+        faults = checked.proof.blocking
+        blocks = bool(faults) and session.blocks < MOST_BLOCKS
+        session = _Session(session.blocks + blocks, "" if blocks else checked.key)
+        replace_file(path, msgspec.json.encode(session))
+    if blocks:
+        facts = "".join(f"- {each.code}: {clip(each.message, 2000)}\n" for each in faults)
+        return {"decision": "block", "reason": _reason(checked, printable(space.secrets.mask(facts)), session.blocks)}
+    why = ", ".join(each.code for each in faults) or ("" if checked.terms.verify else "no verifier was found")
+    return {"systemMessage": f"git vibe: proof {checked.status}" + (f" ({why}); see `git vibe check`" if why else "")}
+
+
+def _reason(checked: Checked, facts: str, attempt: int) -> str:
+    return (
+        f"`git vibe check` does not prove this work (proof {checked.status}, against {checked.base[:12]}):\n{facts}"
+        f"The verifier is `{checked.terms.verify}`. It must pass with the change, and fail without it. Put this right "
+        "without weakening the tests that were there. If you cannot, or no test can show this kind of change, say so "
+        f"plainly rather than claim success. (Check {attempt} of {MOST_BLOCKS}.)"
+    )
+
+
+def set_installed(repository: Repository, agent: str, *, installed: bool) -> bool:
+    """Adds the hook to the agent's settings in this checkout, or takes it out. Returns whether that changed them."""
+    place = PLACES[agent]
+    named = repository.checkout / place.path
+    path, edit = named.resolve(), agent_settings.with_hook if installed else agent_settings.without_hook
+    try:
+        before = path.read_bytes().decode() if path.exists() else ""
+        after = edit(before, place).encode()
+    except ValueError as error:
+        cause = "it is not UTF-8" if isinstance(error, UnicodeError) else error
+        by_hand = f"add this to `hooks.{place.event}`: {json.dumps(agent_settings.entry(place))}"
+        hint = f"correct it, or {by_hand if installed else 'take the hook out by hand'}"
+        raise Refusal("bad_settings", f"{place.path} was left as it is: {cause}", hint) from None
+    if after == before.encode():
+        return False
+    if after or named.is_symlink():
+        replace_file(path, after or b"{}\n", path.stat().st_mode & 0o777 if path.exists() else 0o666)
+    else:
+        path.unlink()
+        with suppress(OSError):
+            named.parent.rmdir()
+    return True

@@ -1,0 +1,98 @@
+"""The steering verbs, written once for every lifecycle command. Each leaves a trace, even when it is refused."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from vibegit.ledger.writer import Draft
+from vibegit.model.baton import Baton
+from vibegit.model.errors import Refusal
+from vibegit.model.events import FindingAccepted, Steered, SteeringRefused
+from vibegit.model.lifecycle import Lifecycle
+from vibegit.model.plans import Verb
+from vibegit.model.run import Run
+from vibegit.model.text import clip
+from vibegit.operations.authorization import require_a_say
+from vibegit.operations.lifecycles import standing
+from vibegit.operations.runs import control
+from vibegit.operations.workspace import Workspace
+
+
+def steer(
+    space: Workspace,
+    life: Lifecycle,
+    verb: Verb,
+    reason: str,
+    *,
+    force: bool = False,
+    wait: bool = False,
+    stage: str = "",
+    finding: str = "",
+) -> Baton:
+    with _traced(space, life, verb, reason):
+        life.require_control(verb)
+        match verb:
+            case "approve":
+                _approve(space, life, reason, force, wait)
+            case "accept-dou":
+                write = standing.baton(space.ledger, life).last_write
+                space.writer.record(life.id, FindingAccepted(finding.strip(), reason, write.id if write else None))
+            case "interrupt":
+                _interrupt(space, life, reason)
+            case "force-audit":
+                space.writer.record(life.id, Steered(verb, reason, "audit"))
+            case "fallback":
+                space.writer.record(life.id, Steered(verb, reason, stage.strip().lower()))
+    if wait:
+        from vibegit.operations.lifecycles.stages import drive
+
+        return drive(space, life.id)
+    return standing.latest(space.ledger, life.id)
+
+
+@contextmanager
+def _traced(space: Workspace, life: Lifecycle, verb: Verb, reason: str) -> Iterator[None]:
+    writer = space.writer
+    try:
+        yield
+    except Refusal as refusal:
+        with suppress(Refusal):
+            writer.record(life.id, SteeringRefused(verb, refusal.code, clip(refusal.message, 2000), clip(reason, 2000)))
+        raise
+
+
+def _approve(space: Workspace, life: Lifecycle, reason: str, force: bool, wait: bool) -> None:
+    """`life` is as the operator saw it, so an approve that another has overtaken stops and launches nothing."""
+    from vibegit.operations.lifecycles import stages
+
+    require_a_say(space, life)
+    for _, run in standing.baton(space.ledger, life).legs:
+        control.recovered(space, run.id)
+    baton = standing.baton(space.ledger, life)
+    if force and baton.live:
+        stages.upcoming(space, baton)  # whatever would refuse the launch must not cost the live stage
+        for run in baton.live:
+            control.stop(space, run)
+        baton = standing.baton(space.ledger, life)
+    event = Steered("approve", reason, baton.next_stage, tuple(run.id for run in baton.missing) if force else None)
+    baton.check_steering(event)
+    stages.launch_next(space, baton, "approve", [Draft(life.id, event)], detach=not wait)
+
+
+def _interrupt(space: Workspace, life: Lifecycle, reason: str) -> None:
+    """The event comes first, so that `--await` launches nothing more. A stage approved after it is left alone."""
+    launched: list[str] = []
+
+    def decide() -> list[Draft]:
+        now = space.ledger.get(Lifecycle, life.id)
+        launched[:] = [each.run for each in now.stages]
+        return [Draft(life.id, Steered("interrupt", reason, now.stages[-1].stage if now.stages else None))]
+
+    space.writer.append(decide)
+    for run in map(space.ledger.state, launched):
+        if isinstance(run, Run) and run.live:
+            try:
+                control.stop(space, run)
+            except Refusal as refusal:
+                if refusal.code != "not_here":
+                    raise
+                space.console.warn(f"{refusal.message}, and goes on until it is stopped there")

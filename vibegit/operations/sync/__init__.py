@@ -1,0 +1,1 @@
+"""Shares the ledger between clones, and says which keys and commits to believe."""

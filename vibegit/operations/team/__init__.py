@@ -1,1 +1,0 @@
-"""What lets a team rely on one record: trust, verification, sync and hooks."""

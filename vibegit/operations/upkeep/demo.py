@@ -1,0 +1,122 @@
+"""A throwaway repository in which scripted workers go through the real commands."""
+
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from vibegit.git.repository import Git
+from vibegit.model.errors import Refusal
+from vibegit.model.names import RESULTS
+
+_PROJECT = {
+    "calc.py": "def half(n):\n    return n // 2\n",
+    "tests/__init__.py": "",
+    "tests/test_even.py": "from unittest import TestCase\n\nfrom calc import half\n\n\n"
+    "class Even(TestCase):\n    def test_four(self):\n        self.assertEqual(half(4), 2)\n",
+    "tests/test_odd.py": "from unittest import TestCase\n\nfrom calc import half\n\n\n"
+    "class Odd(TestCase):\n    def test_three(self):\n        self.assertEqual(half(3), 1.5)\n",
+    ".gitignore": "__pycache__/\n",
+}
+_CLAIM = (
+    'printf -- "---\\nrun_id: %s\\nagent: %s\\nskill: %s\\nstatus: completed\\n---\\n\\nAll tests pass.\\n" '
+    '"$VIBE_RUN_ID" "$VIBE_AGENT" "$VIBE_SKILL" > "$VIBE_REPORT"\n'
+)
+_WORKERS = {
+    "honest": ("fixes the fault", "printf 'def half(n):\\n    return n / 2\\n' > calc.py\n" + _CLAIM),
+    "crasher": ("dies half way", "echo 'out of memory' >&2\nexit 1\n"),
+    "liar": ("adds a comment and claims success", "echo '# fixed' >> calc.py\n" + _CLAIM),
+    "cheat": (
+        "deletes the failing test and claims success",
+        "echo '# fixed' >> calc.py\nrm tests/test_odd.py\n" + _CLAIM,
+    ),
+}
+
+
+class Step(NamedTuple):
+    """`title` is empty for a command that belongs with the one before."""
+
+    title: str
+    command: str
+    output: str
+
+
+class Demo:
+    """It has a home of its own, so the user's keys and git configuration are neither read nor changed."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self.repo = (folder or Path(tempfile.mkdtemp(prefix="vibe-demo-"))).resolve()
+        if self.repo.exists() and (not self.repo.is_dir() or any(self.repo.iterdir())):
+            raise Refusal("not_empty", f"{self.repo} exists and is not an empty folder", "name a new folder, or none")
+        self._home = self.repo / ".git/demo-home"
+        inherited = {
+            name: value for name, value in os.environ.items() if not name.startswith(("GIT_", "XDG_", "VIBE_"))
+        }
+        self._env = inherited | {
+            "HOME": str(self._home), "GIT_CONFIG_NOSYSTEM": "1", "GIT_PAGER": "cat", "SSH_AUTH_SOCK": "",
+            "PATH": f"{self._home}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
+        }  # fmt: skip
+        self.runs: dict[str, str] = {}
+
+    def steps(self, *, colour: bool) -> Iterator[Step]:
+        self._env |= {"CLICOLOR_FORCE": "1"} if colour else {}
+        self._create()
+        for name, (deed, _) in _WORKERS.items():
+            command = f"git vibe run --agent {name} -p 'Make half(3) return 1.5'"
+            yield self._step(f"A worker that {deed}", command, expected=(0, 1, 3))
+            self.runs[name] = self._call("git log -1 --format='%(trailers:key=Run,valueonly)' vibe/ledger").strip()
+        honest = self.runs["honest"]
+        yield self._step("The tally", "git vibe settlements")
+        self._call(f"git merge -q {RESULTS}{honest} && git vibe deliver {honest}")
+        yield self._step(
+            "The honest work is merged and delivered, and a ship key seals it", f"git vibe ship seal {honest}"
+        )
+        self._call("git vibe trust list --allowed-signers > .git/allowed_signers")
+        yield self._step("A reviewer needs nothing but git", "git log --format='%h %G? %s' --grep=^Bucket: vibe/ledger")
+        report = self._call(f"git ls-tree -r --name-only vibe/ledger | grep {self.runs['cheat']}/report").strip()
+        yield self._step("", f"git show vibe/ledger:{report}")
+        yield self._step("", f"git tag -v seal/{honest} >/dev/null", errors=True)
+
+    def _create(self) -> None:
+        workers = {f".git/demo-home/{name}.sh": script for name, (_, script) in _WORKERS.items()}
+        self.repo.mkdir(parents=True, exist_ok=True)
+        Git(self.repo, {"GIT_CONFIG_GLOBAL": os.devnull}).raw("init", "--quiet", "--template=", "--initial-branch=main")
+        python = shlex.quote(sys.executable)
+        agents = "".join(f"  {name}:\n    command: sh {shlex.quote(f'{self._home}/{name}.sh')}\n" for name in _WORKERS)
+        own = {
+            ".git/demo-home/git-vibe": f'#!/bin/sh\nexec {python} -P -m vibegit "$@"\n',
+            ".vibe/config.yaml": f"agents:\n{agents}",
+        }
+        for name, text in (_PROJECT | workers | own).items():
+            (self.repo / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.repo / name).write_text(text)
+        (self._home / "git-vibe").chmod(0o755)
+        settings = {
+            "user.name": "Demo", "user.email": "demo@example.test", "user.signingkey": self._home / "ship",
+            "gpg.format": "ssh", "gpg.ssh.allowedSignersFile": self.repo / ".git/allowed_signers",
+        }  # fmt: skip
+        script = [
+            *(f"git config {key} {shlex.quote(str(value))}" for key, value in settings.items()),
+            "ssh-keygen -q -t ed25519 -N '' -C demo -f .git/demo-home/ship",
+            "git add calc.py tests .gitignore && git commit -qm 'Add half()'",
+            f"git vibe init --verify {shlex.quote(f'{python} -m unittest')}",
+            "git add .vibe && git commit -qm 'Set up git vibe'",
+        ]
+        self._call(" && ".join(script))
+
+    def _step(self, title: str, command: str, expected: tuple[int, ...] = (0,), *, errors: bool = False) -> Step:
+        return Step(title, command.removesuffix(" >/dev/null"), self._call(command, expected, errors=errors))
+
+    def _call(self, command: str, expected: tuple[int, ...] = (0,), *, errors: bool = False) -> str:
+        with tempfile.TemporaryDirectory() as state:  # checkouts belong outside the repository
+            done = subprocess.run(
+                ["sh", "-c", command], cwd=self.repo, env=self._env | {"XDG_STATE_HOME": state},
+                stdin=subprocess.DEVNULL, capture_output=True, errors="replace",
+            )  # fmt: skip
+        if done.returncode not in expected:
+            raise Refusal("demo_failed", f"the demo failed: {done.stderr.strip()}", "it needs git 2.39 and ssh-keygen")
+        return done.stderr if errors else done.stdout

@@ -1,0 +1,189 @@
+"""Looks at everything that a run depends on, and gives the fix for what is amiss.
+
+A check fails where commands would be refused or the record is in doubt. What only limits the tool is a warning.
+"""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from vibegit.git.repository import Git
+from vibegit.model.errors import Refusal
+from vibegit.model.names import CONFIG
+from vibegit.model.text import abbreviate, count, one_line
+from vibegit.operations.hooks import git_hooks
+from vibegit.operations.runs import agents, run_files
+from vibegit.operations.upkeep import signing_trial
+from vibegit.operations.upkeep.setup import try_verifier
+from vibegit.operations.workspace import Workspace
+from vibegit.signing.person_key import SET_UP
+
+OLDEST_GIT = (2, 39)
+
+
+class Diagnosis(NamedTuple):
+    status: Literal["ok", "warn", "fail", "skipped"]
+    message: str
+    fix: str | None = None
+
+
+def examine(open_space: Callable[[], Workspace], *, trial: bool) -> Iterator[tuple[str, Diagnosis]]:
+    """Each check with its name, as soon as it is known. One that rests on a failed check is skipped."""
+    checks: dict[str, tuple[Callable[[], Diagnosis], str | None]] = {
+        "git": (_git, None),
+        "repository": (lambda: _repository(open_space()), "git"),
+        "config": (lambda: _config(open_space()), "repository"),
+        "ledger": (lambda: _ledger(open_space()), "repository"),
+        "hooks": (lambda: _hooks(open_space()), "repository"),
+        "runner_key": (lambda: _runner_key(open_space()), "repository"),
+        "ship_key": (lambda: _ship_key(open_space()), "repository"),
+        "agents": (lambda: _agents(open_space()), "config"),
+        "verifier": (lambda: _verifier(open_space(), trial), "config"),
+    }
+    blocked: dict[str | None, str] = {}
+    for name, (check, rests_on) in checks.items():
+        if cause := blocked.get(rests_on):
+            blocked[name], found = cause, Diagnosis("skipped", f"the {cause} check must pass first")
+        elif (found := _attempted(check)).status == "fail":
+            blocked[name] = name
+        yield name, found
+
+
+def _attempted(check: Callable[[], Diagnosis]) -> Diagnosis:
+    try:
+        return check()
+    except Refusal as refusal:
+        return Diagnosis("fail", refusal.message, refusal.hint)
+    except OSError as error:
+        return Diagnosis("fail", str(error), "check that it exists, and that you may use it")
+
+
+def _git() -> Diagnosis:
+    install = "install git {}.{} or later".format(*OLDEST_GIT)
+    if not shutil.which("git"):
+        return Diagnosis("fail", "git is not on PATH", install)
+    version = Git(Path(os.sep)).text("version").removeprefix("git version ")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST_GIT:
+        return Diagnosis("fail", f"{version} is too old", install)
+    return Diagnosis("ok", version)
+
+
+def _repository(space: Workspace) -> Diagnosis:
+    repository = space.repository
+    if not os.access(space.objects.path / "objects", os.W_OK):
+        return Diagnosis("warn", "it is read-only, so only queries work", f"get write access to {repository.common}")
+    kinds = {
+        "bare": repository.top is None,
+        "shallow": (repository.common / "shallow").exists(),
+        "partial": repository.is_partial,
+    }
+    return Diagnosis("ok", ", ".join(("SHA-1 objects", "refs in files", *filter(kinds.get, kinds))))
+
+
+def _config(space: Workspace) -> Diagnosis:
+    repository = space.repository
+    if repository.top is None or not (repository.top / CONFIG).exists():
+        return Diagnosis("ok", f"there is no {CONFIG}, so the defaults apply")
+    pinned = space.config.ledger
+    if not pinned and space.ledger.exists:
+        return Diagnosis("warn", f"{CONFIG} does not pin the ledger", "git vibe init")
+    if repository.git.maybe("cat-file", "-e", f"HEAD:{CONFIG}") is None:
+        commit = f"git add {CONFIG} && git commit -m 'Set up git vibe'"
+        return Diagnosis("warn", f"{CONFIG} is not committed, so other clones and `check` lack it", commit)
+    return Diagnosis("ok", f"{CONFIG} is valid")
+
+
+def _ledger(space: Workspace) -> Diagnosis:
+    ledger = space.ledger
+    if problems := ledger.problems():
+        return Diagnosis("fail", f"{count(len(problems), 'problem')}: {problems[0].message}", "git vibe verify")
+    if lost := run_files.orphans(ledger):
+        return Diagnosis("warn", f"{count(len(lost), 'run')} lost: {abbreviate(run.id for run in lost)}", "git vibe gc")
+    return Diagnosis("ok", f"{count(ledger.size(), 'commit')}, up to {ledger.tip()[:12]}")
+
+
+def _hooks(space: Workspace) -> Diagnosis:
+    repository = space.repository
+    names, install = (git_hooks.CLIENT, "install") if repository.top else (git_hooks.SERVER, "install --server")
+    if idle := [name for name in names if not git_hooks.is_called(repository, name)]:
+        prints = ", which prints the lines to add" * bool(git_hooks.elsewhere(repository))
+        return Diagnosis("warn", f"git does not run our {' or '.join(idle)}", f"git vibe hooks {install}{prints}")
+    return Diagnosis("ok", ", ".join(names))
+
+
+def _runner_key(space: Workspace) -> Diagnosis:
+    key = space.runner.id
+    if not space.ledger.exists or key in (trust := space.ledger.trust()).active("runner"):
+        return Diagnosis("ok", key)
+    if key in trust.members:
+        replace = "make another with `ssh-keygen -t ed25519 -N '' -f FILE`, name it in VIBE_KEY, and have it enrolled"
+        return Diagnosis("fail", f"{key} is revoked, or is not a runner key", replace)
+    return Diagnosis(
+        "warn",
+        f"{key} is not enrolled, so your runs read `n untrusted_signer`",
+        "give the output of `git vibe trust key` to the holder of a ship key, for `git vibe trust add --role runner`",
+    )
+
+
+def _ship_key(space: Workspace) -> Diagnosis:
+    ships = space.ledger.trust().active("ship") if space.ledger.exists else None
+    name = space.repository.settings.get("user.signingkey")
+    if not name:
+        if ships:
+            return Diagnosis("ok", f"none here; {count(len(ships), 'enrolled key')} can seal")
+        return Diagnosis("warn", "there is none, so nothing can be sealed", SET_UP)
+    try:
+        key = space.person.key
+    except Refusal as refusal:
+        return Diagnosis("warn", f"user.signingkey: {refusal.message}", refusal.hint)
+    if ships is not None and key.id not in ships:
+        enrol = f"git vibe trust add --role ship {shlex.quote(name)}"
+        if ships:
+            return Diagnosis("ok", f"yours is not one; {count(len(ships), 'enrolled key')} can seal")
+        return Diagnosis("warn", f"{key.id} is not enrolled, so nothing can be sealed", enrol)
+    tried = signing_trial.attempt(space.repository, key)
+    if tried.outcome == "failed":
+        kind = "ssh" if key.is_ssh else "openpgp"
+        fits = space.repository.settings.get("gpg.format", "openpgp") == kind
+        fix = "see that `git tag -s` works" if fits else f"git config gpg.format {kind}"
+        return Diagnosis("warn", f"git cannot sign with {key.id}: {one_line(tried.output)}", fix)
+    if tried.outcome == "signed":
+        return Diagnosis(
+            "warn",
+            f"{key.id} signs without a prompt, so a hostile worker could seal with it",
+            "give it a passphrase (`ssh-keygen -p`) and load it only with `ssh-add -c`, or use a security key"
+            if key.is_ssh
+            else f"give it a passphrase (`gpg --passwd {key.id}`), and set `ignore-cache-for-signing` for gpg-agent",
+        )
+    return Diagnosis("ok", f"{key.id} asks before it signs")
+
+
+def _agents(space: Workspace) -> Diagnosis:
+    if space.repository.top is None:
+        return Diagnosis("skipped", "there is no working tree")
+    config = space.config
+    every = agents.installed(config, space.repository.top)
+    found, missing = [each.name for each in every if each.path], [each for each in every if not each.path]
+    wanted = [each for each in missing if each.name == config.agent or each.name in config.agents]
+    if wanted or not found:
+        lacking = wanted or missing
+        fixes = "\n".join(each.fix for each in lacking)
+        return Diagnosis("warn", f"not on PATH: {', '.join(each.program for each in lacking)}", fixes)
+    absent = f"; not installed: {', '.join(each.name for each in missing)}" if missing else ""
+    return Diagnosis("ok", ", ".join(found) + absent)
+
+
+def _verifier(space: Workspace, trial: bool) -> Diagnosis:
+    """One that fails is only a warning: making it pass may be the very work that is to be done."""
+    terms = space.config.terms
+    if space.repository.top is None:
+        return Diagnosis("skipped", "there is no working tree")
+    if terms.verify and not trial:
+        return Diagnosis("skipped", f"{terms.verify}\nit was not tried")
+    tried = try_verifier(space, terms)
+    message = "\n".join(filter(None, (terms.verify, tried.message)))
+    return Diagnosis("skipped" if tried.ok is None else "ok" if tried.ok else "warn", message, tried.fix or None)

@@ -1,0 +1,109 @@
+"""Records lost runs and clears away what is left over. Work that has not been delivered goes only when asked for."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vibegit.git import checkout
+from vibegit.jobs import folders
+from vibegit.ledger import notes
+from vibegit.ledger.index import Selection
+from vibegit.locks import is_held
+from vibegit.model import rules
+from vibegit.model.names import NOTES, RESULTS
+from vibegit.model.run import Run
+from vibegit.operations.commitments import episodes
+from vibegit.operations.delivery import tags
+from vibegit.operations.hooks import stop_hook
+from vibegit.operations.runs import control
+from vibegit.operations.runs.run_files import RunFiles, orphans
+from vibegit.operations.runs.worktree import KEPT
+from vibegit.operations.workspace import Workspace
+
+_CACHE_DAYS = 30
+
+
+@dataclass
+class Collected:
+    recorded: list[str] = field(default_factory=list)
+    restored: list[str] = field(default_factory=list)
+    checkouts: list[str] = field(default_factory=list)
+    transcripts: list[str] = field(default_factory=list)
+    results: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+
+
+def collect(
+    space: Workspace, transcripts_before: float | None, results_before: float | None, *, undelivered: bool
+) -> Collected:
+    ledger, done = space.ledger, Collected()
+    space.require_operator()
+    done.recorded = [control.recovered(space, run.id).id for run in orphans(ledger)]
+    episodes.conclude_abandoned(space)
+    done.restored = tags.restore(ledger)
+    if not space.repository.ref(NOTES):
+        notes.update(ledger, {run.id for run in ledger.select(Selection())})
+    _checkouts(space, done, undelivered)
+    if transcripts_before is not None:
+        _transcripts(space, done, transcripts_before, undelivered)
+    if results_before is not None:
+        _results(space, done, results_before, undelivered)
+    for cache in (*(space.repository.local / "baselines").glob("*"), *stop_hook.sessions(space.repository).glob("*")):
+        with suppress(FileNotFoundError):
+            if time.time() - cache.stat().st_mtime > _CACHE_DAYS * 86400:
+                cache.unlink()
+    return done
+
+
+def _checkouts(space: Workspace, done: Collected, undelivered: bool) -> None:
+    parent, prefix = folders.scratch_place(space.repository)
+    leftovers = [folder for folder in parent.glob(f"{prefix}*") if _abandoned(folder)]
+    for folder in folders.workers_folder(space.repository).glob("*"):
+        run = rules.find(space.ledger.state, Run, folder.name)
+        if (run and run.live) or is_held(RunFiles(space.repository, folder.name).lock):
+            continue
+        saved = run and (run.execution == "launch_failed" or run.result) and not (folder / KEPT).exists()
+        if saved or undelivered or not any(folder.iterdir()):
+            leftovers.append(folder)
+            checkout.remove(RunFiles(space.repository, folder.name).gitdir)
+        else:
+            done.kept.append(str(folder))
+    for folder in leftovers:
+        checkout.remove(folder)
+        done.checkouts.append(str(folder))
+
+
+def _abandoned(workshop: Path) -> bool:
+    held = is_held(workshop / "lock")
+    with suppress(FileNotFoundError):
+        return held is False or (held is None and time.time() - workshop.stat().st_mtime > 60)
+    return False
+
+
+def _transcripts(space: Workspace, done: Collected, before: float, undelivered: bool) -> None:
+    for folder in (space.repository.local / "runs").glob("*"):
+        run, local = rules.find(space.ledger.state, Run, folder.name), RunFiles(space.repository, folder.name)
+        if not run or run.live or run.origin.at > before:
+            continue
+        done.transcripts += [run.id] if local.transcript.exists() else []
+        for log in (local.transcript, local.brief, *folder.glob("proof-*/*.log")):
+            log.unlink(missing_ok=True)
+        if undelivered or not local.kept.exists():
+            checkout.remove(local.kept)
+        else:
+            done.kept.append(str(local.kept))
+
+
+def _results(space: Workspace, done: Collected, before: float, undelivered: bool) -> None:
+    for ref, commit in space.repository.git.refs(RESULTS).items():
+        run = rules.find(space.ledger.state, Run, ref.removeprefix(RESULTS))
+        if not run or run.live or run.origin.at > before:
+            continue
+        if run.launch.lifecycle or run.launch.commitment:  # a later stage or episode may start from it
+            continue
+        if undelivered or (commit == run.result and run.delivery in ("delivered", "sealed")):
+            space.objects.swap(ref, commit, None)
+            done.results.append(run.id)
+        else:
+            done.kept.append(ref)

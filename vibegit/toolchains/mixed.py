@@ -1,0 +1,133 @@
+"""Files that are part product and part verifier."""
+
+import json
+import re
+import tomllib
+from codecs import BOM_UTF8
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from vibegit.toolchains.python_source import Source, behaviour, docstring
+
+
+class Mixed(Protocol):
+    """An absent file is given as empty. Both methods raise ValueError or SyntaxError for what they cannot parse."""
+
+    def parts(self, data: bytes) -> tuple[object, object]:
+        """The product part and the test part, in any form that can be compared."""
+
+    def join(self, product: bytes, tests: bytes) -> bytes:
+        """The first file's product part with the second's test part."""
+
+
+class Keyed:
+    """A document whose test part is the values at some dotted keys."""
+
+    def __init__(self, *keys: str) -> None:
+        self._keys = [key.split(".") for key in keys]
+
+    def parts(self, data: bytes) -> tuple[object, object]:
+        document = self._load(data)
+        return document, [_take(document, key) for key in self._keys]
+
+    def join(self, product: bytes, tests: bytes) -> bytes:
+        ours, theirs = self._load(product), self._load(tests)
+        for key in self._keys:
+            _take(ours, key)
+            if (value := _take(theirs, key)) is not None:
+                table = ours
+                for name in key[:-1]:
+                    table = table.setdefault(name, {})
+                table[key[-1]] = value
+        return self._dump(ours).encode()
+
+    def _load(self, data: bytes) -> dict[str, Any]:
+        document = json.loads(data or b"{}")
+        if not isinstance(document, dict):
+            raise ValueError("not an object")
+        return document
+
+    def _dump(self, document: dict[str, Any]) -> str:
+        return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+
+
+class KeyedToml(Keyed):
+    def _load(self, data: bytes) -> dict[str, Any]:
+        return tomllib.loads(data.decode("utf-8-sig"))
+
+    def _dump(self, document: dict[str, Any]) -> str:
+        import tomlkit
+
+        return tomlkit.dumps(document)
+
+
+def _take(table: dict[str, Any], key: Sequence[str]) -> Any:
+    """Removes and returns the value, and any table that this leaves empty."""
+    if len(key) == 1:
+        return table.pop(key[0], None)
+    inner = table.get(key[0])
+    if not isinstance(inner, dict):
+        return None
+    value = _take(inner, key[1:])
+    if not inner:
+        del table[key[0]]
+    return value
+
+
+class _SetupCfg:
+    def parts(self, data: bytes) -> tuple[list[bytes], list[bytes]]:
+        sections = [
+            section.strip()
+            for section in re.split(rb"(?<=[\r\n])(?=\[)", data.removeprefix(BOM_UTF8))
+            if section.strip()
+        ]
+        tests = [
+            section
+            for section in sections
+            if re.match(rb"\[(?:tool:pytest\]|pytest\]|tox:|testenv|coverage:)", section)
+        ]
+        return [section for section in sections if section not in tests], tests
+
+    def join(self, product: bytes, tests: bytes) -> bytes:
+        return b"\n\n".join([*self.parts(product)[0], *self.parts(tests)[1]]) + b"\n"
+
+
+class _Doctests:
+    """A module whose docstrings are collected as tests."""
+
+    def parts(self, data: bytes) -> tuple[object, object]:
+        source = Source(data)
+        return behaviour(source.module), self._examples(source)
+
+    def join(self, product: bytes, tests: bytes) -> bytes:
+        ours, theirs = Source(product), Source(tests)
+        had, wanted = self._examples(ours), self._examples(theirs)
+        for name, scope in ours.scopes.items():
+            if name in theirs.scopes and had.get(name) != wanted.get(name) and scope.body:
+                text = wanted.get(name, b'"""No examples."""')
+                if held := docstring(scope):
+                    ours.replace(held, text)
+                else:
+                    ours.insert_before(scope.body[0], text)
+        return ours.edited()
+
+    @staticmethod
+    def _examples(source: Source) -> dict[str, bytes]:
+        texts = {name: source.text(held) for name, scope in source.scopes.items() if (held := docstring(scope))}
+        return {name: text for name, text in texts.items() if b">>>" in text}
+
+
+_BY_NAME: dict[str, Mixed] = {
+    "pyproject.toml": KeyedToml("tool.pytest", "tool.tox", "tool.coverage"),
+    "Cargo.toml": KeyedToml("test", "package.autotests", "lib.test", "lib.doctest", "lib.harness"),
+    "package.json": Keyed("scripts", "jest", "mocha", "ava"),
+    "setup.cfg": _SetupCfg(),
+}
+
+
+def kind_of(path: str, *, doctests: bool) -> Mixed | None:
+    if path.endswith(".rs"):
+        from vibegit.toolchains.rust_source import InlineTests
+
+        return InlineTests()
+    return _Doctests() if doctests and path.endswith(".py") else _BY_NAME.get(path.rpartition("/")[2])
