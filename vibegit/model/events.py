@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from vibegit.model.claim import Claim, ReportError
 from vibegit.model.plans import Manifest, Money, Spec, Target, Verb, Verdict, Wake, is_money
-from vibegit.model.proof import Proof, Terms
+from vibegit.model.proof import Proof, Sandbox, Terms
 from vibegit.model.record import ObjectId, Record, StreamId
 
 Role = Literal["runner", "attester", "ship"]
@@ -108,6 +108,7 @@ class Ended(Base, frozen=True):
     cost_usd: Money | None = None
     tokens: int | None = None
     leak: str | None = None
+    sandbox: Sandbox | Literal["agent"] = "none"
 
     def __post_init__(self) -> None:
         if not is_money(self.cost_usd):

@@ -5,7 +5,9 @@ from typing import Literal
 from vibegit.model.names import REPORTS
 from vibegit.model.record import Record
 
-Expect = Literal["change", "preserve", "none"]
+Expect = Literal["change", "preserve", "chore", "none"]
+Waivable = Literal["untested_change", "suspicious_code"]
+FunctionState = Literal["checked", "untested", "not_tried"]
 Sandbox = Literal["bubblewrap", "landlock", "seatbelt", "none"]
 Status = Literal["undeclared", "running", "passed", "failed", "invalid", "stale"]
 
@@ -26,6 +28,9 @@ class Terms(Record, frozen=True):
     expect: Expect = "change"
     accept_test_changes: bool = False
     holdout: str | None = None
+    untested: tuple[str, ...] = ()  # patterns for product that needs no test
+    mutants: int = 0  # how many to try beyond the one that each changed function needs
+    accept: tuple[Waivable, ...] = ()
 
     def changes_from(self, earlier: "Terms") -> list[str]:
         pairs = ((name, getattr(earlier, name), getattr(self, name)) for name in self.__struct_fields__)
@@ -51,6 +56,15 @@ class Cell(Record, frozen=True):
     skipped: int | None = None
 
 
+class ChangedFunction(Record, frozen=True):
+    """A function that the work changed, and whether a test notices when it is broken."""
+
+    path: str
+    name: str
+    line: int
+    state: FunctionState
+
+
 CONTROLS = ("control", "raise", "unloadable")
 REMARKS = frozenset({"tests_removed", "control_load_only", "test_changes_accepted", "passed_on_retry", "left_out"})
 _DECISIVE: dict[str, Status] = {
@@ -66,6 +80,9 @@ _DECISIVE: dict[str, Status] = {
 class Proof(Record, frozen=True):
     findings: tuple[Finding, ...] = ()
     cells: tuple[Cell, ...] = ()
+    functions: tuple[ChangedFunction, ...] = ()
+    shown_by: tuple[str, ...] = ()  # some of the tests that fail without the change
+    sandbox: Sandbox = "none"
 
     def has(self, code: str) -> bool:
         return any(finding.code == code for finding in self.findings)
