@@ -81,7 +81,7 @@ def test_what_is_no_event_is_malformed(text):
 
 def test_a_later_format_is_placed_but_not_read():
     later = ENDED.replace(b'"format": 1', b'"format": 2, "new": true').replace(b'"ended"', b'"teleported"')
-    assert message.read(later) == Message(RUN, (), {}, ev.Unsupported(2))
+    assert message.read(later) == Message(RUN, (), {}, ev.Unsupported(2), format=2)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from vibegit.model.record import Record
 from vibegit.model.trust import Trust
 
 # Any change to the tables, the states or the rules takes a new name, so that no release reads another's index.
-FILE = "index-3.sqlite"
+FILE = "index-4.sqlite"
 
 _TABLES = f"""
 {TABLES}

@@ -148,8 +148,8 @@ class Replay:
         signer = checked.signer or _gpg_signer(commit.payload, commit.signature, trust)
         if not signer:
             raise _fault("bad_signature", "its signature does not match its content")
-        stream, follows, files, event = message.read(commit.message)
-        entry = Entry(checked.id, place, at, actor, signer, stream, event, files)
+        stream, follows, files, event, format_ = message.read(commit.message)
+        entry = Entry(checked.id, place, at, actor, signer, stream, event, files, format_)
         parents = 2 if stream == MERGES else 0 if isinstance(event, ev.Founded) else 1
         if len(commit.parents) != parents:
             raise _fault("bad_parents", f"it has {len(commit.parents)} parents, and '{event.name}' takes {parents}")

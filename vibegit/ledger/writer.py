@@ -144,11 +144,11 @@ class Writer:
             name: self._objects.write("blob", self._secrets.mask_bytes(data)) for name, data in draft.files.items()
         }
         # A dry run gives the verdict for the subject, and spares a person a prompt for an event that is refused.
-        entry = Entry("0" * 40, place, at, "", signer.id, stream, event, {})
+        entry = Entry("0" * 40, place, at, "", signer.id, stream, event, {}, message.format_for(stream, event))
         files = {replay.file_name(entry, past, name, blob): blob for name, blob in blobs.items()}
         entry = replace(entry, files=files)
         after = replay.admit(entry, past)
-        text = message.write(message.Message(stream, tuple(past.heads), files, event), after)
+        text = message.write(message.Message(stream, tuple(past.heads), files, event, entry.format), after)
         if len(text) > message.LIMIT:
             raise Refusal("event_too_large", f"the event '{event.name}' would be over 1 MB", "shorten its longest list")
         tree = replay.trees.grow(believed_trees(nodes), folder(stream), files, write=True)

@@ -58,6 +58,7 @@ class Entry(Record, frozen=True, array_like=True):
     stream: str
     event: Event
     files: dict[str, str]
+    format: int = 1  # whose rules judge the event
 
     @property
     def order(self) -> tuple[int, str]:

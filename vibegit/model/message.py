@@ -38,6 +38,7 @@ class Message(NamedTuple):
     after: tuple[str, ...]
     files: dict[str, str]
     event: ev.Event
+    format: int = 1
 
 
 _SUBJECT = re.compile(rb"[a-z]{2}")  # an event's name, which cannot be taken for a bucket
@@ -46,11 +47,16 @@ _ENVELOPE = msgspec.json.Decoder(_Envelope)
 _EVENT: msgspec.json.Decoder[ev.Event] = msgspec.json.Decoder(ev.Event)
 
 
+def format_for(stream: str, event: ev.Event) -> int:
+    """The format in which a new event is written."""
+    return FORMAT
+
+
 def write(message: Message, after: AnyState | None) -> bytes:
     """`after` is the stream's state once the event is applied."""
     stream, event = message.stream, message.event
     envelope = _Envelope(
-        format=FORMAT, stream=stream, after=message.after, files=message.files,
+        format=message.format, stream=stream, after=message.after, files=message.files,
         event=msgspec.Raw(msgspec.json.encode(event)),
     )  # fmt: skip
     data = printable(msgspec.json.format(msgspec.json.encode(envelope), indent=2).decode())
@@ -70,7 +76,13 @@ def read(text: bytes) -> Message:
         msgspec.msgpack.encode(event)  # as the index will
     except OverflowError:
         raise _malformed("a number is too large") from None
-    return Message(envelope.stream, envelope.after, envelope.files, event or ev.Unsupported(envelope.format))
+    return Message(
+        stream=envelope.stream,
+        after=envelope.after,
+        files=envelope.files,
+        event=event or ev.Unsupported(envelope.format),
+        format=envelope.format,
+    )
 
 
 def placement(text: bytes) -> tuple[str, dict[str, str]]:

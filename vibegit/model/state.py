@@ -16,10 +16,11 @@ class Origin(Record, frozen=True, array_like=True):
     rank: int
     signer: str
     actor: str
+    format: int = 1
 
     @classmethod
     def of(cls, entry: Entry) -> "Origin":
-        return cls(entry.commit, entry.at, entry.place.rank, entry.signer, entry.actor)
+        return cls(entry.commit, entry.at, entry.place.rank, entry.signer, entry.actor, entry.format)
 
 
 class State(Record, frozen=True, kw_only=True, tag=True):
