@@ -1,12 +1,12 @@
 """Throwaway repositories that borrow the user's objects, and share nothing else with them."""
 
 import os
+import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import accumulate
 from pathlib import Path
 
 from vibegit.git.objects import EMPTY_TREE
@@ -14,49 +14,84 @@ from vibegit.git.repository import Git, Repository
 from vibegit.model.errors import Refusal
 
 _INHERITED = ("user.name", "user.email", "filter.", "core.autocrlf", "core.eol", "core.excludesfile")
+_FILE_SYSTEM_TRAITS = ("core.ignorecase", "core.precomposeunicode")
+_FIXED = {
+    "core.repositoryformatversion": "0",
+    "core.hooksPath": ".git/hooks",
+    "core.fsmonitor": "false",
+    "core.splitIndex": "false",
+    "core.ignoreStat": "false",
+    "core.sparseCheckout": "false",
+    "commit.gpgSign": "false",
+    "tag.gpgSign": "false",
+    "gc.auto": "0",
+    "maintenance.auto": "false",
+    "checkout.workers": "0",
+}
 _MANY_FILES = 5000
+_REMOVE = 'rm -rf -- "$1" || { chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }'
 
 
 class CheckoutFactory:
-    """The user's repository, as the source of throwaway ones."""
+    """The user's repository, as the source of throwaway ones.
+
+    `also` names further object folders to borrow from, `ignore` paths for git to ignore, and `branches` further refs,
+    by their full names, with the commit of each.
+    """
 
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
 
     def fetch_missing(self, commit: str) -> None:
-        """A partial clone lacks blobs, and a borrower cannot ask for them."""
+        """Fetches the commit's blobs if this is a partial clone, since a borrower cannot ask for them."""
         if self.repository.is_partial:
             self.repository.git.raw("diff", "--shortstat", "--no-ext-diff", "--no-textconv", EMPTY_TREE, commit)
 
     def bare(
-        self, gitdir: Path, head: str | None = None, also: Sequence[Path] = (), ignore: Iterable[str] = ()
+        self,
+        gitdir: Path,
+        head: str | None = None,
+        also: Sequence[Path] = (),
+        ignore: Iterable[str] = (),
+        branches: Mapping[str, str] = {},
     ) -> None:
         """Lays out a git directory by hand, which is ten times as fast as `git init` and takes no template."""
         for folder in ("objects/info", "objects/pack", "refs/heads", "refs/tags", "info"):
             (gitdir / folder).mkdir(parents=True, exist_ok=True)
         common = self.repository.common
-        lenders = (*also, common / "objects")
-        (gitdir / "objects/info/alternates").write_bytes(b"".join(os.fsencode(path) + b"\n" for path in lenders))
-        (gitdir / "HEAD").write_text("ref: refs/heads/work\n")
+        _write_lines(gitdir / "objects/info/alternates", [*also, common / "objects"])
+        _write_lines(gitdir / "config", self._config)
+
+        refs = {**self._tags, **branches}
+        _write_lines(gitdir / "packed-refs", [f"{commit} {name}" for name, commit in refs.items()])
+        own_branch = _free_branch(branches)
+        _write_lines(gitdir / "HEAD", [f"ref: {own_branch}"])
         if head:
-            (gitdir / "refs/heads/work").write_text(head + "\n")
-        (gitdir / "config").write_bytes(self._config)
-        (gitdir / "packed-refs").write_bytes(self._tags)
+            _write_lines(gitdir / own_branch, [head])
+
         for name in ("shallow", "info/exclude", "info/attributes"):
             with suppress(FileNotFoundError):
                 shutil.copyfile(common / name, gitdir / name)
-        with (gitdir / "info/exclude").open("ab") as exclude:
-            exclude.writelines(b"\n/" + os.fsencode(_escape(path)) + b"\n" for path in ignore)
+        exclude(gitdir, ignore)
 
-    def check_out(self, path: Path, commit: str, also: Sequence[Path] = (), ignore: Iterable[str] = ()) -> None:
-        self.bare(path / ".git", commit, also, ignore)
+    def check_out(
+        self,
+        path: Path,
+        commit: str,
+        also: Sequence[Path] = (),
+        ignore: Iterable[str] = (),
+        branches: Mapping[str, str] = {},
+    ) -> None:
+        """Makes a repository at `path` with the commit's files, and those of the submodules that the user has."""
+        self.bare(path / ".git", commit, also, ignore, branches)
         git = Git(path)
         git.raw("read-tree", "--reset", "-u", commit)
-        if (path / ".gitmodules").is_file():
-            for module, pinned in submodules(git).items():
-                source = self.repository.top / module if self.repository.top else None
-                if source and (source / ".git").exists() and Git(source).commit(pinned):
-                    CheckoutFactory(Repository(source, from_environment=False)).check_out(path / module, pinned)
+        if self.repository.top is None or not (path / ".gitmodules").is_file():
+            return
+        for module, pinned in submodules(git).items():
+            source = self.repository.top / module
+            if (source / ".git").exists() and Git(source).commit(pinned):
+                CheckoutFactory(Repository(source, from_environment=False)).check_out(path / module, pinned)
 
     def link(self, path: Path, names: Iterable[str]) -> None:
         """Supplies what git does not track. Whatever the checkout has already is left as it is."""
@@ -69,50 +104,82 @@ class CheckoutFactory:
                 link.symlink_to(source)
 
     @cached_property
-    def _config(self) -> bytes:
-        settings = {key: value for key, value in self.repository.settings.items() if key.startswith(_INHERITED)}
-        for key in ("core.ignorecase", "core.precomposeunicode"):
-            settings[key] = self.repository.settings.get(key, "false")
-        settings |= {
-            "core.repositoryformatversion": "0", "core.hooksPath": ".git/hooks", "core.fsmonitor": "false",
-            "core.splitIndex": "false", "core.ignoreStat": "false", "core.sparseCheckout": "false",
-            "commit.gpgSign": "false", "tag.gpgSign": "false", "gc.auto": "0", "maintenance.auto": "false",
-            "checkout.workers": "0", "lfs.storage": str(self.repository.common / "lfs"),
-        }  # fmt: skip
-        lines = []
-        for key, value in settings.items():
-            section, _, rest = key.partition(".")
-            subsection, _, name = rest.rpartition(".")
-            lines.append(f"[{section}{' ' + _quote(subsection) if subsection else ''}]\n\t{name} = {_quote(value)}\n")
-        return os.fsencode("".join(lines))
+    def _config(self) -> list[str]:
+        theirs = self.repository.settings
+        settings = {key: value for key, value in theirs.items() if key.startswith(_INHERITED)}
+        settings |= {key: theirs.get(key, "false") for key in _FILE_SYSTEM_TRAITS}
+        settings |= _FIXED
+        settings["lfs.storage"] = str(self.repository.common / "lfs")
+        return [_setting(key, value) for key, value in settings.items()]
 
     @cached_property
-    def _tags(self) -> bytes:
-        """Builds take their version from `git describe`."""
-        return self.repository.git.raw("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags/*")
+    def _tags(self) -> dict[str, str]:
+        """The user's tags, since builds take their version from `git describe`."""
+        return self.repository.git.refs("refs/tags/*")
+
+
+def exclude(gitdir: Path, paths: Iterable[str]) -> None:
+    """Has the repository ignore exactly these paths."""
+    with (gitdir / "info/exclude").open("ab") as file:
+        for path in paths:
+            literal = re.sub(r"[*?[\\ ]", r"\\\g<0>", path)
+            file.write(os.fsencode(f"\n/{literal}\n"))
 
 
 def submodules(git: Git) -> dict[str, str]:
-    rows = (row.split("\t", 1) for row in git.paths("ls-files", "--stage") if row.startswith("160000 "))
-    return {path: details.split()[1] for details, path in rows}
+    """The commit that the index pins for each submodule, by its path."""
+    pinned = {}
+    for row in git.paths("ls-files", "--stage"):
+        details, _, path = row.partition("\t")
+        mode, commit, _ = details.split()
+        if mode == "160000":
+            pinned[path] = commit
+    return pinned
 
 
 def remove(path: Path) -> None:
-    """Deletes a throwaway folder; a large one in the background, since nothing waits on it."""
-    script = 'rm -rf -- "$1" || { chmod -R u+rwx -- "$1"; rm -rf -- "$1"; }'
-    if any(seen > _MANY_FILES for seen in accumulate(len(files) + 1 for _, _, files in os.walk(path))):
-        script = f"nice -n 19 sh -c '{script}' sh \"$1\" &"
+    """Deletes a throwaway folder, read-only parts too. A large one goes in the background, since nothing waits."""
+    if _is_large(path):
+        script = f"nice -n 19 sh -c '{_REMOVE}' sh \"$1\" &"
     else:
         shutil.rmtree(path, ignore_errors=True)
         if not path.exists():
             return
+        script = _REMOVE
     quiet = subprocess.DEVNULL
     subprocess.run(["sh", "-c", script, "sh", path], stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
 
 
+def _is_large(folder: Path) -> bool:
+    seen = 0
+    for _, _, files in os.walk(folder):
+        seen += len(files) + 1
+        if seen > _MANY_FILES:
+            return True
+    return False
+
+
+def _free_branch(taken: Iterable[str]) -> str:
+    """A branch for HEAD that is none of these refs, nor a folder of one, even where case is ignored."""
+    folders = [f"{name.lower()}/" for name in taken]
+    branch = "refs/heads/work"
+    while any(folder.startswith(f"{branch}/") for folder in folders):
+        branch += "_"
+    return branch
+
+
+def _write_lines(path: Path, lines: Iterable[str | Path]) -> None:
+    path.write_bytes(b"".join(os.fsencode(line) + b"\n" for line in lines))
+
+
+def _setting(key: str, value: str) -> str:
+    """One setting, with its own section heading, as git's configuration files have it."""
+    section, _, rest = key.partition(".")
+    subsection, _, name = rest.rpartition(".")
+    if subsection:
+        section += " " + _quote(subsection)
+    return f"[{section}]\n\t{name} = {_quote(value)}"
+
+
 def _quote(value: str) -> str:
     return '"' + value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
-
-
-def _escape(path: str) -> str:
-    return "".join("\\" + char if char in "*?[\\ " else char for char in path)
