@@ -31,7 +31,12 @@ EVENTS = st.one_of(
     st.builds(ev.Revoked, TEXT, TEXT),
 )
 MESSAGES = st.builds(
-    Message, st.just(RUN), st.lists(IDS, max_size=2).map(tuple), st.dictionaries(st.just("report.md"), IDS), EVENTS
+    Message,
+    st.just(RUN),
+    st.lists(IDS, max_size=2).map(tuple),
+    st.dictionaries(st.just("report.md"), IDS),
+    EVENTS,
+    st.just(message.FORMAT),
 )
 
 
