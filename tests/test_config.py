@@ -8,7 +8,7 @@ from support import ROOT
 from transcript import play
 
 from vibegit.config import config_file
-from vibegit.model.config import Config
+from vibegit.model.config import Config, Permissions
 from vibegit.model.errors import Refusal
 from vibegit.model.proof import Terms
 
@@ -48,6 +48,13 @@ def test_other_spellings_mean_the_same(text):
     assert read(text) == read(CLEAN)
 
 
+def test_what_is_opened_to_jobs():
+    found = read("sandbox: {network: yes, read: ~/.aws, write: [/a, b], sockets: /run/db}\npass_env: TOKEN")
+    assert found.permissions == Permissions(
+        network=True, read=("~/.aws",), write=("/a", "b"), sockets=("/run/db",), pass_env=("TOKEN",)
+    )
+
+
 def test_values_stay_as_they_were_typed():
     found = read(f"ledger: {ROOT_ID}\nagent: no\nagents: {{no: [run, 007, ' a ', '']}}\nproof: {{verify: true}}")
     assert (found.ledger, found.agent, found.terms.verify) == (ROOT_ID, "no", "true")
@@ -72,6 +79,11 @@ def test_values_stay_as_they_were_typed():
         ("proof: {timeout: .nan}", "proof.timeout"),
         ("proof: {link: ../up}", "'../up' is not a path inside the repository"),
         ("proof: {controls: ['']}", "is not a command"),
+        ("proof: {mutants: -1}", "greater than or equal to 0"),
+        ("proof: {mutants: 1001}", "less than or equal to 1000"),
+        ("network: true", "indent it under `sandbox:`"),
+        ("sandbox: {read: ['']}", "is not a path"),
+        ("sandbox: off", "sandbox: expected `key: value` lines"),
         ("ledger: abc123", "is not the full id of a commit"),
         ("pass_env: A, B", "'A, B' is not the name of one variable"),
         ("agents: {cluade: {args: -x}}", "'cluade' needs a `command`"),
@@ -132,7 +144,7 @@ def test_the_manuals_examples_are_valid(page):
 
 def test_the_manual_has_every_key():
     manual = "".join((ROOT / "docs" / page).read_text() for page in ("configuration.md", "agents.md"))
-    forms = (config_file._Config, config_file._Proof, config_file._Deliver, config_file._Agent)
+    forms = (config_file._Config, config_file._Proof, config_file._Sandbox, config_file._Deliver, config_file._Agent)
     assert not [key for form in forms for key in form.model_fields if not re.search(rf"`(\w+\.)?{key}[`.]", manual)]
 
 

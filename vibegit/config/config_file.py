@@ -61,6 +61,7 @@ _Verbatim = Annotated[str, StringConstraints(strip_whitespace=False), _matching(
 _Words = Annotated[tuple[_Verbatim, ...], BeforeValidator(_words)]
 _Shell = Annotated[str, AfterValidator(_typed)]
 _Shells = Annotated[tuple[Annotated[_Shell, _matching("(?s).+", "a command")], ...], OneOrMany]
+_Paths = Annotated[tuple[Annotated[str, _matching(r"[^\0\n]+", "a path")], ...], OneOrMany]
 _Variable = Annotated[str, _matching(r"\w+", "the name of one variable")]
 
 
@@ -107,6 +108,15 @@ class _Proof(Form):
     controls: _Shells = ()
     timeout: float = Field(Terms().timeout, gt=0, le=7 * 86400)
     parallel: bool = False
+    untested: Texts = ()
+    mutants: int = Field(0, ge=0, le=1000)
+
+
+class _Sandbox(Form):
+    network: bool = False
+    read: _Paths = ()
+    write: _Paths = ()
+    sockets: _Paths = ()
 
 
 class _Deliver(Form):
@@ -121,13 +131,14 @@ class _Config(Form):
     reports: Texts = REPORTS
     pass_env: Annotated[tuple[_Variable, ...], OneOrMany] = ()
     proof: _Proof = _Proof.model_construct()
+    sandbox: _Sandbox = _Sandbox.model_construct()
     deliver: _Deliver = _Deliver.model_construct()
 
     @model_validator(mode="before")
     @classmethod
     def _in_their_sections(cls, value: object) -> object:
         for written in value if isinstance(value, dict) else ():
-            for section, form in (("proof", _Proof), ("deliver", _Deliver)):
+            for section, form in (("proof", _Proof), ("sandbox", _Sandbox), ("deliver", _Deliver)):
                 if plain_key(written) in form.model_fields:
                     raise ValueError(f"unknown key '{written}'; indent it under `{section}:`")
         return value
@@ -151,7 +162,7 @@ def read(data: bytes, name: str = CONFIG) -> Config:
         agent=form.agent,
         agents=agents,
         presets=presets(),
-        permissions=Permissions(pass_env=form.pass_env),
+        permissions=Permissions(pass_env=form.pass_env, **dict(form.sandbox)),
         terms=Terms(reports=form.reports, **proof),
         deliver_to=form.deliver.to or None,
         probe=form.deliver.probe or None,
