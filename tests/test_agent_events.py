@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vibegit.agents.agent_events import Step, reader
+from vibegit.agents.events import Step
+from vibegit.agents.registry import reader
 from vibegit.cli import step_text
 from vibegit.model.config import Agent
 from vibegit.model.events import Ended

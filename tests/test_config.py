@@ -60,7 +60,7 @@ def test_values_stay_as_they_were_typed():
     assert (found.ledger, found.agent, found.terms.verify) == (ROOT_ID, "no", "true")
     assert found.agents["no"].command == ("run", "007", " a ", "")
     assert read("proof:\n  verify: grep -q '“a\xa0b”' page").terms.verify == "grep -q '“a\xa0b”' page"
-    assert read("") == read("# nothing yet\n") == Config(presets=config_file.presets())
+    assert read("") == read("# nothing yet\n") == Config()
 
 
 @pytest.mark.parametrize(

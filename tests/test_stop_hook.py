@@ -5,9 +5,10 @@ import json
 import pytest
 from support import CHECK, PYTEST, Clone
 
-from vibegit.agents.agent_settings import COMMAND, PLACES, with_hook, without_hook
+from vibegit.agents.hook_settings import COMMAND, with_hook, without_hook
+from vibegit.agents.registry import STOP_HOOKS
 
-CLAUDE = PLACES["claude"]
+CLAUDE = STOP_HOOKS["claude"]
 
 
 def stop(shop, session="one", **how):

@@ -28,10 +28,10 @@ def lines_to_add(lines: Mapping[str, str]) -> Iterator[Line]:
 
 
 def _set_stop_hook(app: App, agent: str, *, installed: bool) -> None:
-    from vibegit.agents.agent_settings import PLACES
+    from vibegit.agents.registry import STOP_HOOKS
     from vibegit.operations.hooks import stop_hook
 
-    changed, place = stop_hook.set_installed(app.space.repository, agent, installed=installed), PLACES[agent]
+    changed, place = stop_hook.set_installed(app.space.repository, agent, installed=installed), STOP_HOOKS[agent]
     if installed:
         said = f"added the stop hook to {place.path}" if changed else f"{place.path} has the stop hook already"
     else:

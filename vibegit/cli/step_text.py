@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from vibegit.agents.agent_events import Step
+from vibegit.agents.events import Step
 from vibegit.cli.output import Line, paint
 from vibegit.model.text import clip
 

@@ -1,16 +1,15 @@
-"""`.vibe/config.yaml`, and the presets, which are written the same way."""
+"""Reads and edits `.vibe/config.yaml`."""
 
 import re
 import shlex
-from functools import cache
-from pathlib import Path
 from typing import Annotated
 
 from msgspec.structs import replace
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
+from vibegit.agents.registry import PRESETS
 from vibegit.config import yaml_edit
-from vibegit.config.schema import AnyCase, Form, InsidePath, OneOrMany, Texts, Word, bad_file, load, load_file
+from vibegit.config.schema import AnyCase, Form, InsidePath, OneOrMany, Texts, Word, bad_file, load
 from vibegit.config.yaml_text import plain_key
 from vibegit.model.config import Agent, Config, Events, Permissions
 from vibegit.model.names import CONFIG, REPORTS
@@ -21,7 +20,7 @@ _PASTED = re.compile("[\xa0\u2018\u2019\u201c\u201d]")
 
 
 def _typed(command: str) -> str:
-    """A shell takes the spaces and quotes of a word processor for letters."""
+    """Refuses a command with a word processor's spaces or quotes, which a shell would take for letters."""
     if "\0" in command:
         raise ValueError("it holds a NUL character")
     if found := _PASTED.search(_QUOTED.sub("", command)):
@@ -87,14 +86,14 @@ class _Agent(Form):
 
 
 def _agent_keys(value: object) -> object:
-    """A command alone will do for an agent."""
+    """Reads an agent that is given as a command alone."""
     return value if isinstance(value, dict) else {"command": value}
 
 
 def _runnable(agents: dict[str, _Agent]) -> dict[str, _Agent]:
     for name, agent in agents.items():
-        if not agent.command and name.lower() not in presets():
-            raise ValueError(f"'{name}' needs a `command`, as it is none of the presets ({', '.join(presets())})")
+        if not agent.command and name.lower() not in PRESETS:
+            raise ValueError(f"'{name}' needs a `command`, as it is none of the presets ({', '.join(PRESETS)})")
     return agents
 
 
@@ -137,31 +136,28 @@ class _Config(Form):
     @model_validator(mode="before")
     @classmethod
     def _in_their_sections(cls, value: object) -> object:
-        for written in value if isinstance(value, dict) else ():
+        if not isinstance(value, dict):
+            return value
+        for written in value:
             for section, form in (("proof", _Proof), ("sandbox", _Sandbox), ("deliver", _Deliver)):
                 if plain_key(written) in form.model_fields:
                     raise ValueError(f"unknown key '{written}'; indent it under `{section}:`")
         return value
 
 
-@cache
-def presets() -> dict[str, Agent]:
-    form = load_file(Path(__file__).parents[1] / "data/agents.yaml", _Config, "bad_config")
-    return {key: agent.over(Agent(())) for key, agent in form.agents.items()}
-
-
 def read(data: bytes, name: str = CONFIG) -> Config:
     form = load(data, _Config, name, "bad_config")
     agents = {}
     for written, agent in form.agents.items():
-        preset = presets().get(written.lower())
-        agents[written.lower() if preset else written] = agent.over(preset or Agent(()))
+        if preset := PRESETS.get(written.lower()):
+            agents[written.lower()] = agent.over(preset)
+        else:
+            agents[written] = agent.over(Agent(command=()))
     proof = {key: value for key, value in form.proof if value != ""}
     return Config(
         ledger=form.ledger,
         agent=form.agent,
         agents=agents,
-        presets=presets(),
         permissions=Permissions(pass_env=form.pass_env, **dict(form.sandbox)),
         terms=Terms(reports=form.reports, **proof),
         deliver_to=form.deliver.to or None,
@@ -183,7 +179,8 @@ def _with(text: str, values: dict[tuple[str, ...], str | tuple[str, ...]]) -> st
     read(text.encode(errors="replace"))
     try:
         for keys, value in values.items():
-            text = yaml_edit.with_value(text, keys, value) if value else text
+            if value:
+                text = yaml_edit.with_value(text, keys, value)
     except ValueError as error:
         raise bad_file(CONFIG, f"{error}; write it out", "bad_config") from None
     return text

@@ -1,4 +1,4 @@
-"""The last configuration that was read, kept beside the index. Checking one costs a quarter of a trivial run."""
+"""Keeps the last configuration that was read, beside the index. Checking one costs a quarter of a trivial run."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -9,20 +9,26 @@ from vibegit.files import replace_file
 from vibegit.model.config import Config
 
 _PACKAGE = Path(__file__).parents[1]
-_READER = ("config/config_file.py", "config/schema.py", "config/yaml_text.py", "model/config.py", "data/agents.yaml")
+_READERS = ("config/config_file.py", "config/schema.py", "config/yaml_text.py", "model/config.py")
 
 
-def read(data: bytes, memory: Path) -> Config:
-    """The memory holds only for these very bytes, as read by this very installation."""
-    stats = [(_PACKAGE / name).stat() for name in _READER]
-    key = repr([(stat.st_ino, stat.st_mtime_ns, stat.st_size) for stat in stats]).encode() + data
+def read(data: bytes, cache: Path) -> Config:
+    """Reads the configuration, from the cache if that was made of the same bytes by the same code."""
+    key = _installation() + data
     with suppress(OSError, ValueError, msgspec.DecodeError):
-        known, remembered = msgspec.msgpack.decode(memory.read_bytes(), type=tuple[bytes, Config])
-        if known == key:
-            return remembered
+        cached_key, config = msgspec.msgpack.decode(cache.read_bytes(), type=tuple[bytes, Config])
+        if cached_key == key:
+            return config
     from vibegit.config import config_file
 
-    fresh = config_file.read(data)
+    config = config_file.read(data)
     with suppress(OSError):
-        replace_file(memory, msgspec.msgpack.encode((key, fresh)), 0o600)
-    return fresh
+        replace_file(cache, msgspec.msgpack.encode((key, config)), 0o600)
+    return config
+
+
+def _installation() -> bytes:
+    """Something that changes whenever the code that reads the file does, or a preset."""
+    sources = [_PACKAGE / name for name in _READERS] + sorted(_PACKAGE.glob("agents/*.py"))
+    stats = [source.stat() for source in sources]
+    return repr([(stat.st_ino, stat.st_mtime_ns, stat.st_size) for stat in stats]).encode()

@@ -37,7 +37,6 @@ class Config(Record, frozen=True):
     ledger: str | None = None
     agent: str | None = None
     agents: dict[str, Agent] = {}
-    presets: dict[str, Agent] = {}  # read with the file, so that they are remembered with it
     permissions: Permissions = Permissions()
     terms: Terms = Terms()
     deliver_to: str | None = None

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from vibegit.agents import agent_settings
-from vibegit.agents.agent_settings import PLACES
+from vibegit.agents import hook_settings
+from vibegit.agents.registry import STOP_HOOKS
 from vibegit.files import replace_file
 from vibegit.git.repository import Repository
 from vibegit.locks import locked
@@ -53,7 +53,7 @@ def answer(space: Workspace, turn: Turn) -> dict[str, str]:
         session = _Session()
         with suppress(FileNotFoundError, msgspec.DecodeError):
             session = msgspec.json.decode(path.read_bytes(), type=_Session)
-        settings = [place.path for place in PLACES.values()]
+        settings = [place.path for place in STOP_HOOKS.values()]
         checked = check(space, None, Options(), leave_out=settings, proven=lambda key: key == session.answered)
         if not checked.changed:
             return {}
@@ -79,15 +79,15 @@ def _reason(checked: Checked, facts: str, attempt: int) -> str:
 
 def set_installed(repository: Repository, agent: str, *, installed: bool) -> bool:
     """Adds the hook to the agent's settings in this checkout, or takes it out. Returns whether that changed them."""
-    place = PLACES[agent]
+    place = STOP_HOOKS[agent]
     named = repository.checkout / place.path
-    path, edit = named.resolve(), agent_settings.with_hook if installed else agent_settings.without_hook
+    path, edit = named.resolve(), hook_settings.with_hook if installed else hook_settings.without_hook
     try:
         before = path.read_bytes().decode() if path.exists() else ""
         after = edit(before, place).encode()
     except ValueError as error:
         cause = "it is not UTF-8" if isinstance(error, UnicodeError) else error
-        by_hand = f"add this to `hooks.{place.event}`: {json.dumps(agent_settings.entry(place))}"
+        by_hand = f"add this to `hooks.{place.event}`: {json.dumps(hook_settings.entry(place))}"
         hint = f"correct it, or {by_hand if installed else 'take the hook out by hand'}"
         raise Refusal("bad_settings", f"{place.path} was left as it is: {cause}", hint) from None
     if after == before.encode():

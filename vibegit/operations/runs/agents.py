@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from vibegit.agents.registry import PRESETS
 from vibegit.model.config import Agent, Config
 from vibegit.model.errors import Refusal
 from vibegit.model.names import CONFIG
@@ -30,11 +31,7 @@ class Installed(NamedTuple):
 
 
 def known(config: Config) -> dict[str, Agent]:
-    if config.presets:
-        return config.presets | config.agents
-    from vibegit.config.config_file import presets
-
-    return presets() | config.agents
+    return PRESETS | config.agents
 
 
 def installed(config: Config, top: Path) -> list[Installed]:

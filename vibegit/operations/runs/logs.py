@@ -4,8 +4,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from vibegit.agents import agent_events
-from vibegit.agents.agent_events import Step
+from vibegit.agents import registry
+from vibegit.agents.events import Step
 from vibegit.locks import is_held
 from vibegit.model.errors import Refusal
 from vibegit.model.names import short
@@ -33,7 +33,7 @@ def steps(space: Workspace, run: Run, path: Path, *, follow: bool, raw: bool) ->
     """Following, it goes on until the worker has ended."""
     local = RunFiles(space.repository, run.id)
     job = None if raw else local.job()
-    tail, reader = Tail(path), agent_events.reader(job.agent.events if job else "text")
+    tail, reader = Tail(path), registry.reader(job.agent.events if job else "text")
     more = True
     while more:
         space.ledger.refresh()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from vibegit.agents import agent_events
+from vibegit.agents import registry
 from vibegit.model.config import Agent
 from vibegit.model.events import Ended
 from vibegit.model.names import short
@@ -57,7 +57,7 @@ class Tail:
 class Watch:
     def __init__(self, name: str, agent: Agent, transcript: Path, offset: int = 0) -> None:
         self._name, self._agent, self._doing = name, agent, ""
-        self._tail, self._reader = Tail(transcript, offset), agent_events.reader(agent.events)
+        self._tail, self._reader = Tail(transcript, offset), registry.reader(agent.events)
         self._heard = time.monotonic()
 
     def look(self, *, final: bool = False) -> str:
