@@ -5,7 +5,8 @@ Each runner is given a hook, which works wherever in the command the runner is s
     {"checkout": the top of the checkout,
      "chosen": null, or [[file, name], …] where an empty name means the whole file,
      "list_only": bool, "stop_at_failure": bool,
-     "leave_out": null, or a regular expression that is matched at the start of each id and alias of a test}
+     "leave_out": null, or a regular expression that is matched at the start of each id and alias of a test,
+     "known_failures": the same tests as the contract writes them, for a runner that cannot use the expression}
 
 For each start of its runner, the hook writes one file `*.jsonl`, named so that earlier ones sort first. It holds
 one object on each line, flushed at once:
@@ -43,6 +44,7 @@ class RequestFile(msgspec.Struct):
     list_only: bool
     stop_at_failure: bool
     leave_out: str | None
+    known_failures: tuple[str, ...] = ()
 
 
 class Started(msgspec.Struct, tag="start"):
@@ -84,6 +86,12 @@ def known_failure_pattern(known_failures: Iterable[str]) -> str | None:
     return "|".join(between.join(map(re.escape, name)) + r"(?:$|[\[./]|::)" for name in names) or None
 
 
+def is_known(test: TestId, case: Case, known_failures: Iterable[str]) -> bool:
+    """Whether the test is one of the known failures, by its id or by an alias."""
+    pattern = known_failure_pattern(known_failures)
+    return pattern is not None and any(re.match(pattern, name) for name in (str(test), *case.aliases))
+
+
 def begin(folder: Path, checkout: Path, request: Request) -> None:
     """Empties the folder, and leaves the request in it."""
     shutil.rmtree(folder, ignore_errors=True)
@@ -94,6 +102,7 @@ def begin(folder: Path, checkout: Path, request: Request) -> None:
         list_only=request.list_only,
         stop_at_failure=request.stop_at_failure,
         leave_out=known_failure_pattern(request.known_failures),
+        known_failures=request.known_failures,
     )
     (folder / "request.json").write_bytes(msgspec.json.encode(written))
 

@@ -74,18 +74,19 @@ def _take(table: dict[str, Any], key: Sequence[str]) -> Any:
     return value
 
 
-class _SetupCfg:
+class Sections:
+    """An INI file whose test part is the sections with headings that start as the pattern says."""
+
+    def __init__(self, heading: bytes) -> None:
+        self._heading = re.compile(rb"\[(?:%s)" % heading)
+
     def parts(self, data: bytes) -> tuple[list[bytes], list[bytes]]:
         sections = [
             section.strip()
             for section in re.split(rb"(?<=[\r\n])(?=\[)", data.removeprefix(BOM_UTF8))
             if section.strip()
         ]
-        tests = [
-            section
-            for section in sections
-            if re.match(rb"\[(?:tool:pytest\]|pytest\]|tox:|testenv|coverage:)", section)
-        ]
+        tests = [section for section in sections if self._heading.match(section)]
         return [section for section in sections if section not in tests], tests
 
     def join(self, product: bytes, tests: bytes) -> bytes:
@@ -121,7 +122,7 @@ _BY_NAME: dict[str, Mixed] = {
     "pyproject.toml": KeyedToml("tool.pytest", "tool.tox", "tool.coverage"),
     "Cargo.toml": KeyedToml("test", "package.autotests", "lib.test", "lib.doctest", "lib.harness"),
     "package.json": Keyed("scripts", "jest", "mocha", "ava"),
-    "setup.cfg": _SetupCfg(),
+    "setup.cfg": Sections(rb"tool:pytest\]|pytest\]|tox:|testenv|coverage:"),
 }
 
 
