@@ -1,0 +1,412 @@
+"""The runners that are reached through a stand-in: one table of behaviours for all, then what is peculiar to each."""
+
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+from compiled_stacks import CARGO, CARGO_TOML, GO, NAMES, STACKS
+from real_runners import Folder
+
+from vibegit.toolchains.project import Project
+from vibegit.toolchains.results import Request, TestId
+from vibegit.toolchains.runners import cargo, go_test
+from vibegit.toolchains.runners.stand_ins import cargo_command, go_command, go_packages, libtest, rust_modules
+
+real = pytest.mark.runners
+
+
+class Shop(Folder):
+    def __init__(self, parent, stack, files=()):
+        self.stack, self._ran = stack, parent / "ran"
+        super().__init__(parent, stack.files | dict(files), RAN=str(self._ran), ACT="")
+        if stack.prepare_home:
+            self.env |= stack.prepare_home(parent / "home")
+
+    def run(self, act="", command=None, **request):
+        self._ran.write_text("")
+        self.env["ACT"] = act
+        self.report = self.ask(command or self.stack.command, **request)
+        self.ran = sorted(set(self._ran.read_text().split()))
+        self.ended = [step.passed for step in self.report.steps]
+        shorts = {self.stack.id(name): name for name in NAMES}
+        return {shorts.get(test, str(test)): case.result for test, case in self.report.cases.items()}
+
+    def ids(self, *names):
+        return frozenset(map(self.stack.id, names))
+
+
+@pytest.fixture(scope="module", params=STACKS)
+def built(request, tmp_path_factory):
+    return Shop(tmp_path_factory.mktemp("a shop's"), STACKS[request.param])
+
+
+@pytest.fixture
+def shop(built):
+    yield built
+    built.write({name: text for name, text in built.stack.files.items() if (built.path / name).read_text() != text})
+
+
+def all_are(result, names=NAMES):
+    return dict.fromkeys(names, result)
+
+
+# One table for every runner
+
+
+@real
+def test_every_test_is_reported_and_a_failure_has_its_error(shop):
+    assert shop.run("cart.b=fail") == all_are("passed") | {"cart.b": "failed"}
+    case = shop.report.cases[shop.stack.id("cart.b")]
+    assert "the sum is wrong" in case.message.splitlines()[0]
+    assert case.aliases == (shop.stack.fill(shop.stack.alias, "cart.b"),)
+    assert (shop.ended, shop.exit_code > 0) == ([False], True)
+    assert "the sum is wrong" in shop.output and '{"' not in shop.output
+    assert shop.report.verifier_files == {test.file for test in shop.ids(*NAMES)}
+
+
+@real
+def test_it_is_heard_however_it_is_started(shop):
+    shop.write({"Makefile": f"test:\n\t{shop.stack.command}\n"})
+    for command in ("make test", *shop.stack.other_commands):
+        assert (shop.run(command=command), shop.ran, shop.ended) == (all_are("passed"), NAMES, [True]), shop.output
+
+
+@real
+def test_a_step_is_repeated_alone_with_chosen_tests(shop):
+    shop.run(command=f"echo before; {shop.stack.command}")
+    chosen = shop.ids("cart.b") | {TestId(shop.stack.id("till.a").file), TestId("gone/gone_test.go", "TestA")}
+    wanted = ["cart.b", "till.a", "till.b", "till.c"]
+    assert shop.run(steps=shop.report.steps, chosen=chosen) == all_are("passed", wanted)
+    assert (shop.ran, shop.ended, shop.exit_code, "before" in shop.output) == (wanted, [True], 0, False)
+
+
+@real
+def test_choosing_what_does_not_exist_runs_nothing(shop):
+    assert shop.run(chosen=shop.ids("cart.z", "gone.a")) == {}
+    assert (shop.ran, shop.ended, shop.exit_code) == ([], [True], 0)
+
+
+@real
+def test_the_users_own_filter_still_restricts(shop):
+    assert shop.run(command=shop.stack.only_b, chosen=shop.ids("cart.a", "cart.b")) == {"cart.b": "passed"}
+    assert shop.ran == ["cart.b"]
+
+
+@real
+def test_listing_runs_nothing(shop):
+    if not shop.stack.can_list:
+        pytest.skip("it runs its tests to list them")
+    assert (shop.run("cart.a=fail", list_only=True), shop.ran, shop.exit_code) == (all_are("listed"), [], 0)
+    assert shop.run(command=shop.stack.only_b, list_only=True) == all_are("listed", ["cart.b", "till.b"])
+
+
+@real
+def test_a_known_failure_is_not_run_and_excuses_nothing_else(shop):
+    known = (shop.stack.fill(shop.stack.alias, "cart.b"), str(shop.stack.id("till.c")))
+    others = ["cart.a", "cart.c", "till.a", "till.b"]
+    assert shop.run("cart.b=fail till.c=crash", known_failures=known) == all_are("passed", others)
+    assert (shop.ran, shop.ended, shop.exit_code) == (others, [True], 0)
+    assert shop.run("cart.b=fail till.b=fail", known_failures=known)["till.b"] == "failed"
+    assert shop.ended == [False]
+
+
+@real
+def test_a_failure_stops_the_run_if_asked(shop):
+    found = shop.run("cart.a=fail till.a=fail till.c=hang", stop_at_failure=True)
+    assert "failed" in found.values() and "till.c" not in found
+    assert (shop.ended, shop.exit_code > 0) == ([False], True)
+
+
+@real
+def test_a_crash_fails_the_test_that_was_running_and_stops_no_chosen_one(shop):
+    assert shop.run("cart.b=crash")["cart.b"] == "failed"
+    assert shop.ended == [False]
+    found = shop.run("cart.a=crash cart.b=fail", chosen=shop.ids(*NAMES))
+    assert found == all_are("passed") | all_are("failed", ["cart.a", "cart.b"])
+
+
+@real
+def test_an_exit_with_0_in_the_middle_leaves_no_end(shop):
+    assert shop.run("cart.b=exit").get("cart.b") == "failed"
+    assert shop.report.cut_short
+
+
+@real
+def test_a_file_that_does_not_build_is_unloaded_and_hides_no_other(shop):
+    file = shop.stack.id("cart.a").file
+    shop.write({file: shop.stack.broken(shop.stack.files[file])})
+    assert shop.run(chosen=shop.ids("cart.a", "till.a")) == {file: "unloaded", "till.a": "passed"}
+    assert "missing" in shop.report.cases[TestId(file)].message.splitlines()[0]
+    assert shop.ended == [False]
+    assert (shop.run()[file], shop.ended) == ("unloaded", [False])
+    if shop.stack.can_list:
+        assert (shop.run(list_only=True)["till.a"], shop.exit_code) == ("listed", 0)
+
+
+@real
+def test_a_runner_that_a_test_starts_is_not_reported(shop, tmp_path):
+    inner = Shop(tmp_path, shop.stack)
+    shop.env["INNER"] = f"cd {inner.path} && ACT=cart.a=fail {shop.stack.command}"
+    assert (shop.run("cart.a=nest", chosen=shop.ids("cart.a")), shop.ended) == ({"cart.a": "passed"}, [True])
+    assert shop.ran == NAMES
+
+
+@real
+def test_a_signal_ends_the_stand_in_and_leaves_no_end(shop):
+    shop._ran.write_text("")
+    env = shop.reporting.prepare("", Request(), shop.env | {"ACT": "cart.a=hang"})
+    command = ["sh", "-c", f"exec {shop.stack.command}"]
+    process = subprocess.Popen(command, cwd=shop.path, env=env, stdout=subprocess.DEVNULL, start_new_session=True)
+    try:
+        while "cart.a" not in shop._ran.read_text() and process.poll() is None:
+            time.sleep(0.05)
+        process.terminate()
+        assert process.wait(20) == -signal.SIGTERM
+    finally:
+        subprocess.run(["sh", "-c", f"kill -9 -{process.pid}"], capture_output=True)
+    assert shop.reporting.gather("").cut_short
+
+
+# Go
+
+GO_SUBTESTS = """package cart
+
+import ("fmt"; "testing"; "example.com/shop")
+
+func TestPrices(t *testing.T) {
+	for _, name := range []string{"1.5", "a b", "(x)"} {
+		t.Run(name, func(t *testing.T) { shop.Act(t, name) })
+	}
+}
+
+func Example() {
+	fmt.Println(1)
+	// Output: 1
+}
+"""
+
+
+@real
+def test_go_subtests_are_chosen_and_left_out_one_by_one(tmp_path):
+    shop = Shop(tmp_path, GO, {"cart/prices_test.go": GO_SUBTESTS})
+    parent, odd = (TestId("cart/prices_test.go", name) for name in ("TestPrices", "TestPrices/(x)"))
+    assert shop.run(chosen=frozenset({odd})) == {str(odd): "passed", str(parent): "passed"}
+    assert shop.report.cases[odd].family == "TestPrices"
+    known = ("example.com/shop/cart::TestPrices/1.5",)
+    found = shop.run("1.5=fail", "GOFLAGS=-skip=TestA go test ./cart", known_failures=known)
+    assert (shop.ran, shop.exit_code) == (["(x)", "a", "b", "cart.b", "cart.c"], 0)
+    assert found["cart/prices_test.go::Example"] == "passed"
+
+
+@real
+@pytest.mark.parametrize(
+    ("code", "expected", "ended"),
+    [
+        ("func TestMain(m *testing.M) { m.Run(); os.Exit(1) }", {"cart.a": "passed"}, False),
+        ("func TestMain(m *testing.M) { os.Exit(1) }", {"cart/cart_test.go": "unloaded"}, False),
+        ("func TestMain(m *testing.M) { os.Exit(0) }", {"cart.a": "skipped"}, True),
+        ("func init() { os.Exit(0) }; var _ testing.T", {}, None),
+        ("func TestZ(t *testing.T) { os.Exit(0) }", {"cart/more_test.go::TestZ": "failed"}, False),
+        ('func TestZ(t *testing.T) { t.Logf("%d", os.Args[0]) }', {"cart/more_test.go": "unloaded"}, False),
+    ],
+)
+def test_go_failures_outside_tests(tmp_path, code, expected, ended):
+    shop = Shop(tmp_path, GO, {"cart/more_test.go": f'package cart\nimport ("os"; "testing")\n{code}\n'})
+    assert shop.run(command="go test ./cart").items() >= expected.items()
+    assert shop.ended == [ended]
+
+
+@real
+def test_go_keeps_the_form_of_its_output_and_caches_nothing(tmp_path):
+    shop = Shop(tmp_path, GO)
+    for flag, shown in {"": "ok  \texample.com/shop/cart", "-v": "--- PASS: TestA", "-json": '"Action":"pass"'}.items():
+        shop.run(command=f"go test {flag} ./cart")
+        assert (shown in shop.output, "TestA" in shop.output, len(shop.ran)) == (True, bool(flag), 3)
+    assert shop.run("cart.a=panic cart.b=skip", chosen=shop.ids("cart.a", "cart.b"))["cart.b"] == "skipped"
+    assert shop.report.cases[GO.id("cart.a")].message.startswith("panic: no till")
+    assert shop.ask("go vet ./... && go test -list . ./cart && go version") is None
+    assert (shop.exit_code, "TestA" in shop.output) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("line", "packages", "rest"),
+    [
+        ("test", [], []),
+        ("-C dir test -tags a -run=X ./a ./b -count 2", ["./a", "./b"], []),
+        ("test ./... -update -golden dir -v", ["./..."], ["-update", "-golden", "dir"]),
+        ("test . -args -run X", ["."], ["-args", "-run", "X"]),
+        ("test -c", None, None),
+        ("run . test", None, None),
+        ("help test", None, None),
+    ],
+)
+def test_go_command_lines(line, packages, rest):
+    command = go_command.parse(line.split())
+    assert (command and command.packages, command and command.rest) == (packages, rest)
+
+
+@pytest.mark.parametrize(
+    ("run", "skip", "expected"),
+    [("", "", True), ("B|A/x", "", True), ("(B|C)", "", False), ("", "A/x", True), ("", "[/|]|A", False)],
+)
+def test_go_filters(run, skip, expected):
+    assert go_command.is_let_through("TestA", run=run, skip=skip) == expected
+
+
+def test_go_tests_are_found_by_syntax():
+    source = (
+        "\ufeffpackage a\r\nconst s = `\nfunc TestInText(t *testing.T) {}`\nfunc Test_a(t *testing.T) {}\r\n"
+        "func Testify() {}\nfunc (s S) TestMethod() {}\nfunc FuzzA(f *testing.F) {}\nfunc ExampleSilent() {}\n"
+        "func ExampleA() {\n// Unordered output: 1\n}\nfunc BenchmarkA(b *testing.B) {}\n"
+    )
+    assert go_packages.declared_tests(source.encode()) == ["Test_a", "FuzzA", "ExampleA"]
+
+
+# cargo
+
+DOCUMENTED = """//! ```
+//! shop::act("crate");
+//! ```
+mod money;
+/// ```
+/// shop::act("first");
+/// ```
+/// ```should_panic
+/// shop::act("second"); panic!();
+/// ```
+pub fn half() {}
+"""
+INLINE = "#[cfg(test)]\nmod tests {\n#[test] fn adds() {}\n#[test] #[ignore] fn slow() {}\n}\n"
+
+
+@real
+@pytest.mark.parametrize("edition", ["2021", "2024"])
+def test_cargo_inline_tests_and_doctests(tmp_path, edition):
+    files = {"src/lib.rs": DOCUMENTED + CARGO.files["src/lib.rs"], "src/money.rs": INLINE}
+    shop = Shop(tmp_path, CARGO, files | {"Cargo.toml": CARGO_TOML.replace("2021", edition)})
+    assert shop.run("first=fail", "cargo test -q --no-fail-fast") == all_are("passed") | {
+        "src/money.rs::money::tests::adds": "passed",
+        "src/money.rs::money::tests::slow": "skipped",
+        "src/lib.rs::(doctest)": "passed",
+        "src/lib.rs::half (doctest)": "failed",
+        "src/lib.rs::half (doctest 2)": "passed",
+    }
+    assert shop.report.cases[TestId("src/lib.rs", "half (doctest)")].message.startswith("the sum is wrong")
+    assert shop.report.verifier_files == {"tests/cart.rs", "tests/till.rs"}
+    second = TestId("src/lib.rs", "half (doctest 2)")
+    assert (shop.run(chosen=frozenset({second})), shop.ran) == ({str(second): "passed"}, ["second"])
+    shop.run("first=fail", "cargo test --doc", known_failures=("shop::src/lib.rs - half (line 5)",))
+    assert (shop.ran, shop.exit_code) == (["crate", "second"], 0)
+    assert (len(shop.run(chosen=frozenset({TestId("src/money.rs")}))), "Doc-tests" in shop.output) == (2, False)
+
+
+@real
+def test_cargo_workspace_with_a_harness_of_its_own_and_a_broken_library(tmp_path):
+    manifest = '[[test]]\nname = "own"\nharness = false\n[workspace]\nmembers = ["bank"]\n'
+    files = {
+        "Cargo.toml": CARGO_TOML + manifest,
+        "tests/own.rs": 'fn main() { shop::act("own") }\n',
+        "bank/Cargo.toml": CARGO_TOML.replace("shop", "the-bank"),
+        "bank/src/lib.rs": INLINE,
+    }
+    shop = Shop(tmp_path, CARGO._replace(command="cargo test --workspace --no-fail-fast"), files)
+    assert (shop.run("own=fail")["tests/own.rs::own"], shop.ended) == ("failed", [False])
+    adds = TestId("bank/src/lib.rs", "tests::adds")
+    assert shop.report.cases[adds].aliases == ("the_bank::tests::adds",)
+    assert (shop.run(list_only=True)["tests/own.rs::own"], shop.ran) == ("listed", [])
+    shop.write({"src/lib.rs": "pub fn act(_: &str) { missing }\n"})
+    assert shop.run(chosen=shop.ids("cart.a") | {adds}) == {"tests/cart.rs": "unloaded", str(adds): "passed"}
+
+
+@real
+def test_cargo_gives_only_an_exit_code_under_the_projects_own_target_runner(tmp_path):
+    shop = Shop(tmp_path, CARGO, {".cargo/config.toml": "[target.'cfg(unix)']\nrunner = 'env ACT=till.a=fail'\n"})
+    assert (shop.ask("cargo test"), shop.exit_code, "the sum is wrong" in shop.output) == (None, 101, True)
+
+
+@pytest.mark.parametrize(
+    ("line", "is_a_test_run"),
+    [
+        ("+stable --locked t -pshop", True),
+        ("--config test test", True),
+        ("test --no-run", False),
+        ("test -- --list", False),
+        ("build --profile test", False),
+        ("run -- test", False),
+    ],
+)
+def test_cargo_command_lines(line, is_a_test_run):
+    assert cargo.RUNNER.is_started_by(["/usr/bin/cargo", *line.split()]) == is_a_test_run
+    assert (cargo_command.parse(line.split()) is not None) == is_a_test_run
+
+
+def test_rust_modules_are_followed_to_their_files(tmp_path):
+    root = 'mod a;\nmod inline { mod deep; }\n#[path = "odd.rs"]\n// why\nmod r#type;\ncfg_if! { mod hidden; }\n'
+    expected = {
+        "a::tests": "a.rs",
+        "a::b": "a/b/mod.rs",
+        "inline": "lib.rs",
+        "inline::deep": "inline/deep.rs",
+        "r#type": "odd.rs",
+        "hidden": "hidden.rs",
+        "stray": "lib.rs",
+    }
+    files = dict.fromkeys([*expected.values(), "stray.rs"], "") | {"lib.rs": root, "a.rs": "mod b; mod tests {}"}
+    folder = Folder(tmp_path, files).path
+    found = {path: rust_modules.file_of(folder / "lib.rs", tuple(path.split("::"))) for path in expected}
+    assert found == {path: folder / file for path, file in expected.items()}
+
+
+def test_what_rust_tests_print_does_not_count():
+    summary = "test result: {}. 1 passed; {} failed; 0 ignored; 0 measured; 0 filtered out\n"
+    printed = "test a ... test b ... ok\ntest other ... ok\n" + summary.format("ok", 0)
+    assert not libtest.read(printed, ["a", "b"]).is_complete
+    outcome = libtest.read(printed + "FAILED\n\nfailures:\n    b\n\n" + summary.format("FAILED", 1), ["a", "b"])
+    assert (outcome.results, outcome.is_complete) == ({"a": "passed", "b": "failed"}, True)
+
+
+# Detection
+
+WORKSPACE = '[workspace]\nmembers = ["crates/*"]\nexclude = ["crates/old"]\n[dependencies]\nm = { path = "macros" }\n'
+DETECTED = [
+    (go_test, {"main.go": ""}, [], []),
+    (
+        go_test,
+        dict.fromkeys(["go.mod", "a.go", "my api/go.mod", "my api/x/a.go", "tools/go.mod"], "")
+        | dict.fromkeys(["testdata/m/go.mod", "testdata/m/a.go"], ""),
+        ["go test ./...", "(cd 'my api' && go test ./...)"],
+        ["testdata/m/go.mod, which is under testdata/"],
+    ),
+    (cargo, {"Cargo.toml": "# [workspace]\n" + CARGO_TOML}, ["cargo test --no-fail-fast"], []),
+    (
+        cargo,
+        {"Cargo.toml": WORKSPACE}
+        | {f"{folder}/Cargo.toml": CARGO_TOML for folder in ("crates/a", "crates/old", "macros", "fuzz")},
+        ["cargo test --no-fail-fast --workspace", "(cd crates/old && cargo test --no-fail-fast)"],
+        ["fuzz/Cargo.toml, which is under fuzz/"],
+    ),
+]
+
+
+@pytest.mark.parametrize(("module", "files", "commands", "left_out"), DETECTED)
+def test_detection_finds_the_whole_gate_and_no_missing_tool(tmp_path, monkeypatch, module, files, commands, left_out):
+    project = Project(files, lambda path: files[path].encode() if path in files else None, tmp_path)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert all(part.command is None and part.left_out for part in module.RUNNER.detect(project))
+    for program in ("go", "cargo", "mvn"):
+        (tmp_path / program).touch(0o755)
+    parts = module.RUNNER.detect(project)
+    assert [part.command for part in parts if part.command] == commands
+    assert [reason for part in parts for reason in part.left_out] == left_out
+
+
+def test_a_stand_in_is_only_for_an_installed_program_and_passes_other_uses_on(tmp_path):
+    (tmp_path / "go").write_text('#!/bin/sh\necho "real $*"\n')
+    (tmp_path / "go").chmod(0o755)
+    folder = Folder(tmp_path, {"README": ""}, PATH=os.pathsep.join((str(tmp_path), "/nowhere")))
+    env = folder.reporting.prepare("", Request(), folder.env)
+    script = "go build 'a b'; go help test; command -v cargo"
+    done = subprocess.run(["/bin/sh", "-c", script], env=env, capture_output=True, text=True)
+    assert (done.stdout, folder.reporting.gather("")) == ("real build a b\nreal help test\n", None)

@@ -1,0 +1,196 @@
+"""Runs the tests of one cargo target, and reports them."""
+
+import re
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from vibegit.toolchains.results import Result, TestId
+from vibegit.toolchains.runners.stand_ins import libtest
+from vibegit.toolchains.runners.stand_ins.cargo_build import Launch
+from vibegit.toolchains.runners.stand_ins.cargo_command import harness_options
+from vibegit.toolchains.runners.stand_ins.process import Process, output_of
+from vibegit.toolchains.runners.stand_ins.step import Step
+
+_GRACE = 0.5  # seconds in which a program may finish after a failure, since only then does it print the message
+_QUIET = ("-q", "--quiet", "--format=terse")  # these have the harness print dots for names
+_DOCTEST = re.compile(r"(.+?) - (?:(.*) )?\(line (\d+)\)")
+
+
+class Ending(NamedTuple):
+    passed: bool
+    cut_short: bool = False  # it exited with 0 before its end
+
+
+class _Ran(NamedTuple):
+    exit_code: int
+    output: str
+    errors: str
+
+
+def run(step: Step, launch: Launch) -> Ending:
+    if launch.target.kind == "doc":
+        return _Doctests(step, launch).run()
+    if launch.target.has_harness():
+        return _Tests(step, launch).run()
+    return _OwnHarness(step, launch).run()
+
+
+class _Program:
+    def __init__(self, step: Step, launch: Launch) -> None:
+        self._step, self._launch = step, launch
+        self._is_quiet = False
+
+    def _alias(self, name: str) -> str:
+        return f"{self._launch.target.crate}::{name}"
+
+    def _wanted(self, ids: dict[str, TestId]) -> list[str]:
+        step = self._step
+        return [
+            name for name, test in ids.items() if step.is_chosen(test) and not step.is_left_out(test, self._alias(name))
+        ]
+
+    def _report(self, test: TestId, name: str, result: Result, message: str = "") -> None:
+        self._step.report(test, result, message if result == "failed" else "", aliases=(self._alias(name),))
+
+    def _list(self, ids: dict[str, TestId]) -> Ending:
+        for name in self._wanted(ids):
+            self._report(ids[name], name, "listed")
+        return Ending(passed=True)
+
+    def _start(self, command: list[str], *, stop_at_failure: bool = False) -> _Ran:
+        self._launch.heading.show()
+        process = Process(command, self._launch.env, self._launch.folder)
+        printed: dict[bool, list[str]] = {False: [], True: []}
+        for line in process.lines():
+            printed[line.is_error].append(line.text)
+            if not (self._is_quiet and line.text.endswith(" ... ok\n")):
+                line.show()
+            if stop_at_failure and libtest.is_failure(line.text):
+                process.kill_in(_GRACE)
+        return _Ran(exit_code=process.wait(), output="".join(printed[False]), errors="".join(printed[True]))
+
+
+class _OwnHarness(_Program):
+    """A target with `harness = false` is one test, named after the target."""
+
+    def run(self) -> Ending:
+        name = self._launch.target.name
+        test = TestId(self._step.relative(self._launch.target.root), name)
+        if self._step.request.list_only or not self._wanted({name: test}):
+            return self._list({name: test})
+        ran = self._start(self._launch.command)
+        self._report(test, name, "failed" if ran.exit_code else "passed", libtest.error_in(ran.errors or ran.output))
+        return Ending(passed=ran.exit_code == 0)
+
+
+class _Tests(_Program):
+    def run(self) -> Ending:
+        step, target = self._step, self._launch.target
+        program, *arguments = self._launch.command
+        given = harness_options(arguments)
+        self._is_quiet = given.has("quiet") or given.last("format") == "terse"
+        options = given.without("quiet", "format")
+        listing = output_of([program, *options.words(), "--list"], self._launch.env, self._launch.folder)
+        if listing is None or not re.search(r"^\d+ tests?, \d+ benchmarks?$", listing, re.MULTILINE):
+            return self._report_unloaded()
+        ids = {name: TestId(step.relative(target.file_of(name)), name) for name in libtest.listed(listing)}
+        if step.request.list_only:
+            return self._list(ids)
+        wanted = self._wanted(ids)
+        if not wanted:
+            return Ending(passed=True)
+        unfiltered = [program, *options.without("", "skip", "exact").words()]
+        command = [program, *options.words()] if len(wanted) == len(ids) else [*unfiltered, "--exact", *wanted]
+        ran = self._start(command, stop_at_failure=step.request.stop_at_failure)
+        outcome = self._report_run(ran, wanted, ids)
+        if outcome.is_complete:
+            return Ending(passed=ran.exit_code == 0)
+        serial = [program, *options.without("", "skip", "exact", "test-threads").words(), "--test-threads=1", "--exact"]
+        exited_with_0 = self._after_death(serial, outcome, {name: ids[name] for name in wanted})
+        return Ending(passed=ran.exit_code == 0, cut_short=ran.exit_code == 0 or exited_with_0)
+
+    def _after_death(self, serial: list[str], outcome: libtest.Outcome, ids: dict[str, TestId]) -> bool:
+        """Runs the unfinished tests one at a time, which shows the one that ends the program.
+
+        Chosen tests all get their turn. Returns whether the program exited with 0 among them.
+        """
+        stop_at_failure, exited_with_0 = self._step.request.stop_at_failure, False
+        remaining = [name for name in ids if name not in outcome.results and name != outcome.running]
+        while remaining:
+            has_failed = outcome.running is not None or "failed" in outcome.results.values()
+            if (stop_at_failure and has_failed) or (outcome.running and self._step.chosen is None):
+                break
+            ran = self._start([*serial, *remaining], stop_at_failure=stop_at_failure)
+            outcome = self._report_run(ran, remaining, ids)
+            exited_with_0 |= ran.exit_code == 0 and not outcome.is_complete
+            if not outcome.results and outcome.running is None:
+                break
+            remaining = [name for name in remaining if name not in outcome.results and name != outcome.running]
+        return exited_with_0
+
+    def _report_run(self, ran: _Ran, names: list[str], ids: dict[str, TestId]) -> libtest.Outcome:
+        outcome = libtest.read(ran.output, names)
+        last_words = libtest.error_in(ran.errors)
+        for name, result in outcome.results.items():
+            self._report(ids[name], name, result, outcome.messages.get(name) or last_words)
+        was_stopped = self._step.request.stop_at_failure and "failed" in outcome.results.values()
+        if outcome.running and not was_stopped:
+            how = f"by signal {-ran.exit_code}" if ran.exit_code < 0 else f"with exit code {ran.exit_code}"
+            self._report(ids[outcome.running], outcome.running, "failed", f"the program ended {how}\n{last_words}")
+        return outcome
+
+    def _report_unloaded(self) -> Ending:
+        """For a program that ends before its harness starts."""
+        ran = self._start([*self._launch.command, "--list"])
+        root = TestId(self._step.relative(self._launch.target.root))
+        self._step.report(root, "unloaded", libtest.error_in(ran.errors) or "the program ended before its tests")
+        return Ending(passed=False, cut_short=ran.exit_code == 0)
+
+
+class _Doctests(_Program):
+    def run(self) -> Ending:
+        step = self._step
+        command = ["" if word in _QUIET else word for word in self._launch.command]  # each follows a `--test-args`
+        self._is_quiet = command != self._launch.command
+        ids = None
+        if step.request.list_only or step.chosen is not None or step.request.leave_out is not None:
+            listing = output_of([*command, "--test-args=--list"], self._launch.env, self._launch.folder)
+            ids = None if listing is None else self._ids(libtest.listed(listing))
+        if step.request.list_only:
+            return self._list(ids or {})
+        if ids is not None:
+            if not (wanted := self._wanted(ids)):
+                return Ending(passed=True)
+            command += [f"--test-args=--skip={word}" for word in _words_to_skip(list(ids), wanted)]
+        ran = self._start(command)
+        outcome = libtest.read(ran.output, None)
+        ids = self._ids(list(outcome.results)) | (ids or {})
+        results = {name: outcome.results[name] for name in self._wanted(ids) if name in outcome.results}
+        for name, result in results.items():
+            self._report(ids[name], name, result, outcome.messages.get(name, ""))
+        only_others_failed = "failed" in outcome.results.values() and "failed" not in results.values()
+        passed = ran.exit_code == 0 or (outcome.is_complete and only_others_failed)
+        return Ending(passed=passed, cut_short=passed and not outcome.is_complete)
+
+    def _ids(self, names: list[str]) -> dict[str, TestId]:
+        """Names doctests without their lines, so that they keep their ids when code moves."""
+        parsed = (found for name in names if (found := _DOCTEST.fullmatch(name)))
+        ids: dict[str, TestId] = {}
+        counts: Counter[tuple[str, str]] = Counter()
+        for found in sorted(parsed, key=lambda found: int(found[3])):
+            file, item = self._step.relative(Path(self._launch.folder, found[1])), found[2] or ""
+            counts[file, item] += 1
+            label = "doctest" if counts[file, item] == 1 else f"doctest {counts[file, item]}"
+            ids[found[0]] = TestId(file, f"{item} ({label})".lstrip())
+        return ids
+
+
+def _words_to_skip(names: list[str], wanted: list[str]) -> list[str]:
+    """For each other doctest, a word of its name that is in no wanted name. rustdoc splits its arguments at spaces.
+
+    One that has no such word runs all the same, and its result is ignored.
+    """
+    kept = "\n".join(wanted)
+    words = (next((word for word in name.split() if word not in kept), None) for name in set(names) - set(wanted))
+    return sorted({word for word in words if word})

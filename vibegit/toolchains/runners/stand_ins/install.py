@@ -1,0 +1,58 @@
+"""Puts a stand-in for a program first on PATH."""
+
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import msgspec
+import tree_sitter
+
+import vibegit
+from vibegit.toolchains.journal import VARIABLE
+
+FOLDER = "stand-ins"
+
+_SCRIPT = """#!/bin/sh
+if [ "${variable}" = {folder} ]; then
+    for word; do
+        case $word in {words}) exec {python} "$0" {real} "$@" ;; esac
+    done
+fi
+exec {real} "$@"
+"""
+
+
+def install(env: dict[str, str], folder: Path, program: str, *, module: str, words: str) -> None:
+    """Does nothing if the program is not on PATH.
+
+    `module` has a `main(step)`. It is started only for a command with a word that matches `words`, a shell pattern,
+    so that other uses of the program stay quick.
+    """
+    stand_ins = folder / FOLDER
+    path = [entry for entry in env.get("PATH", os.defpath).split(os.pathsep) if entry != str(stand_ins)]
+    real = shutil.which(program, path=os.pathsep.join(path))
+    if real is None:
+        return
+    stand_ins.mkdir(exist_ok=True)
+    script = _SCRIPT.format(
+        variable=VARIABLE,
+        folder=shlex.quote(str(folder)),
+        words=words,
+        python=shlex.join(_python(module)),
+        real=shlex.quote(str(Path(real).absolute())),
+    )
+    (stand_ins / program).write_bytes(os.fsencode(script))
+    (stand_ins / program).chmod(0o755)
+    env["PATH"] = os.pathsep.join((str(stand_ins), *path))
+
+
+def _python(module: str) -> list[str]:
+    """Starts our own Python, deaf to the project's settings, yet able to find us however we were installed."""
+    homes = sorted({str(Path(package.__path__[0]).parent) for package in (vibegit, msgspec, tree_sitter)})
+    code = (
+        f"import sys; sys.path += {homes!r}; from {__package__} import {module}, step; "
+        f"sys.exit({module}.main(step.Step(sys.argv[1], sys.argv[2], sys.argv[3:])))"
+    )
+    return [sys.executable, "-I", "-c", code]
