@@ -1,0 +1,151 @@
+// Runs in the process that `node --test` starts for one file. Skips the tests that are not wanted, and reports the rest.
+"use strict";
+
+const { writeFileSync } = require("node:fs");
+const path = require("node:path");
+const { Journal, describeError } = require("./journal.cjs");
+const { accountPath, onRootTest, skip } = require("./node-test-tree.cjs");
+
+const SEPARATOR = " > ";
+
+const isSuite = (test) => test.reportedType === "suite";
+
+function ancestry(test) {
+  return test.parent ? [...ancestry(test.parent), test] : [];
+}
+
+// node wraps what a test throws.
+function describeFailure(error) {
+  return describeError(error?.code === "ERR_TEST_FAILURE" ? (error.cause ?? error) : error);
+}
+
+class TestFile {
+  constructor(journal, file) {
+    this.journal = journal;
+    this.request = journal.request;
+    this.file = file;
+    this.root = undefined;
+    this.unwanted = new Set();
+    this.hasStarted = false;
+    this.error = undefined;
+    this.isUnloaded = false;
+    // Whether a test has subtests shows only when it runs, so all that may lead to a chosen one are run.
+    const names = [...(this.request.chosen?.get(this.request.relative(file)) ?? [])];
+    this.parents = new Set(names.flatMap((name) => [...name.matchAll(SEPARATOR)].map(({ index }) => name.slice(0, index))));
+  }
+
+  identify(test) {
+    const names = ancestry(test).map((each) => each.name);
+    return { file: this.file, name: names.join(SEPARATOR), aliases: [`test::${test.name}`] };
+  }
+
+  wants(test) {
+    if (isSuite(test)) {
+      return test.subtests.length === 0 || test.subtests.some((each) => this.wants(each));
+    }
+    const id = this.identify(test);
+    if (this.request.leavesOut(id)) {
+      return false;
+    }
+    const isSubtest = !ancestry(test.parent).every(isSuite);
+    const isStopped = this.request.stopAtFailure && this.journal.hasFailure;
+    return isSubtest || (!isStopped && (this.request.chooses(id) || this.parents.has(id.name)));
+  }
+
+  follow(root, prototype) {
+    const self = this;
+    const { run, runHook, finalize } = prototype;
+    this.root = root;
+
+    prototype.run = function (...args) {
+      if (this.parent && !self.wants(this)) {
+        self.unwanted.add(this);
+        skip(this);
+      }
+      self.hasStarted ||= Boolean(this.parent);
+      return run.apply(this, args);
+    };
+
+    prototype.runHook = function (kind, ...rest) {
+      if (kind === "before" && isSuite(this) && this.subtests.every((each) => each.startTime === null) && !self.wants(this)) {
+        self.unwanted.add(this);
+      }
+      return self.unwanted.has(this) ? Promise.resolve() : runHook.call(this, kind, ...rest);
+    };
+
+    prototype.finalize = function (...args) {
+      const result = finalize.apply(this, args);
+      if (!self.unwanted.has(this) && !this.filtered) {
+        self.record(this);
+      }
+      return result;
+    };
+  }
+
+  record(test) {
+    const id = this.identify(test);
+    const { journal } = this;
+    if (test.isTodo || (test.skipped && test.passed)) {
+      if (!isSuite(test)) {
+        journal.record(id, "skipped");
+      }
+    } else if (test.passed) {
+      if (!isSuite(test)) {
+        journal.record(id, test.expectFailure ? "skipped" : "passed");
+      }
+    } else if (test.error?.failureType !== "subtestsFailed") {
+      this.recordFailure(test, id);
+    }
+  }
+
+  recordFailure(test, id) {
+    if (isSuite(test)) {
+      this.journal.record({ file: this.file }, "failed", describeFailure(test.error));
+    } else if (test.error?.failureType !== "cancelledByParent") {
+      this.journal.record(id, "failed", describeFailure(test.error));
+    } else if (this.request.wants(id)) {
+      const cause = ancestry(test).find((each) => each.error && each.error.failureType !== "subtestsFailed");
+      this.journal.record(id, "failed", describeFailure(cause.error));
+    }
+  }
+
+  noteUncaught(error) {
+    this.error ??= describeError(error);
+    this.isUnloaded ||= !this.hasStarted;
+  }
+
+  // `process.exit` cuts a file short, unless node itself calls it or the file's last hook does.
+  hasReachedEnd(ranOutOfWork) {
+    const { root } = this;
+    if (ranOutOfWork || root?.reported) {
+      return true;
+    }
+    return Boolean(root?.hooks.after.some((hook) => hook.startTime !== null) && root.subtests.every((test) => test.finished));
+  }
+
+  account(ranOutOfWork) {
+    const failedHook = this.root?.hooks.after.find((hook) => hook.error);
+    return {
+      isComplete: this.hasReachedEnd(ranOutOfWork),
+      isUnloaded: this.isUnloaded,
+      hasTests: Boolean(this.root?.subtests.length),
+      hasFailure: this.journal.hasFailure,
+      error: failedHook ? describeFailure(failedHook.error) : (this.error ?? this.root?.diagnostics[0]),
+    };
+  }
+}
+
+function hook() {
+  const journal = new Journal(process.env.VIBE_NODE_TEST_JOURNAL);
+  delete process.env.VIBE_NODE_TEST_JOURNAL;
+  const testFile = new TestFile(journal, path.resolve(process.argv[1]));
+  let ranOutOfWork = false;
+  onRootTest((root, prototype) => testFile.follow(root, prototype));
+  process.on("uncaughtExceptionMonitor", (error) => testFile.noteUncaught(error));
+  process.on("beforeExit", () => (ranOutOfWork = true));
+  process.on("exit", () => {
+    writeFileSync(accountPath(journal, testFile.file), JSON.stringify(testFile.account(ranOutOfWork)));
+  });
+}
+
+module.exports = { hook };

@@ -1,0 +1,99 @@
+// Makes `node --test` obey the request. It starts a process for each file, in which `node-test-file.cjs` reports.
+"use strict";
+
+const fs = require("node:fs");
+const path = require("node:path");
+const { Journal, Request, mayLackFiles, preloadedFiles } = require("./journal.cjs");
+const { accountPath, onRootTest, skip } = require("./node-test-tree.cjs");
+
+const NEVER = /^--(watch|watch-preserve-output|test-update-snapshots)$/;
+const COVERAGE = /^--(experimental-test-coverage|test-coverage-(lines|branches|functions)=.*)$/;
+
+function hook(launch) {
+  if (/test-isolation[= ]none/.test(process.execArgv.join(" ")) || parseInt(process.versions.node) < 20) {
+    return;
+  }
+  const { isPartial } = new Request(process.env.VIBE_TESTS);
+  restartWithout((option) => NEVER.test(option) || (isPartial && COVERAGE.test(option)));
+  const journal = Journal.begin("node_test", launch);
+  const { request } = journal;
+  journal.recordFiles(preloadedFiles());
+  process.env.VIBE_NODE_TEST_JOURNAL = journal.file;
+  if (mayLackFiles(request)) {
+    // node gives up at a missing file, and with no argument it would search. This file stands in, and is skipped.
+    const isMissing = (word) => !fs.existsSync(word) && !/[*?[{(]/.test(word);
+    process.argv = process.argv.map((word) => (isMissing(word) ? __filename : word));
+  }
+  if (request.listOnly) {
+    process.on("exit", () => (process.exitCode = 0));
+  }
+  onRootTest((root, prototype) => follow(journal, root, prototype));
+}
+
+// node has read its options by now, so only a new process can be rid of one.
+function restartWithout(isUnwanted) {
+  if (process.execArgv.some(isUnwanted)) {
+    const words = [...process.execArgv.filter((option) => !isUnwanted(option)), ...process.argv.slice(1)];
+    const { status } = require("node:child_process").spawnSync(process.execPath, words, { stdio: "inherit" });
+    process.exit(status ?? 1);
+  }
+}
+
+// In this process each file is one test, named by its path.
+function follow(journal, root, prototype) {
+  const { request } = journal;
+  const { run, postRun } = prototype;
+  const isFile = (test) => test.parent === root;
+  let isCutShort = false;
+
+  prototype.run = function (...args) {
+    if (isFile(this)) {
+      const file = path.resolve(this.name);
+      journal.recordFiles([file]);
+      const isStopped = request.stopAtFailure && journal.hasFailure;
+      const isKnownFailure = request.leavesOut({ file, name: "", aliases: [`test::${request.relative(file)}`] });
+      if (file === __filename || isStopped || isKnownFailure || !request.wantsFile(file)) {
+        skip(this);
+      }
+    }
+    return run.apply(this, args);
+  };
+
+  prototype.postRun = function (...args) {
+    if (isFile(this) && !this.skipped && !recordFile(journal, this)) {
+      isCutShort = true;
+    }
+    if (this === root) {
+      journal.isComplete = !isCutShort && root.subtests.every((file) => file.finished);
+    }
+    return postRun.apply(this, args);
+  };
+}
+
+// Adds what the file's own process could not report. Returns whether the file had its turn to the end.
+function recordFile(journal, test) {
+  const file = path.resolve(test.name);
+  const account = readAccount(journal, file);
+  const error = account?.error ?? test.error?.message;
+  if (account?.isUnloaded && !test.passed) {
+    journal.record({ file }, "unloaded", error);
+    return true;
+  }
+  if (!test.passed && !account?.hasFailure) {
+    journal.record({ file }, "failed", error);
+  } else if (account?.isComplete && !account.hasTests) {
+    journal.record({ file }, "passed"); // a plain script is one test
+  }
+  journal.hasFailure ||= Boolean(account?.hasFailure);
+  return Boolean(account?.isComplete);
+}
+
+function readAccount(journal, file) {
+  try {
+    return JSON.parse(fs.readFileSync(accountPath(journal, file), "utf8"));
+  } catch {
+    return undefined; // it was killed
+  }
+}
+
+module.exports = { hook };

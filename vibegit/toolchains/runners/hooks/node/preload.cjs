@@ -1,0 +1,58 @@
+// Loaded into every node process of a command. Hands over to a runner's hook if the process turns out to be one.
+"use strict";
+
+const Module = require("node:module");
+const path = require("node:path");
+
+// A runner is known by a module that it loads, since many programs start one in their own process.
+const HOOKS = [
+  ["/@jest/core/build/index.js", "./jest.cjs", "hookCore"],
+  ["/mocha/lib/cli/config.js", "./mocha.cjs", "hookConfig"],
+  ["/mocha/lib/cli/run-helpers.js", "./mocha.cjs", "hookRun"],
+];
+
+function watchModules(launch) {
+  const load = Module.prototype.load;
+  Module.prototype.load = function (filename) {
+    const result = load.apply(this, arguments);
+    const hook = HOOKS.find(([ending]) => filename.endsWith(ending));
+    if (hook && process.env.VIBE_TESTS) {
+      const [, file, name] = hook;
+      require(file)[name](this, launch);
+    }
+    return result;
+  };
+}
+
+// The shim takes itself off PATH to find the real node. Our own children need it again.
+function restoreShim() {
+  const shim = path.join(__dirname, "bin");
+  if (process.env.PATH && !process.env.PATH.startsWith(shim + path.delimiter)) {
+    process.env.PATH = shim + path.delimiter + process.env.PATH;
+  }
+}
+
+function main() {
+  if (process.env.VIBE_NODE_TEST_JOURNAL) {
+    require("./node-test-file.cjs").hook();
+    return;
+  }
+  if (!process.env.VIBE_TESTS) {
+    return;
+  }
+  restoreShim();
+  const launch = {
+    command: [process.execPath, ...process.execArgv, ...process.argv.slice(1)],
+    folder: process.cwd(),
+    env: { ...process.env },
+  };
+  if (process.execArgv.includes("--test")) {
+    require("./node-test.cjs").hook(launch);
+  } else if (/\/vitest(\.mjs)?$/.test(process.argv[1])) {
+    require("./vitest.cjs").hook(launch);
+  } else {
+    watchModules(launch);
+  }
+}
+
+main();

@@ -1,0 +1,223 @@
+"""Works out the gate of each package in a project: its build, its type check and its tests."""
+
+import posixpath
+import re
+import shlex
+import shutil
+from pathlib import PurePosixPath
+
+import msgspec
+
+from vibegit.toolchains.project import Project
+from vibegit.toolchains.runner import Detected
+from vibegit.toolchains.runners.package_scripts import MANAGERS, Scripts, is_unfit, programs, runner_started_by
+from vibegit.toolchains.runners.package_scripts import simple_commands as commands_in
+
+_LOCK_FILES = {"package-lock.json": "npm", "pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
+_TYPE_CHECKS = ("typecheck", "type-check", "check-types", "check:types", "test:types", "tsc")
+_TYPE_CHECKERS = {"tsc", "vue-tsc", "tsgo"}
+_INSTALLED_BY_NAME = {"jest", "vitest", "mocha", "react-scripts", "ava", "tap", "tape", "jasmine", "uvu", "karma"}
+_RUNS_EVERY_PACKAGE = {"-r", "--recursive", "--workspaces", "-ws", "--ws", "workspaces", "turbo", "lerna", "nx"}
+_NOT_THE_PRODUCT = re.compile(
+    r"(?:^|/)_*(?:examples?|samples?|demos?|fixtures?|testdata|tests?|docs?|website|templates?|playgrounds?"
+    r"|bench(?:marks?)?|vendor|third_party)_*(?:/|$)"
+)
+_TEST_FILE = re.compile(r"(?:^|[/._-])(?:tests?|spec)[/._-].*(?<=[jt]s)x?$")
+_OUTPUT_FOLDERS = ("dist", "build", "lib", "out")
+_MOST_FILES_READ = 200
+
+
+class _Manifest(msgspec.Struct, rename="camel"):
+    name: object = None
+    main: object = None
+    exports: object = None
+    workspaces: object = None
+    package_manager: object = None
+    scripts: dict[str, object] | None = None
+    dependencies: dict[str, object] | None = None
+    dev_dependencies: dict[str, object] | None = None
+
+
+class _Package:
+    """`outer` is the nearest package around it."""
+
+    def __init__(self, project: Project, folder: str, manifest: _Manifest, outer: "_Package | None") -> None:
+        self.project, self.folder, self.manifest = project, folder, manifest
+        self.lineage: list[_Package] = [self, *outer.lineage] if outer else [self]
+        scripts = {name: text for name, text in (manifest.scripts or {}).items() if isinstance(text, str)}
+        self.scripts = Scripts(scripts)
+        self.has_tests = bool(scripts.get("test", "").strip()) and "no test specified" not in scripts["test"]
+
+    def path(self, name: str) -> str:
+        return posixpath.normpath(posixpath.join(self.folder, name))
+
+    def tracks(self, name: str) -> bool:
+        """Whether git has that file or folder, or a file of that name with a suffix."""
+        path = self.path(name)
+        return any(each == path or each.startswith((f"{path}/", f"{path}.")) for each in self.project.paths)
+
+    def commands(self, script: str) -> list[list[str]]:
+        return self.scripts.reached_by(f"npm run {shlex.quote(script)}")
+
+    def programs(self, script: str) -> set[str]:
+        return {name for words in self.commands(script) for name in programs(words)}
+
+    @property
+    def is_workspace(self) -> bool:
+        return bool(self.manifest.workspaces) or b"packages:" in (
+            self.project.read(self.path("pnpm-workspace.yaml")) or b""
+        )
+
+    @property
+    def manager(self) -> str:
+        """The one that the project asks for, if it is installed."""
+        for package in self.lineage:
+            named = str(package.manifest.package_manager).partition("@")[0]
+            locked = [manager for lock, manager in _LOCK_FILES.items() if package.path(lock) in self.project.paths]
+            for manager in (named, *locked):
+                if manager in _LOCK_FILES.values() and shutil.which(manager):
+                    return manager
+        return "npm"
+
+    def can_run(self, program: str) -> bool:
+        """Whether a program is installed, or the package or one around it says where to get it."""
+        for package in self.lineage:
+            declared = {**(package.manifest.dependencies or {}), **(package.manifest.dev_dependencies or {})}
+            if program in declared or (self.project.checkout / package.path("node_modules/.bin") / program).exists():
+                return True
+        return bool(shutil.which(program))
+
+
+def detect(project: Project) -> list[Detected]:
+    found = []
+    gated: list[_Package] = []
+    for package in _packages(project):
+        if not package.has_tests or any(_covers(outer, package) for outer in gated):
+            continue
+        if _NOT_THE_PRODUCT.search(package.folder):
+            found.append(Detected(None, left_out=(f"the tests of {package.folder}, which is not the product",)))
+            continue
+        found.append(_gate(package))
+        if found[-1].command:
+            gated.append(package)
+    return found
+
+
+def _packages(project: Project) -> list[_Package]:
+    """Those with a manifest that can be read, the outer ones first."""
+    manifests = [PurePosixPath(path) for path in project.paths if posixpath.basename(path) == "package.json"]
+    packages: dict[PurePosixPath, _Package] = {}
+    for path in sorted(manifests, key=lambda path: (len(path.parts), path)):
+        if "node_modules" in path.parts:
+            continue
+        try:
+            manifest = msgspec.json.decode((project.read(str(path)) or b"").decode("utf-8-sig"), type=_Manifest)
+        except ValueError:
+            continue
+        outer = next((packages[folder] for folder in path.parents if folder in packages), None)
+        packages[path.parent] = _Package(project, str(path.parent), manifest, outer)
+    return list(packages.values())
+
+
+def _covers(outer: _Package, inner: _Package) -> bool:
+    """Whether the outer package's tests take in those of the inner one."""
+    if outer not in inner.lineage:
+        return False
+    commands = outer.commands("test")
+    words = {posixpath.normpath(word.rpartition("=")[2]) for each in commands for word in each}
+    if posixpath.relpath(inner.folder, outer.folder) in words or str(inner.manifest.name) in words - {"None"}:
+        return True
+    if not outer.is_workspace:
+        return False
+    managed = {word for each in commands if not runner_started_by(each) for word in each}
+    searching = _runners(outer) & {"jest", "vitest"}  # these search every folder
+    return bool(managed & _RUNS_EVERY_PACKAGE or searching & _runners(inner))
+
+
+def _runners(package: _Package) -> set[str | None]:
+    return {runner_started_by(words) for words in package.commands("test")}
+
+
+def _gate(package: _Package) -> Detected:
+    where = "" if package.folder == "." else f" in {package.folder}"
+    missing = [name for name in ("node", package.manager) if not shutil.which(name)]
+    missing += [name for name in sorted(package.programs("test") & _INSTALLED_BY_NAME) if not package.can_run(name)]
+    if missing:
+        return Detected(None, left_out=(f"`{package.manager} test`{where}, since {missing[0]} is not installed",))
+
+    unfit: list[str] = []
+    tests = _fit_steps(package, "test", unfit)
+    before = [step for script in _scripts_before_tests(package) for step in _fit_steps(package, script, unfit)]
+    left_out = tuple(f"`{step}`{where}, since it rewrites files, watches them or cannot run here" for step in unfit)
+    if not tests:
+        return Detected(None, left_out=left_out)
+    command = " && ".join([*before, *tests])
+    if package.folder != ".":
+        command = f"(cd {shlex.quote(package.folder)} && {command})"
+    modules = package.path("node_modules")
+    link = (modules,) if (package.project.checkout / modules).is_dir() else ()
+    return Detected(command, link=link, left_out=left_out)
+
+
+def _fit_steps(package: _Package, script: str, unfit: list[str], callers: tuple[str, ...] = ()) -> list[str]:
+    """The command for a whole script or, if part of it cannot be used, for the rest. That part is added to `unfit`."""
+    if all(map(_can_use, package.commands(script)[1:])):
+        run = "test" if script == "test" else f"run {shlex.quote(script)}"
+        return [f"{package.manager} {run}"]
+    steps = []
+    for step in package.scripts.steps(script):
+        commands = commands_in(step)
+        called = package.scripts.called_by(commands[0]) if len(commands) == 1 else []
+        if all(map(_can_use, package.scripts.reached_by(step))):
+            needs_path = len(commands) == 1 and commands[0][0] not in (*MANAGERS, "cd", "node")
+            steps.append(f'PATH="$PWD/node_modules/.bin:$PATH" {step}' if needs_path else step)
+        elif called and script not in callers and not is_unfit(commands[0]):
+            steps += [each for name in called for each in _fit_steps(package, name, unfit, (*callers, script))]
+        else:
+            unfit.append(step)
+    return steps
+
+
+def _can_use(words: list[str]) -> bool:
+    lacks_manager = words[0] in MANAGERS and not shutil.which(words[0])
+    return not lacks_manager and not is_unfit(words)
+
+
+def _scripts_before_tests(package: _Package) -> list[str]:
+    commands = package.commands("test")
+    already_run = {name for words in commands for name in package.scripts.called_by(words)}
+    type_check = next((name for name in _TYPE_CHECKS if name in package.scripts), None)
+    has_type_check = bool(type_check or package.programs("test") & _TYPE_CHECKERS)
+    scripts = []
+    if "build" in package.scripts:
+        is_type_check = not has_type_check and package.programs("build") & _TYPE_CHECKERS
+        if is_type_check or _tests_need_build(package):
+            scripts.append("build")
+    if type_check and not all(words in commands for words in package.commands(type_check)[1:]):
+        scripts.append(type_check)
+    return [script for script in scripts if script not in already_run]
+
+
+def _tests_need_build(package: _Package) -> bool:
+    """Whether the tests name output that git does not hold, by its folder or through a package's entry point."""
+    inside = [each for each in _packages(package.project) if each.folder != package.folder]
+    if package.is_workspace and any(map(_has_built_entry, inside)):
+        return True
+    outputs = [folder for folder in _OUTPUT_FOLDERS if not package.tracks(folder)]
+    words = [posixpath.normpath(word) for each in package.commands("test") for word in each[1:]]
+    if any(word.partition("/")[0] in outputs for word in words):
+        return True
+    names = [rf"(?:\.\.?/)+{folder}(?:/[^'\"]*)?" for folder in outputs]
+    if _has_built_entry(package):
+        names += [r"\.\.(?:/\.\.)*/?", re.escape(str(package.manifest.name))]
+    mention = re.compile(rf"['\"](?:{'|'.join(names)})['\"]".encode())
+    prefix = "" if package.folder == "." else f"{package.folder}/"
+    files = sorted(path for path in package.project.paths if path.startswith(prefix) and _TEST_FILE.search(path))
+    return bool(names) and any(mention.search(package.project.read(path) or b"") for path in files[:_MOST_FILES_READ])
+
+
+def _has_built_entry(package: _Package) -> bool:
+    entries = re.findall(
+        r'"([^"]+\.[cm]?js)"', msgspec.json.encode([package.manifest.main, package.manifest.exports]).decode()
+    )
+    return any("*" not in entry and not package.tracks(entry) for entry in entries[:5])
