@@ -1,6 +1,7 @@
 """pytest."""
 
 import posixpath
+import re
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,9 +9,10 @@ from pathlib import Path
 from vibegit.toolchains.mixed import KeyedToml, Mixed, Sections
 from vibegit.toolchains.project import Project
 from vibegit.toolchains.runner import Collected, Detected
-from vibegit.toolchains.runners import python
+from vibegit.toolchains.runners import pytest_settings, python
 
 _TO_THE_ROOT = "/.." * 64
+_NESTED_SETTINGS = re.compile(r"^[^/]+(?:/[^/]+)?/(?:\.?pytest\.(?:ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg)$")
 
 
 class Pytest:
@@ -32,7 +34,17 @@ class Pytest:
         return any(posixpath.basename(word) in ("pytest", "py.test", "-mpytest") for word in words)
 
     def collected(self, project: Project, command: str) -> Collected:
-        return Collected()
+        from vibegit.toolchains.scripts import Scripts
+
+        commands = Scripts(command, project.read, project.paths).commands
+        options = [word for words in commands if self.is_started_by(words) for word in words]
+        folders = {""} | {path.rpartition("/")[0] + "/" for path in project.paths if _NESTED_SETTINGS.search(path)}
+        found = [pytest_settings.collected(project.read, options, folder) for folder in sorted(folders)]
+        runs_doctest = any("doctest" in words and any(word.endswith(".py") for word in words) for words in commands)
+        return Collected(
+            patterns=tuple(pattern for each in found for pattern in each.patterns),
+            doctests=runs_doctest or any(each.doctests for each in found),
+        )
 
     def detect(self, project: Project) -> list[Detected]:
         return []

@@ -21,7 +21,11 @@ try:
 except OSError:
     FOLDER = "/"
 
-_HOOKS = {"_pytest.config": "pytest_start"}
+_HOOKS = {
+    "_pytest.config": "pytest_start",
+    "unittest": "unittest_start",
+    "django.test.runner": "django_start",
+}
 
 
 def watch_imports() -> None:

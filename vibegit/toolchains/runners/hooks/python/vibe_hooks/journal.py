@@ -43,6 +43,11 @@ class Request:
         return self.is_choosing or self.list_only
 
     @property
+    def may_be_empty(self) -> bool:
+        """Whether it is no fault of the project's if no test is left to run."""
+        return self.is_partial or self.leave_out is not None
+
+    @property
     def is_small(self) -> bool:
         """Whether starting more processes would take longer than it saves."""
         return self.list_only or (self.is_choosing and (len(self.chosen) <= 20 or len(self.chosen_files) == 1))

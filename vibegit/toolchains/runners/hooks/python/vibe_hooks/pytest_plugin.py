@@ -99,8 +99,7 @@ class Plugin:
         reached_limit = 0 < (config.option.maxfail or 0) <= self._failures
         if not had_their_turn and not (self._failures and (was_stopped or reached_limit)):
             return exit_code
-        may_be_empty = self._request.is_partial or self._request.leave_out is not None
-        if self._request.list_only or (may_be_empty and exit_code == pytest.ExitCode.NO_TESTS_COLLECTED):
+        if self._request.list_only or (self._request.may_be_empty and exit_code == pytest.ExitCode.NO_TESTS_COLLECTED):
             exit_code = 0
         self._journal.end(passed=exit_code == 0 and not self._failures)
         return exit_code
