@@ -5,12 +5,15 @@ from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
 
+from vibegit.toolchains.installer import Installer
 from vibegit.toolchains.language import Language
 from vibegit.toolchains.runner import Runner
 
 # Each names a module of `languages` that has a LANGUAGE, or of `runners` that has a RUNNER.
 _LANGUAGES = ("python", "javascript", "typescript", "go", "rust", "java")
 _RUNNERS = ("pytest", "unittest", "jest", "vitest", "mocha", "node_test", "go_test", "cargo", "maven")
+# Each names a module of `installers` that has an INSTALLER.
+_INSTALLERS = ("uv", "poetry", "pip", "npm", "pnpm", "yarn", "cargo", "go")
 
 
 @cache
@@ -21,6 +24,11 @@ def languages() -> list[Language]:
 @cache
 def runners() -> list[Runner]:
     return [module.RUNNER for module in _load("runners", _RUNNERS)]
+
+
+@cache
+def installers() -> list[type[Installer]]:
+    return [module.INSTALLER for module in _load("installers", _INSTALLERS)]
 
 
 def language_of(path: str) -> Language | None:

@@ -1,0 +1,122 @@
+"""Gives a checkout a private, writable view of files and folders that git does not track.
+
+A link is a path in the user's checkout, and appears at the same path in the job's. An absolute one, such as a virtual
+environment that is kept elsewhere, appears beside the checkout.
+"""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from vibegit.git.repository import Repository
+from vibegit.jobs.relocation import Relocation
+from vibegit.model.errors import Refusal
+
+if TYPE_CHECKING:
+    from vibegit.jobs.job import Workplace
+
+VIEWS = ".views"  # beside the checkout
+_CLONE = ["cp", "-cRp"] if sys.platform == "darwin" else ["cp", "-a", "--no-preserve=ownership", "--reflink=auto"]
+
+
+class Overlay(NamedTuple):
+    """A job sees `lower` at `target`, and what it writes there goes to `upper`."""
+
+    lower: Path
+    upper: Path
+    work: Path
+    target: Path
+
+
+def supply(workplace: "Workplace", pointers: Sequence[str] = (), mount: bool = False) -> None:
+    """Makes a view of each link that the checkout lacks, and then refuses if the user lacks one too.
+
+    With `mount`, a folder is left for the sandbox to mount, as `overlays` says. Otherwise it is copied. `pointers`
+    are patterns for the text files in a folder that may name the user's checkout.
+    """
+    views = {name: _layout(workplace, name) for name in _outermost(workplace.links)}
+    moves = dict.fromkeys(user_checkouts(workplace.repository), workplace.checkout)
+    moves |= {view.lower: view.target for view in views.values()}
+    relocation = Relocation(moves)
+    holder = workplace.checkout.parent.resolve()
+    for view in views.values():
+        stays_inside = view.target.parent.resolve().is_relative_to(holder)
+        if view.lower.exists() and stays_inside and not os.path.lexists(view.target):
+            _make_view(view, relocation, pointers, mount)
+    for name, view in views.items():
+        if not view.lower.exists():
+            raise Refusal("link_missing", f"{name} is to be linked, but your checkout lacks it", f"create {name}")
+
+
+def overlays(workplace: "Workplace") -> list[Overlay]:
+    """What the sandbox must mount for a job.
+
+    An earlier job could write to these folders. Had it left a symbolic link as one, the next would write through it.
+    """
+    holder = workplace.checkout.parent
+    views = (_layout(workplace, name) for name in _outermost(workplace.links))
+    mounted = [view for view in views if os.path.lexists(view.upper)]
+    for view in mounted:
+        for folder in (view.upper, view.work, view.target):
+            if folder.resolve() != holder.resolve() / folder.relative_to(holder):
+                raise Refusal("link_replaced", f"a job has put a symbolic link at {folder}", "remove it from the work")
+    return mounted
+
+
+def view_of(workplace: "Workplace", link: str) -> Path:
+    """Where jobs see a link."""
+    if Path(link).is_absolute():
+        return _own_folder(workplace, link) / Path(link).name
+    return workplace.checkout / link
+
+
+def user_checkouts(repository: Repository) -> list[Path]:
+    """The checkout that the command was given in, and the repository's main one."""
+    found = [repository.top] if repository.top else []
+    if repository.common.name == ".git":
+        found.append(repository.common.parent.resolve())
+    return found
+
+
+def _outermost(links: Sequence[str]) -> list[str]:
+    paths = dict.fromkeys(map(Path, links))
+    return [str(path) for path in paths if paths.keys().isdisjoint(path.parents)]
+
+
+def _own_folder(workplace: "Workplace", link: str) -> Path:
+    return workplace.checkout.parent / VIEWS / hashlib.sha256(os.fsencode(link)).hexdigest()[:8]
+
+
+def _layout(workplace: "Workplace", link: str) -> Overlay:
+    folder = _own_folder(workplace, link)
+    source = Path(os.path.realpath(workplace.repository.checkout / link))
+    return Overlay(lower=source, upper=folder / ".upper", work=folder / ".work", target=view_of(workplace, link))
+
+
+def _make_view(view: Overlay, relocation: Relocation, pointers: Sequence[str], mount: bool) -> None:
+    view.target.parent.mkdir(parents=True, exist_ok=True)
+    if not view.lower.is_dir():
+        _copy(view.lower, view.target)
+    elif mount:
+        for folder in (view.upper, view.work, view.target):
+            folder.mkdir(parents=True, exist_ok=True)
+        relocation.rewrite_folder(view.lower, view.target, view.upper, pointers)
+    else:
+        _copy(view.lower, view.target)
+        relocation.rewrite_folder(view.lower, view.target, view.target, pointers)
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Copies by reflink where the file system can. A hard link would let a job write to the user's file."""
+    if subprocess.run([*_CLONE, source, target], capture_output=True).returncode == 0:
+        return
+    if source.is_dir():
+        shutil.rmtree(target, ignore_errors=True)
+        shutil.copytree(source, target, symlinks=True)
+    else:
+        shutil.copy2(source, target)

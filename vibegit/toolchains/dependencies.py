@@ -1,0 +1,205 @@
+"""The dependencies of a checkout: private views of what the user has installed, and the installs that must follow.
+
+Dependencies belong to the work. They are installed, from the lock file, if the work has changed what is declared; or
+if the verifier needs them, and the user's are missing or not the result's.
+"""
+
+import posixpath
+import shlex
+import shutil
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+
+from vibegit.git.snapshot import is_under
+from vibegit.jobs import links
+from vibegit.jobs.job import Role, Workplace
+from vibegit.model.patterns import Patterns
+from vibegit.toolchains.installer import Installer, Situation
+from vibegit.toolchains.installers.manifests import is_sample
+from vibegit.toolchains.mentions import Mentions
+from vibegit.toolchains.project import Project
+from vibegit.toolchains.registry import installers
+
+# Of package managers that have no installer here.
+_OTHER_MANIFESTS = ("pom.xml", "Gemfile", "composer.json")
+_OTHER_LOCK_FILES = ("Pipfile.lock", "pdm.lock", "bun.lock", "bun.lockb", "Gemfile.lock", "composer.lock")
+_BUILD_OUTPUT = Patterns((
+    "dist", "build", "_build", "out", "target", ".next", ".nuxt", ".output", ".svelte-kit", "*.egg-info",
+    "*.so", "*.dylib", "*.o", "*.a", "*.class", "*.node", "*.wasm", "*.tsbuildinfo", "*.js.map",
+))  # fmt: skip
+_CACHES = Patterns((
+    "__pycache__", "*.pyc", ".*_cache", ".cache", ".*-cache", ".eslintcache", ".hypothesis", ".tox", ".nox", ".turbo",
+    ".gradle", ".coverage", ".coverage.*", "coverage", "htmlcov", ".nyc_output", ".DS_Store",
+))  # fmt: skip
+
+
+def is_lock_file(path: str) -> bool:
+    name = posixpath.basename(path)
+    return name in _OTHER_LOCK_FILES or any(name in installer.lock_files for installer in installers())
+
+
+def is_dependency_file(path: str) -> bool:
+    """Whether a file is a manifest or a lock file."""
+    return is_lock_file(path) or _manifests().matches(path)
+
+
+def is_build_output(path: str) -> bool:
+    """Whether an ignored path is made from the source, so that a link to it would answer for changed source."""
+    return _BUILD_OUTPUT.matches(path)
+
+
+def is_cache(path: str) -> bool:
+    """Whether an ignored path is one that tools make again when it is missing."""
+    return _CACHES.matches(path)
+
+
+class Dependencies:
+    """`command` is the verifier. Jobs run in `workplace`, which is the one given with the links that were found."""
+
+    def __init__(self, result: Project, base: Project, workplace: Workplace, command: str, setup: str = "") -> None:
+        self._setup_steps = _steps(setup)
+        self._situation = situation = Situation(
+            result=result,
+            base=base,
+            user=_as_on_disk(result, base),
+            workplace=workplace,
+            env=workplace.environment(),
+            mentions=Mentions(result, f"{setup}\n{command}"),
+        )
+        found = (kind(root, situation) for kind in installers() for root in kind.roots(situation))
+        self._installers = [each for each in found if not is_sample(each.root) or each.is_used()]
+        own_folders = [path for each in self._installers for path in each.folders() if not self._is_tracked(path)]
+        self.folders = tuple(dict.fromkeys([*workplace.links, *own_folders]))
+        self.workplace = replace(workplace, links=self._links())
+
+    def supply(self, may_mount: bool = True) -> None:
+        """Gives the checkout its views. Without `may_mount`, they are copies, which need no sandbox of ours."""
+        pointers = [pattern for installer in installers() for pattern in installer.pointers]
+        mount = False
+        for installer in self._installers:
+            installer.prepare()
+        links.supply(self.workplace, list(dict.fromkeys(pointers)), mount)
+
+    def installs(self) -> list[str]:
+        """The shell commands that must run in the checkout before anything else, in order."""
+        commands = []
+        for installer in self._installers:
+            steps = []
+            if installer in self._to_install:
+                steps += installer.install(changed=self._is_changed(installer))
+            if installer.is_used() and not self._is_left_to_setup(installer):
+                steps += installer.finish()
+            prefix = f"cd {shlex.quote(f'./{installer.root}')} || exit; " if installer.root else ""
+            commands += [prefix + step for step in steps]
+        return commands
+
+    def env(self, role: Role = "setup") -> dict[str, str]:
+        """The variables to lay over the environment of a job."""
+        before = self._situation.env
+        env = dict(before)
+        for installer in reversed(self._installers):  # so the outermost has the last word
+            installer.attach(env, role, installs=role != "worker" and installer in self._to_install)
+        return {name: value for name, value in env.items() if value != before.get(name)}
+
+    def setup_only_installs(self, setup: str) -> bool:
+        """Whether a set-up does nothing but install, and so need not run again when the product changes."""
+        steps = _steps(setup)
+        for step in steps:
+            kinds = [kind for kind in installers() if _installs(step, kind)]
+            if not kinds or any(each.builds(step) for each in self._installers if type(each) in kinds):
+                return False
+        return bool(steps)
+
+    @cached_property
+    def _to_install(self) -> list[Installer]:
+        return [installer for installer in self._installers if self._needs_install(installer)]
+
+    def _needs_install(self, installer: Installer) -> bool:
+        situation = self._situation
+        is_changed, is_used = self._is_changed(installer), installer.is_used()
+        if self._is_left_to_setup(installer):
+            return is_changed and installer.has_lock()
+        if installer.program != "pip" and not shutil.which(installer.program, path=situation.env.get("PATH")):
+            # The install will fail. That is right where the old versions would otherwise be tested.
+            return is_changed and is_used and bool(installer.links())
+        if is_changed:
+            return is_used or not installer.root or installer.has_lock() or bool(installer.links())
+        if not is_used:
+            return False
+        if installer.links() and installer.declared(situation.result) != installer.declared(situation.user):
+            return True
+        return not installer.is_installed()
+
+    def _is_changed(self, installer: Installer) -> bool:
+        return installer.declared(self._situation.result) != installer.declared(self._situation.base)
+
+    def _is_left_to_setup(self, installer: Installer) -> bool:
+        """Whether the user's set-up does this install, and so expects a checkout that has none."""
+        is_near = not installer.root or self._situation.mentions.folder(installer.root)
+        return is_near and any(_installs(step, type(installer)) for step in self._setup_steps)
+
+    def _links(self) -> tuple[str, ...]:
+        """The links that are listed, less those that an install will make, and what the user has installed."""
+        situation = self._situation
+        found = []
+        for installer in self._installers:
+            may_be_needed = not installer.root or situation.mentions.any_program(installer.users) or installer.is_used()
+            if may_be_needed:
+                found += [link for link in installer.links() if self._may_supply(installer, link)]
+        lacking = {link for link in situation.workplace.links if not (situation.user.checkout / link).exists()}
+        if lacking:
+            lacking &= {path for installer in self._to_install for path in installer.folders()}
+        listed = [link for link in situation.workplace.links if link not in lacking]
+        return tuple(dict.fromkeys([*listed, *found]))
+
+    def _may_supply(self, installer: Installer, link: str) -> bool:
+        return Path(link).is_absolute() or not (self._is_tracked(link) or self._is_left_to_setup(installer))
+
+    def _is_tracked(self, folder: str) -> bool:
+        return any(is_under(path, [folder]) for path in self._situation.result.paths if path.startswith(folder))
+
+
+@cache
+def _manifests() -> Patterns:
+    return Patterns([*_OTHER_MANIFESTS, *(pattern for installer in installers() for pattern in installer.manifests)])
+
+
+def _as_on_disk(result: Project, base: Project) -> Project:
+    """The user's checkout, as far as it has files that the result or the base has."""
+
+    def read(path: str) -> bytes | None:
+        file = result.checkout / path
+        return file.read_bytes() if file.is_file() else None
+
+    return Project(paths={*result.paths, *base.paths}, read=read, checkout=result.checkout)
+
+
+def _steps(command: str) -> list[list[str]]:
+    """The words of each simple command, other than `cd`. Any syntax but `&&` and `;` stays among them."""
+    steps: list[list[str]] = []
+    for line in command.replace("\\\n", " ").splitlines():
+        lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+        lexer.whitespace_split = True
+        steps.append([])
+        try:
+            for word in lexer:
+                if word in ("&&", ";"):
+                    steps.append([])
+                else:
+                    steps[-1].append(word)
+        except ValueError:
+            return [[command]]
+    return [step for step in steps if step and step[0] != "cd"]
+
+
+def _installs(step: list[str], kind: type[Installer]) -> bool:
+    """Whether a simple command is one of the tool's installs. Where it has no verb, only options may follow."""
+    words = [posixpath.basename(step[0]), *step[1:]]
+    if any(word[0] in "|&(" for word in words if word):
+        return False
+    for command in map(str.split, kind.install_commands):
+        rest = words[len(command) :]
+        if words[: len(command)] == command and (len(command) > 1 or all(word.startswith("-") for word in rest)):
+            return True
+    return False

@@ -1,0 +1,76 @@
+"""Cargo. Crates are kept in its own home, so an install only fetches them for a verifier that has no network."""
+
+from vibegit.jobs.job import Role
+from vibegit.toolchains.installer import Installer, Situation
+from vibegit.toolchains.installers.manifests import (
+    folders_with,
+    is_inside,
+    load,
+    only,
+    resolve,
+    table,
+    tables,
+    without,
+)
+from vibegit.toolchains.project import Project
+
+_LISTS = ("dependencies", "dev-dependencies", "build-dependencies")
+_FOR_THIS_MACHINE = """--offline --target "$(rustc -vV | sed -n 's/^host: //p')" 2>/dev/null"""
+
+
+class Cargo(Installer):
+    program = "cargo"
+    users = ("cargo", "cargo-nextest", "maturin")
+    install_commands = ("cargo fetch",)
+    manifests = ("Cargo.toml",)
+    lock_files = ("Cargo.lock",)
+
+    @classmethod
+    def roots(cls, situation: Situation) -> list[str]:
+        project = situation.result
+        roots: list[str] = []
+        for folder in folders_with(project, "Cargo.toml"):
+            if resolve(folder, "Cargo.lock") in project.paths or not any(is_inside(folder, root) for root in roots):
+                roots.append(folder)
+        return roots
+
+    def declared(self, project: Project) -> object:
+        """The lock file's entries for the project's own crates count without their version."""
+        lock = load(project, self.path("Cargo.lock"))
+        crates = [each if "source" in each else without(each, "version") for each in tables(lock.get("package"))]
+        return self._manifests(project), crates, without(lock, "package")
+
+    def is_installed(self) -> bool:
+        """Only cargo can tell which crates it has, so it is asked unless none is needed."""
+        return not self._manifests(self.situation.result)
+
+    def install(self, changed: bool) -> list[str]:
+        fetch = "cargo fetch --locked" if changed and self.has_lock() else "cargo fetch"
+        return [f"{fetch} {_FOR_THIS_MACHINE} || {fetch}"]
+
+    def folders(self) -> list[str]:
+        """A lock file that the user has and git does not is a record of their install."""
+        lock = self.path("Cargo.lock")
+        is_untracked = lock not in self.situation.base.paths and (self.situation.user.checkout / lock).exists()
+        return [lock] if is_untracked else []
+
+    def attach(self, env: dict[str, str], role: Role, installs: bool) -> None:
+        if self.lacks_network(role):
+            env["CARGO_NET_OFFLINE"] = "true"
+
+    def _manifests(self, project: Project) -> dict[str, object]:
+        """What each crate that has dependencies declares."""
+        found: dict[str, object] = {}
+        for folder in folders_with(project, "Cargo.toml"):
+            if not is_inside(folder, self.root):
+                continue
+            manifest = load(project, resolve(folder, "Cargo.toml"))
+            declared = only(manifest, (*_LISTS, "target", "patch", "replace"))
+            if shared := only(table(manifest, "workspace"), ("members", "dependencies")):
+                declared["workspace"] = shared
+            if declared:
+                found[folder] = declared | only(manifest, ("features",))
+        return found
+
+
+INSTALLER = Cargo

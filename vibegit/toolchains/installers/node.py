@@ -1,0 +1,181 @@
+"""What npm, pnpm and yarn have in common: package.json, workspaces and node_modules."""
+
+import shlex
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path, PurePosixPath
+from typing import ClassVar
+
+from vibegit.jobs.job import Role
+from vibegit.model.patterns import Patterns
+from vibegit.toolchains.installer import Installer, Situation, put_first
+from vibegit.toolchains.installers import manifests
+from vibegit.toolchains.installers.manifests import Table, load, resolve, strings, table, text_of
+from vibegit.toolchains.project import Project
+
+_LINK_COPY = Path(__file__).parents[2] / "data/link-copy.sh"
+_LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "package-lock.json": "npm", "npm-shrinkwrap.json": "npm"}
+_REQUIRED = ("dependencies", "devDependencies")
+_DECLARING = (
+    *_REQUIRED,
+    "optionalDependencies",
+    "peerDependencies",
+    "peerDependenciesMeta",
+    "dependenciesMeta",
+    "overrides",
+    "resolutions",
+    "workspaces",
+    "pnpm",
+    "packageManager",
+)
+_INSTALL_HOOKS = ("preinstall", "install", "postinstall", "prepublish", "prepare")
+_NO_BUILD = ("husky", "lefthook", "simple-git-hooks", "patch-package", "npx only-allow")
+_ARCHIVES = (".tgz", ".tar.gz", ".tar")
+
+
+class NodeInstaller(Installer):
+    users = ("npm", "npx", "pnpm", "pnpx", "yarn", "node", "corepack", "jest", "vitest", "mocha", "tsc", "tsx")
+    manifests: ClassVar[tuple[str, ...]] = ("package.json",)
+    pointers: ClassVar[tuple[str, ...]] = (".bin/*",)
+    settings: ClassVar[tuple[str, ...]] = (".npmrc",)  # files beside the lock file that have a say in the install
+
+    @classmethod
+    def roots(cls, situation: Situation) -> list[str]:
+        project = situation.result
+        roots, taken = [], set()
+        for folder in manifests.folders_with(project, "package.json"):
+            if folder not in taken:
+                taken.update(_members(project, folder))
+                roots.append(folder)
+        return [root for root in roots if _manager(project, root) == cls.program]
+
+    def locked(self, project: Project) -> object:
+        """The lock file, for comparing."""
+        return [text_of(project, self.path(name)) for name in self.lock_files]
+
+    def matches_lock(self, installed: Path) -> bool:
+        """Whether every package in the user's node_modules is one that the result's lock file has."""
+        raise NotImplementedError
+
+    def declared(self, project: Project) -> object:
+        packages = {folder: manifests.only(_package(project, folder), _DECLARING) for folder in self._packages(project)}
+        inputs = [self.path(name) for name in self.settings]
+        inputs += [path for path in project.paths if path.startswith(self.path("patches") + "/")]
+        archives = [path for _, _, path in self._local(project) if path.endswith(_ARCHIVES) and path in project.paths]
+        return (
+            {folder: declared for folder, declared in packages.items() if declared},
+            {path: text_of(project, path) for path in inputs},
+            {path: project.read(path) for path in archives},
+            self.locked(project),
+        )
+
+    def is_installed(self) -> bool:
+        required = [(folder, name) for folder, name, _ in self._requirements(self.situation.result, self._members)]
+        if not required:
+            return True
+        if not all(self._installed_at(folder, name) for folder, name in required):
+            return False
+        return not self.has_lock() or self.matches_lock(self.situation.user.checkout / self.path("node_modules"))
+
+    def is_used(self) -> bool:
+        names = [name for _, name, _ in self._requirements(self.situation.result, [self.root])]
+        mentions = self.situation.mentions
+        runs_a_dependency = not self.root and (mentions.any_program(names) or mentions.folder("node_modules"))
+        return runs_a_dependency or super().is_used()
+
+    def folders(self) -> list[str]:
+        return [resolve(folder, "node_modules") for folder in self._packages(self.situation.result)]
+
+    def finish(self) -> list[str]:
+        commands = []
+        for folder, name, source in self._local(self.situation.result):
+            if resolve(source, "package.json") in self.situation.result.paths and self.may_be_copied():
+                paths = (manifests.relative(path, self.root) for path in (folder, source))
+                commands.append(shlex.join(["sh", str(_LINK_COPY), name, *paths]))
+        return commands
+
+    def builds(self, words: list[str]) -> bool:
+        scripts = [table(_package(self.situation.result, folder), "scripts") for folder in self._members]
+        hooks = [str(each[name]) for each in scripts for name in _INSTALL_HOOKS if name in each]
+        runs_a_build = "--ignore-scripts" not in words and any(not hook.startswith(_NO_BUILD) for hook in hooks)
+        return runs_a_build or bool(self.finish())
+
+    def may_be_copied(self) -> bool:
+        """Whether a local package may be installed as a copy, rather than as a link to its source."""
+        return True
+
+    def attach(self, env: dict[str, str], role: Role, installs: bool) -> None:
+        if not self.root or self.is_used():
+            put_first(env, "PATH", self.situation.workplace.checkout / self.path("node_modules/.bin"))
+        if self.lacks_network(role):
+            env["npm_config_offline"] = "true"
+            env["npm_config_update_notifier"] = "false"
+
+    @cached_property
+    def _members(self) -> list[str]:
+        return _members(self.situation.result, self.root)
+
+    def _packages(self, project: Project) -> list[str]:
+        """The folders of the workspace's packages, and of the local packages that those name."""
+        local = [path for _, _, path in self._local(project) if resolve(path, "package.json") in project.paths]
+        return sorted({*_members(project, self.root), *local})
+
+    def _requirements(self, project: Project, folders: list[str]) -> Iterator[tuple[str, str, str]]:
+        """The folder that asks, the name and the version, of each dependency that is not optional."""
+        for folder in folders:
+            for key in _REQUIRED:
+                for name, version in table(_package(project, folder), key).items():
+                    yield folder, name, str(version)
+
+    def _local(self, project: Project) -> Iterator[tuple[str, str, str]]:
+        """The folder that asks, the name and the path, of each dependency that is given by a path."""
+        for folder, name, version in self._requirements(project, _members(project, self.root)):
+            if version.startswith(("file:", "./", "../")):
+                yield folder, name, resolve(folder, version.removeprefix("file:"))
+
+    def _installed_at(self, folder: str, name: str) -> Path | None:
+        """Where Node finds the package from a folder of the user's checkout."""
+        start = PurePosixPath(folder)
+        places = (self.situation.user.checkout / parent / "node_modules" / name for parent in (start, *start.parents))
+        return next((place for place in places if place.exists()), None)
+
+
+def _package(project: Project, folder: str) -> Table:
+    return load(project, resolve(folder, "package.json"))
+
+
+def _manager(project: Project, root: str) -> str:
+    """The package manager that package.json names, else the one whose lock file is there."""
+    named = str(_package(project, root).get("packageManager")).partition("@")[0]
+    if named in _LOCKS.values():
+        return named
+    signs = _LOCKS | {"pnpm-workspace.yaml": "pnpm"}
+    return next((manager for name, manager in signs.items() if resolve(root, name) in project.paths), "npm")
+
+
+def _members(project: Project, root: str) -> list[str]:
+    """The folder of a package, and those of its workspace's packages."""
+    listed = _package(project, root).get("workspaces")
+    globs = strings(listed) + strings(table(listed).get("packages")) + _pnpm_globs(project, root)
+    if not globs:
+        return [root]
+    patterns = Patterns([_manifest_pattern(root, glob) for glob in globs])
+    folders = manifests.folders_with(project, "package.json")
+    return [root, *(each for each in folders if each != root and patterns.matches(f"{each}/package.json"))]
+
+
+def _manifest_pattern(root: str, glob: str) -> str:
+    sign = "!" if glob.startswith("!") else ""
+    return f"{sign}/{resolve(root, glob.removeprefix('!'))}/package.json"
+
+
+def _pnpm_globs(project: Project, root: str) -> list[str]:
+    text = text_of(project, resolve(root, "pnpm-workspace.yaml"))
+    if not text:
+        return []
+    import yaml
+
+    try:
+        return strings(table(yaml.load(text, yaml.BaseLoader)).get("packages"))
+    except yaml.YAMLError:
+        return []

@@ -1,0 +1,225 @@
+"""What pip, uv and Poetry have in common.
+
+Jobs get a view of the user's virtual environment, wherever that is. If there is none, the tool makes `.venv`, or,
+where the verifier runs on the Python that is on PATH, installs into a layer over that.
+"""
+
+import posixpath
+import shlex
+import shutil
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+
+from vibegit.jobs.job import Role
+from vibegit.jobs.links import VIEWS, view_of
+from vibegit.toolchains.installer import Installer, Situation, put_first
+from vibegit.toolchains.installers.manifests import resolve
+from vibegit.toolchains.installers.python_declarations import Group, names, unconditional
+from vibegit.toolchains.installers.python_environment import (
+    Distribution,
+    Environment,
+    Interpreter,
+    interpreter_on_path,
+    is_virtual,
+    virtual_environment,
+)
+from vibegit.toolchains.installers.python_layout import VENV_NAMES, Layout, python_roots
+from vibegit.toolchains.project import Project
+
+_TEST_GROUPS = ("test", "tests", "testing", "dev")
+
+
+class PythonInstaller(Installer):
+    users = ("python", "python3", "pytest", "py.test", "uv", "poetry", "tox", "nox", "coverage", "mypy", "manage.py")
+    pointers = (
+        "pyvenv.cfg",
+        "lib/*.pth",
+        "lib/*.egg-link",
+        "*.dist-info/direct_url.json",
+        "*.dist-info/RECORD",  # Poetry lists absolute paths here, and deletes them when it installs again
+        "site-packages/_*editable*.py",
+        "bin/*",
+    )
+
+    @classmethod
+    def roots(cls, situation: Situation) -> list[str]:
+        return [root for root, program in python_roots(situation).items() if program == cls.program]
+
+    def own_environments(self) -> list[str]:
+        """Where the tool keeps this project's virtual environment, best first."""
+        return [self.path(".venv")]
+
+    def declared(self, project: Project) -> object:
+        return self.layout(project).declared()
+
+    def is_installed(self) -> bool:
+        if self.is_fresh:
+            return False
+        lines = [line for group in self.wanted_groups for line in self.result.groups[group]]
+        return all(name in self.installed for name in unconditional(lines).keys() - self.result.own_names)
+
+    def is_used(self) -> bool:
+        mentions = self.situation.mentions
+        return super().is_used() or any(map(mentions.folder, self.folders()))
+
+    def builds(self, words: list[str]) -> bool:
+        for previous, word in pairwise(words):
+            is_project = resolve(self.root, word.partition("[")[0]) in self.result.packages
+            if is_project and word.startswith(".") and previous not in ("-e", "--editable"):
+                return True
+        return "--no-editable" in words
+
+    def folders(self) -> list[str]:
+        if self.venv and not Path(self.venv).is_absolute():
+            return [self.venv]
+        return [self._fresh_venv] if self.is_fresh else []
+
+    def links(self) -> list[str]:
+        return [self.venv] if self.venv else []
+
+    def prepare(self) -> None:
+        if self._interpreter and not self.prefix.exists():
+            self._interpreter.lay_over(self.prefix)
+
+    def attach(self, env: dict[str, str], role: Role, installs: bool) -> None:
+        if self.root and not self.is_used():
+            return
+        env["UV_LINK_MODE"] = "copy"  # a hard link would let a job write to uv's cache, and so to the user's files
+        if self.venv or self.is_fresh or (self._interpreter and (installs or role == "worker")):
+            put_first(env, "PATH", self.prefix / "bin")
+            env["VIRTUAL_ENV"] = "" if self.is_fresh else str(self.prefix)
+        if env.get("UV_PROJECT_ENVIRONMENT"):
+            env["UV_PROJECT_ENVIRONMENT"] = ".venv"
+        for folder in self._shadowed_sources():
+            put_first(env, "PYTHONPATH", self.situation.workplace.checkout / folder)
+
+    def layout(self, project: Project) -> Layout:
+        return Layout(project, self.root, self._all_roots, with_files=self.program == "pip")
+
+    @cached_property
+    def result(self) -> Layout:
+        return self.layout(self.situation.result)
+
+    @cached_property
+    def base(self) -> Layout:
+        return self.layout(self.situation.base)
+
+    @cached_property
+    def venv(self) -> str | None:
+        """The user's virtual environment: by its path in their checkout, or by an absolute one if it is elsewhere."""
+        checkout = self.situation.user.checkout
+        for candidate in self.candidates():
+            folder = checkout / candidate
+            if candidate and is_virtual(folder):
+                real = folder.parent.resolve() / folder.name
+                return str(real.relative_to(checkout) if real.is_relative_to(checkout) else real)
+        return None
+
+    def candidates(self) -> list[str]:
+        """Where the user's virtual environment may be, best first."""
+        if self.situation.mentions.any_program([self.program]):
+            return self.own_environments()
+        return [*self.named_environments(), *self.own_environments(), *self.activated()]
+
+    def named_environments(self) -> list[str]:
+        """The folders whose programs the verifier runs, and those that are linked."""
+        words = self.situation.mentions.words
+        named = [resolve(self.root, word.partition("/bin/")[0]) for word in words if "/bin/" in word]
+        linked = [link for link in self.situation.workplace.links if posixpath.dirname(link) == self.root]
+        return [path for path in named if not path.startswith("/")] + linked
+
+    def activated(self) -> list[str]:
+        """The activated virtual environment, unless this project has nothing that could be installed into it."""
+        return [self.situation.env.get("VIRTUAL_ENV", "")] if self.result.has_manifests else []
+
+    @cached_property
+    def is_fresh(self) -> bool:
+        """Whether the verifier needs a virtual environment that the user has not made."""
+        if self.venv or not self.result.has_manifests:
+            return False
+        mentions = self.situation.mentions
+        runs_the_tool = self.program != "pip" and mentions.any_program([self.program])
+        return runs_the_tool or mentions.folder(posixpath.basename(self._fresh_venv))
+
+    @cached_property
+    def prefix(self) -> Path:
+        """The virtual environment that installs go into."""
+        workplace = self.situation.workplace
+        if self.venv:
+            return view_of(workplace, self.venv)
+        if self.is_fresh:
+            return workplace.checkout / self._fresh_venv
+        return workplace.checkout.parent / VIEWS / "python" / self.root / ".venv"
+
+    @cached_property
+    def installed(self) -> dict[str, Distribution]:
+        if self.venv:
+            return virtual_environment(self.situation.user.checkout / self.venv).distributions
+        return Environment(self._interpreter.sites).distributions if self._interpreter else {}
+
+    @cached_property
+    def wanted_groups(self) -> list[Group]:
+        return [group for group in self.result.groups if self.is_wanted(group)]
+
+    def is_wanted(self, group: Group) -> bool:
+        """Whether the verifier needs a group: it is the project's own, the user has it, or it is new."""
+        is_near = group.folder == self.root or self.situation.mentions.folder(group.folder)
+        if is_near and group.kind == "main":
+            return True
+        if self.is_fresh:
+            return is_near and group.name in _TEST_GROUPS
+        before = unconditional(self.base.groups.get(group, [])).keys() - self.base.own_names
+        if not before:
+            return is_near and group not in self.base.groups
+        return before <= self.installed.keys()
+
+    def required_names(self, project: Project) -> set[str]:
+        return {name for lines in self.layout(project).groups.values() for name in names(lines)}
+
+    def uninstall_dropped(self) -> list[str]:
+        """Commands that remove what the result no longer asks for, and nothing else needs."""
+        situation = self.situation
+        before = self.required_names(situation.base) | self.required_names(situation.user)
+        dropped = (before - self.required_names(situation.result) - self.result.own_names) & self.installed.keys()
+        if not dropped or not self.venv:
+            return []
+        for name in self.installed.keys() - dropped - self.result.own_names:
+            dropped -= self.installed[name].requires()
+        return [self.pip("uninstall", *sorted(dropped))] if dropped else []
+
+    def pip(self, verb: str, *arguments: str) -> str:
+        """A pip command for the job's environment. One that uv has made has no pip."""
+        python = str(self.prefix / "bin/python")
+        if self.venv and "pip" not in self.installed and shutil.which("uv", path=self.situation.env.get("PATH")):
+            return shlex.join(["uv", "pip", verb, "--python", python, *arguments])
+        confirm = ["--yes"] if verb == "uninstall" else []
+        command = shlex.join([python, "-m", "pip", verb, "--disable-pip-version-check", *confirm, *arguments])
+        return command if "pip" in self.installed else f"{shlex.quote(python)} -m ensurepip && {command}"
+
+    @cached_property
+    def _all_roots(self) -> list[str]:
+        return list(python_roots(self.situation))
+
+    @cached_property
+    def _fresh_venv(self) -> str:
+        named = (name for name in VENV_NAMES if self.situation.mentions.folder(f"{name}/bin"))
+        return self.path(next(named, ".venv"))
+
+    @cached_property
+    def _interpreter(self) -> Interpreter | None:
+        """The Python on PATH, if that is what the verifier runs on."""
+        if self.venv or self.is_fresh or not self.result.has_manifests:
+            return None
+        return interpreter_on_path(self.situation.env, self.situation.user.checkout)
+
+    def _shadowed_sources(self) -> list[str]:
+        """The source folders of the project's own packages that are installed as copies, which would answer for it."""
+        folders = []
+        for folder, package in self.result.packages.items():
+            copy = self.installed.get(package.name)
+            if copy and not copy.is_editable:
+                folders += self.result.source_folders(folder, copy.modules())
+            elif not copy and folder in self.result.copied_folders():
+                folders += self.result.source_folders(folder, [])
+        return folders

@@ -1,0 +1,132 @@
+"""A Python environment of the user's: what it holds, and how to lay a private one over it."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.utils import canonicalize_name
+
+from vibegit.files import head
+from vibegit.toolchains.installers.manifests import parse, read_installed, table
+from vibegit.toolchains.installers.python_declarations import names
+
+_DESCRIBE = """
+import json, site, sys
+user = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+print(json.dumps([sys.executable, sys._base_executable, "%d.%d" % sys.version_info[:2], user + site.getsitepackages()]))
+"""
+
+
+class Distribution(NamedTuple):
+    version: str
+    metadata: Path
+
+    @property
+    def is_editable(self) -> bool:
+        origin = parse(read_installed(self.metadata / "direct_url.json"), is_json=True)
+        return bool(table(origin, "dir_info").get("editable"))
+
+    def modules(self) -> list[str]:
+        """The paths of its Python files, as they are imported."""
+        rows = read_installed(self.metadata / "RECORD").splitlines()
+        return [path for row in rows if (path := row.partition(",")[0]).endswith(".py")]
+
+    def requires(self) -> set[str]:
+        """The names that it needs without any of its extras."""
+        lines = read_installed(self.metadata / "METADATA").splitlines()
+        required = (line.removeprefix("Requires-Dist: ") for line in lines if line.startswith("Requires-Dist: "))
+        return names(line for line in required if "extra" not in line.partition(";")[2])
+
+
+class Environment:
+    def __init__(self, sites: list[Path]) -> None:
+        self.sites = sites
+
+    @cached_property
+    def distributions(self) -> dict[str, Distribution]:
+        """What is installed, by canonical name. Folders that `.pth` files add count too."""
+        added = [
+            site / line
+            for site in self.sites
+            for file in site.glob("*.pth")
+            for line in read_installed(file).splitlines()
+            if line.startswith("/")
+        ]
+        found: dict[str, Distribution] = {}
+        for site in (*self.sites, *added):
+            for metadata in (*site.glob("*.dist-info"), *site.glob("*-*.egg-info")):
+                name, _, rest = metadata.stem.partition("-")
+                distribution = Distribution(version=rest.partition("-")[0], metadata=metadata)
+                found.setdefault(canonicalize_name(name), distribution)
+        return found
+
+
+def is_virtual(folder: Path) -> bool:
+    return (folder / "pyvenv.cfg").is_file()
+
+
+def virtual_environment(folder: Path) -> Environment:
+    return Environment(sorted(folder.glob("lib/*/site-packages")))
+
+
+class Interpreter(NamedTuple):
+    """A Python whose packages cannot be copied: the system's, conda's, or any other that is merely on PATH."""
+
+    executable: Path
+    base: Path
+    version: str
+    sites: list[Path]
+
+    def lay_over(self, folder: Path) -> None:
+        """Makes an empty virtual environment that falls back on this interpreter's packages and programs."""
+        site, programs = folder / f"lib/python{self.version}/site-packages", folder / "bin"
+        site.mkdir(parents=True)
+        programs.mkdir()
+        (folder / "pyvenv.cfg").write_text(f"home = {self.base.parent}\ninclude-system-site-packages = false\n")
+        lines = (f"import site; site.addsitedir({str(outer)!r})\n{outer}\n" for outer in self.sites)
+        (site / "zz-outer-environment.pth").write_text("".join(lines))
+        for name in ("python", "python3", f"python{self.version}"):
+            (programs / name).symlink_to(self.base)
+        for script in self._scripts():
+            wrapper = programs / script.name
+            if not wrapper.exists():
+                wrapper.write_text(f'#!/bin/sh\nexec {shlex.join([str(programs / "python"), str(script)])} "$@"\n')
+                wrapper.chmod(0o755)
+
+    def _scripts(self) -> list[Path]:
+        """The programs that start this interpreter by its path, and so would not see the layer."""
+        folders = [self.executable.parent, *(site.parent.parent.parent / "bin" for site in self.sites)]
+        start = os.fsencode(self.executable.with_name("python"))
+        found = []
+        for script in (script for folder in dict.fromkeys(folders) for script in folder.glob("*")):
+            with suppress(OSError):
+                beginning = head(script, 512)
+                if beginning.startswith((b"#!" + start, b"#!/bin/sh\n'''exec'")) and start in beginning:
+                    found.append(script)
+        return found
+
+
+def interpreter_on_path(env: Mapping[str, str], checkout: Path) -> Interpreter | None:
+    """Asks the user's `python` about itself. No code of the checkout runs, as that may be a stranger's."""
+    folders = [Path(entry) for entry in env.get("PATH", "").split(os.pathsep)]
+    outside = [str(folder) for folder in folders if folder.is_absolute() and not folder.is_relative_to(checkout)]
+    programs = (shutil.which(name, path=os.pathsep.join(outside)) for name in ("python", "python3"))
+    program = next(filter(None, programs), None)
+    if program is None:
+        return None
+    command = [program, "-E", "-c", f"import sys; del sys.path[0]{_DESCRIBE}"]
+    try:
+        done = subprocess.run(command, cwd=checkout, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
+        executable, base, version, sites = json.loads(done.stdout.splitlines()[-1])
+    except (OSError, ValueError, IndexError, subprocess.TimeoutExpired):
+        return None
+    return Interpreter(
+        executable=Path(executable), base=Path(base).resolve(), version=version, sites=[Path(site) for site in sites]
+    )

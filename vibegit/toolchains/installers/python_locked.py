@@ -1,0 +1,52 @@
+"""What uv and Poetry have in common: a lock file that lists each package with its version."""
+
+from functools import cached_property
+
+from packaging.utils import canonicalize_name, canonicalize_version
+
+from vibegit.toolchains.installers.manifests import Table, load, only, table, tables, without
+from vibegit.toolchains.installers.python import PythonInstaller
+from vibegit.toolchains.installers.python_declarations import Kind
+from vibegit.toolchains.project import Project
+
+
+class LockingInstaller(PythonInstaller):
+    manifests = ("pyproject.toml",)
+
+    def declared(self, project: Project) -> object:
+        lock = load(project, self.path(self.lock_files[0]))
+        return super().declared(project), self._locked(project), without(lock, "package")
+
+    def is_installed(self) -> bool:
+        for name, versions in self._versions.items():
+            present = self.installed.get(name)
+            if present and canonicalize_version(present.version) not in versions:
+                return False
+        return super().is_installed()
+
+    def required_names(self, project: Project) -> set[str]:
+        locked = {canonicalize_name(str(package.get("name"))) for package in self._locked(project)}
+        return super().required_names(project) | locked
+
+    def wanted_names(self, kind: Kind) -> list[str]:
+        """The extras, or the groups, of the project itself that the verifier needs."""
+        return sorted(group.name for group in self.wanted_groups if group.kind == kind and group.folder == self.root)
+
+    @cached_property
+    def _versions(self) -> dict[str, set[str]]:
+        """The versions that the result allows for each package. The Python on PATH is not held to them."""
+        versions: dict[str, set[str]] = {}
+        for package in self._locked(self.situation.result):
+            if self.venv and "version" in package:
+                name = canonicalize_name(str(package.get("name")))
+                versions.setdefault(name, set()).add(canonicalize_version(str(package["version"])))
+        return versions
+
+    def _locked(self, project: Project) -> list[Table]:
+        """The lock file's packages. The project's own count without their version."""
+        packages = tables(load(project, self.path(self.lock_files[0])).get("package"))
+        return [without(each, "version") if _is_own(each) else each for each in packages]
+
+
+def _is_own(package: Table) -> bool:
+    return bool(only(table(package, "source"), ("editable", "virtual")))
