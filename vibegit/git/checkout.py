@@ -121,9 +121,12 @@ class CheckoutFactory:
 def exclude(gitdir: Path, paths: Iterable[str]) -> None:
     """Has the repository ignore exactly these paths."""
     with (gitdir / "info/exclude").open("ab") as file:
-        for path in paths:
-            literal = re.sub(r"[*?[\\ ]", r"\\\g<0>", path)
-            file.write(os.fsencode(f"\n/{literal}\n"))
+        file.writelines(os.fsencode(f"\n{exact_pattern(path)}\n") for path in paths)
+
+
+def exact_pattern(path: str) -> str:
+    """The pattern, as in `.gitignore`, that matches this path alone."""
+    return "/" + re.sub(r"[*?[\\ ]", r"\\\g<0>", path)
 
 
 def submodules(git: Git) -> dict[str, str]:
