@@ -1,0 +1,60 @@
+"""Python syntax that changes nothing at run time."""
+
+import re
+
+from tree_sitter import Node
+
+from vibegit.toolchains.languages.shared.syntax import enclosing, field, first_part, kind, one_line, parts, text, walk
+
+_PLAIN_BASE = re.compile(r"(?:\w+\.)*(?:object|ABC|Generic|Protocol|TypedDict|\w*Error|Exception)\b|metaclass|total")
+_TYPE_CHECKING = re.compile(r"(?:\w+\.)?TYPE_CHECKING")
+_TYPE_VARIABLE = re.compile(r"(?:\w+\.)?(?:TypeVar|ParamSpec|TypeVarTuple)\(")
+
+
+def is_inert(node: Node) -> bool:
+    match node.type:
+        case "comment" | "line_continuation" | "type_parameter" | "type_alias_statement":
+            return True
+        case "type":
+            return _is_erased(node)
+        case "expression_statement":
+            return _is_inert_expression(first_part(node))
+        case "if_statement":
+            return bool(_TYPE_CHECKING.fullmatch(text(field(node, "condition")))) and not field(node, "alternative")
+        case "decorated_definition":
+            return "overload" in decorator_names(node)
+        case "argument_list":
+            return node.named_child_count == 0 and kind(node.parent) == "class_definition"
+    return False
+
+
+def decorator_names(definition: Node | None) -> list[str]:
+    """The last part of each decorator's name: `fixture` for `@pytest.fixture()`."""
+    decorators = [one_line(first_part(each)) for each in parts(definition) if each.type == "decorator"]
+    return [each.partition("(")[0].rpartition(".")[2] for each in decorators]
+
+
+def is_docstring(expression: Node | None) -> bool:
+    return kind(expression) == "string" and all(each.type != "interpolation" for each in parts(expression))
+
+
+def _is_inert_expression(expression: Node | None) -> bool:
+    if expression is None or expression.type != "assignment":
+        return is_docstring(expression)
+    annotation, value = field(expression, "type"), field(expression, "right")
+    if value is None:
+        return annotation is not None and _is_erased(annotation)
+    return text(annotation).endswith("TypeAlias") or (value.type == "call" and bool(_TYPE_VARIABLE.match(text(value))))
+
+
+def _is_erased(annotation: Node) -> bool:
+    """Libraries act on an annotation that holds a call, and on those that declare the fields of a record."""
+    if "(" in text(annotation) and any(node.type == "call" for node in walk(annotation)):
+        return False
+    if kind(annotation.parent) != "assignment":
+        return kind(annotation.parent) in ("typed_parameter", "typed_default_parameter", "function_definition")
+    scope = enclosing(annotation, ("class_definition", "function_definition"))
+    if scope is None or scope.type != "class_definition":
+        return True
+    is_decorated = kind(scope.parent) == "decorated_definition"
+    return not is_decorated and all(_PLAIN_BASE.match(text(base)) for base in parts(field(scope, "superclasses")))

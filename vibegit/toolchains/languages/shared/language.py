@@ -1,0 +1,70 @@
+"""Makes a `Language` of a language's rules."""
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import TypeVar
+
+from vibegit.toolchains.language import SourceChange, TestFileChange, Unparsable
+from vibegit.toolchains.languages.shared import loading, tripwire
+from vibegit.toolchains.languages.shared.comparison import Comparison
+from vibegit.toolchains.languages.shared.rules import Rules
+from vibegit.toolchains.languages.shared.syntax import Source, line
+from vibegit.toolchains.mixed import Mixed
+
+_Change = TypeVar("_Change")
+
+
+class SyntaxLanguage:
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
+
+    @property
+    def suffixes(self) -> tuple[str, ...]:
+        return tuple(self._rules.grammars)
+
+    def compare(self, path: str, before: bytes, after: bytes) -> SourceChange:
+        if before == after or path.endswith(self._rules.inert_suffixes):
+            return SourceChange()
+        return self._compared(path, before, after, lambda rules, old, new: Comparison(rules, old, new).change())
+
+    def compare_tests(self, path: str, before: bytes, after: bytes) -> TestFileChange:
+        if before == after or path.endswith(self._rules.inert_suffixes):
+            return TestFileChange()
+        return self._compared(path, before, after, loading.compare_tests)
+
+    def suspicious(self, path: str, source: bytes) -> set[str]:
+        return tripwire.suspicious(self._rules, self._parsed(path, source))
+
+    def exits_on_loading(self, path: str, source: bytes) -> bool:
+        return loading.exits_on_loading(self._rules, self._parsed(path, source))
+
+    def inline_tests(self, *, doctests: bool) -> Mixed | None:
+        return self._rules.inline_tests(doctests=doctests)
+
+    def _parsed(self, path: str, data: bytes) -> Source:
+        grammars = self._rules.grammars
+        return Source(grammars.get(PurePosixPath(path).suffix, grammars[self.suffixes[0]]), path, data)
+
+    def _compared(
+        self, path: str, before: bytes, after: bytes, compare: Callable[[Rules, Source, Source], _Change]
+    ) -> _Change:
+        old, new = self._parsed(path, before), self._parsed(path, after)
+        _require_same_errors(new, old, "line")
+        if after:
+            _require_same_errors(old, new, "its earlier version's line")
+        try:
+            return compare(self._rules, old, new)
+        except RecursionError:
+            raise Unparsable(f"{path} is nested too deeply") from None
+
+
+def _require_same_errors(source: Source, other: Source, place: str) -> None:
+    """Lines that the grammar cannot read do no harm if both versions have them."""
+    errors = source.errors()
+    shared = Counter(tuple(other.whole_lines(error).split()) for error in other.errors()) if errors else Counter()
+    for error in errors:
+        words = tuple(source.whole_lines(error).split())
+        if not shared[words]:
+            raise Unparsable(f"{source.path} cannot be read at {place} {line(error)}")
+        shared[words] -= 1

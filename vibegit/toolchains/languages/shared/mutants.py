@@ -1,0 +1,112 @@
+"""Chooses how to break changed statements, and in what order."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from vibegit.toolchains.edits import Edit
+from vibegit.toolchains.language import Mutant
+from vibegit.toolchains.languages.shared.rules import GUARD, Insertions, Role, Rules, Step
+from vibegit.toolchains.languages.shared.steps import EXITS, Steps
+from vibegit.toolchains.languages.shared.syntax import Source, encoded, field, first_part, is_name, kind, line, text
+
+# How easily a test overlooks a mutant of each role. Each statement around the mutated one adds 2.
+_OBSCURITY = {Role.RETURN: 0, Role.BRANCH: 1, Role.EFFECT: 1, Role.BINDING: 2, Role.FOR_EACH: 2, Role.WHILE: 2}
+_OBSCURITY_OF_OTHERS = 3
+
+
+class _Break(NamedTuple):
+    description: str
+    insertions: Insertions
+
+
+class Mutator:
+    """Makes the mutants of one file."""
+
+    def __init__(self, rules: Rules, source: Source) -> None:
+        self._rules = rules
+        self._source = source
+        self._prelude = rules.prelude(source)
+
+    def mutant(
+        self, kind: Literal["put_back", "silent", "throw"], at_line: int, description: str, insertions: Insertions
+    ) -> Mutant:
+        on, off = self._rules.guards
+        active, dormant = self._edits(insertions, on), self._edits(insertions, off)
+        return Mutant(kind=kind, line=at_line, description=description, active=active, dormant=dormant)
+
+    def _edits(self, insertions: Insertions, guard: str) -> tuple[Edit, ...]:
+        return tuple((at, at, encoded(code.replace(GUARD, guard))) for at, code in (*self._prelude, *insertions))
+
+    def silent(self, steps: Steps, chosen: list[Step], limit: int) -> list[Mutant]:
+        """The best mutants of the chosen statements. No statement gets a second before each has its first."""
+        firsts: list[Mutant] = []
+        seconds: list[Mutant] = []
+        for step in sorted(chosen, key=lambda step: _obscurity(steps, step)):
+            if len(firsts) == limit:
+                break
+            breaks = [each for each in self._breaks(steps, step) if each.insertions]
+            mutants = [self.mutant("silent", line(step.node), *each) for each in breaks]
+            firsts += mutants[:1]
+            seconds += mutants[1:]
+        return [*firsts, *seconds][:limit]
+
+    def _breaks(self, steps: Steps, step: Step) -> Iterator[_Break]:
+        rules, source = self._rules, self._source
+        if step.role is Role.OTHER or re.match(rules.placeholder, text(step.node)):
+            return
+        if step.role is Role.RETURN and step.value:
+            yield _Break("another value returned", rules.changed_value(source, step))
+            if not rules.may_return_nothing(step):
+                return
+        if steps.could_make_a_loop_endless(step):
+            return
+        if step.role is Role.BRANCH:
+            yield from self._other_decision(steps, step)
+        elif step.role is Role.BINDING:
+            yield _Break("another value assigned", rules.changed_value(source, step) if step.value else [])
+        elif step.role in (Role.FOR_EACH, Role.WHILE):
+            yield _Break("the loop skipped", rules.dropped(source, step) if _can_be_skipped(step) else [])
+        elif step.role not in EXITS or not rules.checks_paths or _has_a_way_round(steps, step):
+            yield _Break("the statement dropped", rules.dropped(source, step))
+
+    def _other_decision(self, steps: Steps, step: Step) -> Iterator[_Break]:
+        """Negates the condition, unless that leads to a throw: any test would notice that, without asserting."""
+        if step.value is None:
+            return
+        taken = field(step.node, "consequence")
+        throws = [each.node for each in steps.inside(step) if each.role is Role.THROW]
+        following = step.node.next_named_sibling
+        is_followed_by_throw = any(each.role is Role.THROW and each.node == following for each in steps.working)
+        if taken and any(taken.start_byte <= node.start_byte < taken.end_byte for node in throws):
+            description, template = "the condition never true", self._rules.never
+        elif throws or is_followed_by_throw:
+            description, template = "the condition always true", self._rules.always
+        else:
+            description, template = "the condition negated", self._rules.negated
+        yield _Break(description, self._rules.decided(self._source, step.value, template))
+
+
+def _obscurity(steps: Steps, step: Step) -> int:
+    return 2 * len(steps.around(step)) + _OBSCURITY.get(step.role, _OBSCURITY_OF_OTHERS)
+
+
+def _can_be_skipped(loop: Step) -> bool:
+    """Nothing may come between a loop and its label, and nothing need follow a loop that has no condition."""
+    is_endless = loop.role is Role.WHILE and text(loop.value).strip("();").lower() in ("", "true", "1")
+    return not is_endless and kind(loop.node.parent) != "labeled_statement"
+
+
+def _has_a_way_round(steps: Steps, step: Step) -> bool:
+    """Whether the statement is in a branch with no `else`, so that the compiler expects code to go on past it."""
+    around = steps.around(step)
+    return bool(around) and around[0].role is Role.BRANCH and field(around[0].node, "alternative") is None
+
+
+def holds_an_opaque_local(rules: Rules, step: Step) -> bool:
+    """Whether the statement names the result of a call. That may be an object with no other value of its type."""
+    value = step.value
+    if kind(value).startswith("await"):
+        value = first_part(value)
+    is_local = step.target is not None and is_name(step.target)
+    return step.role is Role.BINDING and is_local and kind(value) in rules.calls

@@ -1,0 +1,53 @@
+"""Reduces code to what it means, so that two pieces which differ only in inert syntax compare equal."""
+
+import re
+from collections.abc import Container, Iterable
+
+from tree_sitter import Node
+
+from vibegit.toolchains.languages.shared.rules import Rules
+from vibegit.toolchains.languages.shared.syntax import text
+
+Shape = str | tuple["Shape", ...]
+
+
+def shape(rules: Rules, node: Node, without: Container[Node] = ()) -> Shape:
+    """The node's meaning, leaving out those of its descendants that are in `without`."""
+    spelling = rules.spelling(node)
+    if spelling is not None:
+        return spelling
+    node_kind = node.type
+    children = node.children
+    if not children and node_kind not in rules.blocks:
+        return text(node).replace("\r\n", "\n")
+    is_exact = node_kind in rules.exact
+    if is_exact and len(children) > 3 and children[-2].type == ",":
+        children = [*children[:-2], children[-1]]
+    shapes = []
+    for child in children:
+        if (is_exact or child.type not in rules.punctuation) and child not in without and not rules.is_inert(child):
+            shapes.append(shape(rules, child, without))
+    if node_kind in rules.transparent and len(shapes) == 1:
+        return shapes[0]
+    if node_kind in rules.unordered:
+        shapes.sort(key=repr)
+    return (rules.synonyms.get(node_kind, node_kind), *shapes)
+
+
+def shapes(rules: Rules, nodes: Iterable[Node], without: Container[Node] = ()) -> Shape:
+    return tuple(shape(rules, node, without) for node in nodes if node not in without)
+
+
+def without_quoting(content: str) -> str:
+    """A string's content, less the escapes that only its kind of quotes called for."""
+    return re.sub(r"""\\(["'])|(\\.)""", r"\1\2", content.replace("\r\n", "\n"))
+
+
+class Union:
+    """Whatever is in either of two containers, without the cost of copying them."""
+
+    def __init__(self, first: Container[Node], second: Container[Node]) -> None:
+        self._first, self._second = first, second
+
+    def __contains__(self, node: object) -> bool:
+        return node in self._first or node in self._second
