@@ -5,6 +5,7 @@ import os
 import subprocess
 import tarfile
 import zipfile
+from functools import cache
 from itertools import count
 from pathlib import Path
 
@@ -156,7 +157,12 @@ class Checkout:
 def _tree(repository, revision):
     commit = repository.commit(revision)
     paths = set(repository.git.paths("ls-tree", "-r", "--name-only", commit))
-    return Project(paths, lambda path: repository.git.raw("cat-file", "blob", f"{commit}:{path}"), repository.checkout)
+
+    @cache
+    def read(path):
+        return repository.git.raw("cat-file", "blob", f"{commit}:{path}") if path in paths else None
+
+    return Project(paths, read, repository.checkout)
 
 
 @pytest.fixture(params=["auto", "off"])

@@ -43,29 +43,30 @@ def supply(workplace: "Workplace", pointers: Sequence[str] = (), mount: bool = F
     moves = dict.fromkeys(user_checkouts(workplace.repository), workplace.checkout)
     moves |= {view.lower: view.target for view in views.values()}
     relocation = Relocation(moves)
-    holder = workplace.checkout.parent.resolve()
     for view in views.values():
-        stays_inside = view.target.parent.resolve().is_relative_to(holder)
+        parent = Path(os.path.realpath(view.target.parent))
+        stays_inside = parent.is_relative_to(workplace.checkout.parent.resolve())
         if view.lower.exists() and stays_inside and not os.path.lexists(view.target):
-            _make_view(view, relocation, pointers, mount)
+            _make_view(view, relocation, pointers, mount and _is_own(workplace, view.target))
     for name, view in views.items():
         if not view.lower.exists():
             raise Refusal("link_missing", f"{name} is to be linked, but your checkout lacks it", f"create {name}")
 
 
 def overlays(workplace: "Workplace") -> list[Overlay]:
-    """What the sandbox must mount for a job.
-
-    An earlier job could write to these folders. Had it left a symbolic link as one, the next would write through it.
-    """
-    holder = workplace.checkout.parent
+    """What the sandbox must mount for a job."""
     views = (_layout(workplace, name) for name in _outermost(workplace.links))
     mounted = [view for view in views if os.path.lexists(view.upper)]
     for view in mounted:
         for folder in (view.upper, view.work, view.target):
-            if folder.resolve() != holder.resolve() / folder.relative_to(holder):
-                raise Refusal("link_replaced", f"a job has put a symbolic link at {folder}", "remove it from the work")
+            require_own(workplace, folder)
     return mounted
+
+
+def require_own(workplace: "Workplace", path: Path) -> None:
+    """Refuses a path in the jobs' folder that leads elsewhere, since one of them may have put a symbolic link there."""
+    if not _is_own(workplace, path):
+        raise Refusal("link_replaced", f"a job has put a symbolic link at {path}", "remove it from the work")
 
 
 def view_of(workplace: "Workplace", link: str) -> Path:
@@ -81,6 +82,11 @@ def user_checkouts(repository: Repository) -> list[Path]:
     if repository.common.name == ".git":
         found.append(repository.common.parent.resolve())
     return found
+
+
+def _is_own(workplace: "Workplace", path: Path) -> bool:
+    holder = workplace.checkout.parent
+    return Path(os.path.realpath(path)) == holder.resolve() / path.relative_to(holder)
 
 
 def _outermost(links: Sequence[str]) -> list[str]:

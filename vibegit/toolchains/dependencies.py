@@ -20,6 +20,7 @@ from vibegit.toolchains.installers.manifests import is_sample
 from vibegit.toolchains.mentions import Mentions
 from vibegit.toolchains.project import Project
 from vibegit.toolchains.registry import installers
+from vibegit.toolchains.scripts import shell
 
 # Of package managers that have no installer here.
 _OTHER_MANIFESTS = ("pom.xml", "Gemfile", "composer.json")
@@ -58,7 +59,7 @@ class Dependencies:
     """`command` is the verifier. Jobs run in `workplace`, which is the one given with the links that were found."""
 
     def __init__(self, result: Project, base: Project, workplace: Workplace, command: str, setup: str = "") -> None:
-        self._setup_steps = _steps(setup)
+        self._setup_steps = shell.commands(setup)
         self._situation = situation = Situation(
             result=result,
             base=base,
@@ -77,9 +78,11 @@ class Dependencies:
         """Gives the checkout its views. Without `may_mount`, they are copies, which need no sandbox of ours."""
         pointers = [pattern for installer in installers() for pattern in installer.pointers]
         mount = False
-        for installer in self._installers:
-            installer.prepare()
-        links.supply(self.workplace, list(dict.fromkeys(pointers)), mount)
+        try:
+            links.supply(self.workplace, list(dict.fromkeys(pointers)), mount)
+        finally:  # a worker goes on without a missing link
+            for installer in self._installers:
+                installer.prepare()
 
     def installs(self) -> list[str]:
         """The shell commands that must run in the checkout before anything else, in order."""
@@ -96,7 +99,7 @@ class Dependencies:
 
     def env(self, role: Role = "setup") -> dict[str, str]:
         """The variables to lay over the environment of a job."""
-        before = self._situation.env
+        before = self.workplace.environment()
         env = dict(before)
         for installer in reversed(self._installers):  # so the outermost has the last word
             installer.attach(env, role, installs=role != "worker" and installer in self._to_install)
@@ -104,7 +107,7 @@ class Dependencies:
 
     def setup_only_installs(self, setup: str) -> bool:
         """Whether a set-up does nothing but install, and so need not run again when the product changes."""
-        steps = _steps(setup)
+        steps = [command.words for command in shell.commands(setup)]
         for step in steps:
             kinds = [kind for kind in installers() if _installs(step, kind)]
             if not kinds or any(each.builds(step) for each in self._installers if type(each) in kinds):
@@ -136,8 +139,8 @@ class Dependencies:
 
     def _is_left_to_setup(self, installer: Installer) -> bool:
         """Whether the user's set-up does this install, and so expects a checkout that has none."""
-        is_near = not installer.root or self._situation.mentions.folder(installer.root)
-        return is_near and any(_installs(step, type(installer)) for step in self._setup_steps)
+        here = (step for step in self._setup_steps if step.folder == installer.root or installer.root in step.words)
+        return any(_installs(step.words, type(installer)) for step in here)
 
     def _links(self) -> tuple[str, ...]:
         """The links that are listed, less those that an install will make, and what the user has installed."""
@@ -148,10 +151,13 @@ class Dependencies:
             if may_be_needed:
                 found += [link for link in installer.links() if self._may_supply(installer, link)]
         lacking = {link for link in situation.workplace.links if not (situation.user.checkout / link).exists()}
-        if lacking:
-            lacking &= {path for installer in self._to_install for path in installer.folders()}
-        listed = [link for link in situation.workplace.links if link not in lacking]
+        makers = (each for each in self._installers if not lacking.isdisjoint(each.folders()))
+        made = {path for each in makers if self._will_be_installed(each) for path in each.folders()}
+        listed = [link for link in situation.workplace.links if link not in lacking & made]
         return tuple(dict.fromkeys([*listed, *found]))
+
+    def _will_be_installed(self, installer: Installer) -> bool:
+        return self._is_left_to_setup(installer) or self._needs_install(installer)
 
     def _may_supply(self, installer: Installer, link: str) -> bool:
         return Path(link).is_absolute() or not (self._is_tracked(link) or self._is_left_to_setup(installer))
@@ -175,29 +181,9 @@ def _as_on_disk(result: Project, base: Project) -> Project:
     return Project(paths={*result.paths, *base.paths}, read=read, checkout=result.checkout)
 
 
-def _steps(command: str) -> list[list[str]]:
-    """The words of each simple command, other than `cd`. Any syntax but `&&` and `;` stays among them."""
-    steps: list[list[str]] = []
-    for line in command.replace("\\\n", " ").splitlines():
-        lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
-        lexer.whitespace_split = True
-        steps.append([])
-        try:
-            for word in lexer:
-                if word in ("&&", ";"):
-                    steps.append([])
-                else:
-                    steps[-1].append(word)
-        except ValueError:
-            return [[command]]
-    return [step for step in steps if step and step[0] != "cd"]
-
-
 def _installs(step: list[str], kind: type[Installer]) -> bool:
     """Whether a simple command is one of the tool's installs. Where it has no verb, only options may follow."""
     words = [posixpath.basename(step[0]), *step[1:]]
-    if any(word[0] in "|&(" for word in words if word):
-        return False
     for command in map(str.split, kind.install_commands):
         rest = words[len(command) :]
         if words[: len(command)] == command and (len(command) > 1 or all(word.startswith("-") for word in rest)):

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from vibegit.jobs.job import Role, Workplace
-from vibegit.toolchains.mentions import Mentions
 from vibegit.toolchains.project import Project
+
+if TYPE_CHECKING:
+    from vibegit.toolchains.mentions import Mentions
 
 
 class Situation(NamedTuple):
@@ -17,7 +19,7 @@ class Situation(NamedTuple):
     user: Project
     workplace: Workplace
     env: Mapping[str, str]
-    mentions: Mentions
+    mentions: "Mentions"
 
 
 class Installer:

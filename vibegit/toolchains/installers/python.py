@@ -4,6 +4,7 @@ Jobs get a view of the user's virtual environment, wherever that is. If there is
 where the verifier runs on the Python that is on PATH, installs into a layer over that.
 """
 
+import os
 import posixpath
 import shlex
 import shutil
@@ -12,7 +13,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from vibegit.jobs.job import Role
-from vibegit.jobs.links import VIEWS, view_of
+from vibegit.jobs.links import VIEWS, require_own, view_of
 from vibegit.toolchains.installer import Installer, Situation, put_first
 from vibegit.toolchains.installers.manifests import resolve
 from vibegit.toolchains.installers.python_declarations import Group, names, unconditional
@@ -80,6 +81,7 @@ class PythonInstaller(Installer):
 
     def prepare(self) -> None:
         if self._interpreter and not self.prefix.exists():
+            require_own(self.situation.workplace, self.prefix)
             self._interpreter.lay_over(self.prefix)
 
     def attach(self, env: dict[str, str], role: Role, installs: bool) -> None:
@@ -130,8 +132,10 @@ class PythonInstaller(Installer):
         return [path for path in named if not path.startswith("/")] + linked
 
     def activated(self) -> list[str]:
-        """The activated virtual environment, unless this project has nothing that could be installed into it."""
-        return [self.situation.env.get("VIRTUAL_ENV", "")] if self.result.has_manifests else []
+        """The activated virtual environment, unless it is elsewhere and this project has nothing to install."""
+        folder = os.environ.get("VIRTUAL_ENV", "")
+        is_own = Path(folder).parent.resolve() == self.situation.user.checkout
+        return [folder] if is_own or self.result.has_manifests else []
 
     @cached_property
     def is_fresh(self) -> bool:
@@ -140,7 +144,7 @@ class PythonInstaller(Installer):
             return False
         mentions = self.situation.mentions
         runs_the_tool = self.program != "pip" and mentions.any_program([self.program])
-        return runs_the_tool or mentions.folder(posixpath.basename(self._fresh_venv))
+        return runs_the_tool or mentions.folder(f"{posixpath.basename(self._fresh_venv)}/bin")
 
     @cached_property
     def prefix(self) -> Path:
@@ -208,10 +212,10 @@ class PythonInstaller(Installer):
 
     @cached_property
     def _interpreter(self) -> Interpreter | None:
-        """The Python on PATH, if that is what the verifier runs on."""
+        """The Python on PATH, if that is what the verifier runs on. It takes a checkout to find out."""
         if self.venv or self.is_fresh or not self.result.has_manifests:
             return None
-        return interpreter_on_path(self.situation.env, self.situation.user.checkout)
+        return interpreter_on_path(self.situation.workplace)
 
     def _shadowed_sources(self) -> list[str]:
         """The source folders of the project's own packages that are installed as copies, which would answer for it."""

@@ -1,26 +1,27 @@
 """A Python environment of the user's: what it holds, and how to lay a private one over it."""
 
-import json
 import os
 import shlex
-import shutil
-import subprocess
-from collections.abc import Mapping
+import tempfile
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 from packaging.utils import canonicalize_name
 
 from vibegit.files import head
+from vibegit.jobs.job import Job, Workplace
 from vibegit.toolchains.installers.manifests import parse, read_installed, table
 from vibegit.toolchains.installers.python_declarations import names
 
 _DESCRIBE = """
-import json, site, sys
+import sys
+sys.path[:] = filter(None, sys.path)
+import json, site
 user = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
-print(json.dumps([sys.executable, sys._base_executable, "%d.%d" % sys.version_info[:2], user + site.getsitepackages()]))
+print(json.dumps([sys.executable, sys._base_executable, sys.version_info[:2], user + site.getsitepackages()]))
 """
 
 
@@ -105,7 +106,7 @@ class Interpreter(NamedTuple):
         folders = [self.executable.parent, *(site.parent.parent.parent / "bin" for site in self.sites)]
         start = os.fsencode(self.executable.with_name("python"))
         found = []
-        for script in (script for folder in dict.fromkeys(folders) for script in folder.glob("*")):
+        for script in (file for folder in dict.fromkeys(folders) for file in folder.glob("*") if file.is_file()):
             with suppress(OSError):
                 beginning = head(script, 512)
                 if beginning.startswith((b"#!" + start, b"#!/bin/sh\n'''exec'")) and start in beginning:
@@ -113,20 +114,20 @@ class Interpreter(NamedTuple):
         return found
 
 
-def interpreter_on_path(env: Mapping[str, str], checkout: Path) -> Interpreter | None:
-    """Asks the user's `python` about itself. No code of the checkout runs, as that may be a stranger's."""
-    folders = [Path(entry) for entry in env.get("PATH", "").split(os.pathsep)]
-    outside = [str(folder) for folder in folders if folder.is_absolute() and not folder.is_relative_to(checkout)]
-    programs = (shutil.which(name, path=os.pathsep.join(outside)) for name in ("python", "python3"))
-    program = next(filter(None, programs), None)
-    if program is None:
-        return None
-    command = [program, "-E", "-c", f"import sys; del sys.path[0]{_DESCRIBE}"]
+def interpreter_on_path(workplace: Workplace) -> Interpreter | None:
+    """Asks `python` about itself. That is a job, since files of the checkout can choose which program it is."""
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "python.log")
+        script = 'exec "$(command -v python || command -v python3)" -E -c "$0" 2>/dev/null'
+        Job(role="verifier", command=["sh", "-c", script, _DESCRIBE], workplace=workplace, log=log, timeout=60).run()
+        answer = read_installed(log).strip().rpartition("\n")[2]
     try:
-        done = subprocess.run(command, cwd=checkout, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
-        executable, base, version, sites = json.loads(done.stdout.splitlines()[-1])
-    except (OSError, ValueError, IndexError, subprocess.TimeoutExpired):
+        executable, base, version, sites = msgspec.json.decode(answer, type=tuple[str, str, tuple[int, int], list[str]])
+    except msgspec.DecodeError:
         return None
     return Interpreter(
-        executable=Path(executable), base=Path(base).resolve(), version=version, sites=[Path(site) for site in sites]
+        executable=Path(executable),
+        base=Path(base).resolve(),
+        version=".".join(map(str, version)),
+        sites=[Path(site) for site in sites],
     )
