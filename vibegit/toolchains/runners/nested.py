@@ -30,11 +30,11 @@ def gate(commands: Mapping[str, str], *, manifest: str, program: str | None) -> 
         elif program and not shutil.which(program):
             parts.append(Detected(command=None, left_out=(f"{path}, since {program} is not installed",)))
         elif folder:
-            parts.append(Detected(command=f"(cd {_quoted(folder)} && {command})"))
+            parts.append(Detected(command=f"(cd {quoted(folder)} && {command})"))
         else:
             parts.append(Detected(command=command))
     return parts
 
 
-def _quoted(folder: str) -> str:
+def quoted(folder: str) -> str:
     return shlex.quote(f"./{folder}" if folder.startswith("-") else folder)

@@ -22,7 +22,7 @@ class Pytest:
         "conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "tox.toml",
         "noxfile.py", ".coveragerc",
     )  # fmt: skip
-    build_folders = ()
+    build_folders = ("__pycache__/",)
     mixed_files: Mapping[str, Mixed] = {
         "pyproject.toml": KeyedToml("tool.pytest", "tool.tox", "tool.coverage"),
         "setup.cfg": Sections(rb"tool:pytest\]|pytest\]|tox:|testenv|coverage:"),
@@ -47,7 +47,10 @@ class Pytest:
         )
 
     def detect(self, project: Project) -> list[Detected]:
-        return []
+        """Speaks for unittest too, since which of the two runs a project's tests is one decision."""
+        from vibegit.toolchains.runners import python_gate
+
+        return python_gate.detect(project)
 
     def attach(self, env: dict[str, str], folder: Path) -> None:
         hooks = python.attach_hooks(env, folder)

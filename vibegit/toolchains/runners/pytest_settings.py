@@ -33,8 +33,8 @@ def collected(read: Callable[[str], bytes | None], options: list[str], folder: s
         section = _SECTIONS.get(file.rpartition("/")[2], "tool.pytest" if file.endswith(".toml") else "pytest")
         found = _section(file, read(folder + file), section) or found
     found |= dict(each.partition("=")[::2] for each in _values(options, "-o", "--override-ini"))
-    options = [*_words(found.get("addopts")), *options]
-    modules = [pattern for pattern in _words(found.get("python_files")) if pattern not in ("*.py", "*")]
+    options = [*words(found.get("addopts")), *options]
+    modules = [pattern for pattern in words(found.get("python_files")) if pattern not in ("*.py", "*")]
     names = [*_values(options, "--doctest-glob"), *modules]
     return Collected(
         patterns=tuple(f"{folder}**/{name}" if folder or "/" in name else name for name in names),
@@ -59,7 +59,7 @@ def _section(name: str, data: bytes | None, section: str) -> dict[str, Any] | No
         return {} if "pytest." in name else None  # pytest's own files count even when empty
 
 
-def _words(value: object) -> list[str]:
+def words(value: object) -> list[str]:
     if isinstance(value, list):
         return [str(each) for each in value]
     try:
@@ -68,6 +68,6 @@ def _words(value: object) -> list[str]:
         return []
 
 
-def _values(words: list[str], *options: str) -> list[str]:
-    apart = [value for option, value in pairwise(words) if option in options]
-    return apart + [word.partition("=")[2] for word in words if "=" in word and word.partition("=")[0] in options]
+def _values(given: list[str], *options: str) -> list[str]:
+    apart = [value for option, value in pairwise(given) if option in options]
+    return apart + [word.partition("=")[2] for word in given if "=" in word and word.partition("=")[0] in options]

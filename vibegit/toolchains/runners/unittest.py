@@ -17,7 +17,7 @@ class Unittest:
     name = "unittest"
     test_files = ("test_*.py", "test.py", "tests.py")
     configuration = ("runtests.py",)
-    build_folders = ()
+    build_folders = ("__pycache__/",)
     mixed_files: Mapping[str, Mixed] = {}
 
     def is_started_by(self, words: list[str]) -> bool:

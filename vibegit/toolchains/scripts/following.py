@@ -38,7 +38,7 @@ class Scripts:
 
     def __init__(self, command: str, read: Callable[[str], bytes | None], paths: Collection[str] = ()) -> None:
         self.named: set[str] = set()  # that the command itself certainly executes
-        self.commands: list[list[str]] = []
+        self.steps: list[Command] = []  # every simple command that it can reach
         self.starts_runner = False
         self._read, self._paths = read, paths
         self._doctests = pytest_settings.collected(read, []).doctests
@@ -50,9 +50,13 @@ class Scripts:
         self._follow([(command, "")], _Origin(is_command=True))
 
     @property
+    def commands(self) -> list[list[str]]:
+        return [step.words for step in self.steps]
+
+    @property
     def is_one_program(self) -> bool:
         """Whether the command comes down to one start of one program. `cd` and `set` are not steps."""
-        return bool(self.commands) and not self._has_several_steps
+        return bool(self.steps) and not self._has_several_steps
 
     def runs(self, path: str) -> bool:
         """Whether the file is a script that the command runs, or settings that it gives to a runner."""
@@ -72,7 +76,7 @@ class Scripts:
             self._add_command(command, origin._replace(depth=origin.depth + 1))
 
     def _add_command(self, command: Command, origin: _Origin) -> None:
-        self.commands.append(command.words)
+        self.steps.append(command)
         running = words.running_part(command.words)
         starts_runner = bool(running) and any(runner.is_started_by(running) for runner in registry.runners())
         self.starts_runner |= starts_runner

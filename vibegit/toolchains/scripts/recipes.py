@@ -33,7 +33,7 @@ class Recipes:
     def load(self, path: str) -> None:
         if path not in self.files:
             self.files.append(path)
-            self._parse(re.sub(r"\\\n\s*", " ", self._read(path)), path)
+            self._parse(re.sub(r"\\\n\s*", " ", self._read(path).replace("\r\n", "\n")), path)
 
     def texts(self, targets: list[str]) -> list[str]:
         """What the targets and all that they need run. With no targets, the default one."""

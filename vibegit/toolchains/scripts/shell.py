@@ -26,8 +26,14 @@ class Command(NamedTuple):
     folder: str  # from the top
     output: Output = "shown"
     input: str | None = None  # the file that it reads with `<`
-    options: tuple[str, ...] = ()  # given to it through a variable, such as NODE_OPTIONS
+    variables: tuple[tuple[str, str], ...] = ()  # that are set for it alone
     repeats: bool = False
+    is_function: bool = False  # it calls one that the same text defines
+
+    @property
+    def options(self) -> list[str]:
+        """The words that it is given through a variable, such as NODE_OPTIONS."""
+        return [word for name, value in self.variables if name.endswith(("OPTIONS", "OPTS")) for word in value.split()]
 
 
 @dataclass
@@ -56,6 +62,7 @@ def commands(text: str, folder: str = "", script: str = "") -> list[Command]:
     root = _parser().parse(text.replace("\r\n", "\n").encode(errors="replace")).root_node
     variables = {name: [f"{TOP}/{script}"] for name in _OWN_PATH if script}
     found: list[Command] = []
+    functions: set[str] = set()
     waiting = [(root, _Place(_Scope(folder, variables)))]
     while waiting:
         node, place = waiting.pop()
@@ -65,8 +72,10 @@ def commands(text: str, folder: str = "", script: str = "") -> list[Command]:
             _assign(node, place.scope)
         elif node.type == "test_command":
             found.append(Command(["test"], place.scope.folder))
+        elif node.type == "function_definition":
+            functions.add(_text(node.child_by_field_name("name")))
         waiting += reversed(_children(node, place))
-    return found
+    return [command._replace(is_function=command.words[0] in functions) for command in found]
 
 
 def resolve(folder: str, word: str) -> str:
@@ -149,13 +158,12 @@ def _simple_commands(node: Node, place: _Place) -> list[Command]:
     scope, place = place.scope, _with_redirections(node, place)
     parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
     settings = [child for child in node.named_children if child.type == "variable_assignment"]
-    options = tuple(
-        word
+    variables = tuple(
+        (_text(setting.child_by_field_name("name")), _values(value, scope)[0])
         for setting in settings
-        if _text(setting.child_by_field_name("name")).endswith(("OPTIONS", "OPTS"))
         for value in setting.children_by_field_name("value")
-        for word in _values(value, scope)[0].split()
     )
+    here = Command([], scope.folder, output=place.output, input=place.input, variables=variables, repeats=place.repeats)
     found = []
     for choice in islice(product(*(_fields(part, scope) for part in parts)), _MOST_VALUES):
         words = [word for fields in choice for word in fields]
@@ -163,7 +171,7 @@ def _simple_commands(node: Node, place: _Place) -> list[Command]:
             _change_folder(words, scope)
             break
         if words and words[0] not in _SET_THE_SCENE:
-            found.append(Command(words, scope.folder, place.output, place.input, options, place.repeats))
+            found.append(here._replace(words=words))
     return found
 
 

@@ -1,0 +1,147 @@
+"""Works out a project's whole gate: every stack's part, and its makefile's if that does more."""
+
+import posixpath
+import re
+import shutil
+
+from vibegit.toolchains import registry
+from vibegit.toolchains.project import Project
+from vibegit.toolchains.runner import Detected
+from vibegit.toolchains.scripts import Scripts
+from vibegit.toolchains.scripts.recipes import Makefile
+from vibegit.toolchains.scripts.shell import UNKNOWN, Command, resolve
+
+_TARGETS = ("test", "tests", "check")
+_NEEDS_MORE = (
+    "docker",
+    "docker-compose",
+    "podman",
+    "tox",
+    "nox",
+    "hatch",
+    "sudo",
+    "curl",
+    "wget",
+    "pre-commit",
+    "open",
+)
+_INSTALLS = ("install", "sync", "venv", "virtualenv", "download", "tidy", "develop")
+_REWRITES = ("--fix", "--write", "--in-place", "--watch", "--pdb", "--snapshot-update", "-update")
+_FORMATTERS = ("black", "isort", "format", "fmt", "gofmt", "goimports", "autopep8")
+_ONLY_LOOKS = ("--check", "--check-only", "--diff", "-l", "-d")
+_BUILT_IN = (":", ".", "source", "exit", "command", "trap", "export", "eval", "exec", "read", "wait", "shift", "return")
+_COSMETIC = re.compile(r"-[vqsx]+|-r\w+|--?(?:verbose|quiet|tb|colou?r|cov|cover|race|count|durations)\b.*|tests?/?|\.")
+_ONE_STACK = {"unittest": "pytest"}
+
+
+def detect(project: Project) -> Detected | None:
+    """Returns None if nothing says how the project is tested. The command is None if none of it can run here."""
+    parts = _with_makefile(project, [part for runner in registry.runners() for part in runner.detect(project)])
+    if not parts:
+        return None
+    return Detected(
+        command=_joined([part.command for part in parts if part.command]),
+        setup=_joined([part.setup for part in parts if part.setup]),
+        link=tuple(dict.fromkeys(link for part in parts for link in part.link)),
+        left_out=tuple(dict.fromkeys(reason for part in parts for reason in part.left_out)),
+    )
+
+
+def _joined(commands: list[str]) -> str | None:
+    """One command that fails if any of these does."""
+    commands = list(dict.fromkeys(commands))
+    if len(commands) > 1:
+        commands = [f"({each})" if re.search(r"\|\||[;\n]", each) else each for each in commands]
+    return " && ".join(commands) or None
+
+
+def _with_makefile(project: Project, parts: list[Detected]) -> list[Detected]:
+    """Puts `make test` in the place of the parts that it runs, unless it cannot be used or adds nothing to them."""
+    target = _test_target(project)
+    if target is None:
+        return parts
+    command = f"make {target}"
+    make = Scripts(command, project.read, project.paths)
+    direct = {part: Scripts(part.command, project.read, project.paths) for part in parts if part.command}
+    is_only_a_linter = target == "check" and direct and not make.starts_runner
+    if is_only_a_linter or any(_adds_nothing(make, scripts) for scripts in direct.values()):
+        return parts
+    if obstacle := _obstacle(project, make, parts):
+        return [*parts, Detected(None, left_out=(f"`{command}`, since {obstacle}",))]
+    replaced = [part for part, scripts in direct.items() if _runs_all_of(make, scripts)]
+    if any(_starts(make) & _starts(direct[part]) for part in direct if part not in replaced):
+        return parts  # their tests would run twice
+    return [Detected(command), *(part._replace(command=None) if part in replaced else part for part in parts)]
+
+
+def _test_target(project: Project) -> str | None:
+    makefile = Makefile(lambda path: (project.read(path) or b"").decode("utf-8-sig", errors="replace"), "", {})
+    for name in Makefile.names:
+        makefile.load(name)
+    return next((target for target in _TARGETS if target in makefile.rules and makefile.texts([target])), None)
+
+
+def _starts(scripts: Scripts) -> set[tuple[str, str]]:
+    """Each runner that it starts, with the folder."""
+    return {
+        (_ONE_STACK.get(runner.name, runner.name), step.folder)
+        for step in scripts.steps
+        for runner in registry.runners()
+        if runner.is_started_by(step.words)
+    }
+
+
+def _adds_nothing(make: Scripts, direct: Scripts) -> bool:
+    """Whether the target only starts what the direct command does, with no other settings that matter."""
+    steps = [step for step in make.steps if step.words[0] not in ("make", "echo")]
+    if not steps or any(step.variables for step in steps):
+        return False
+    known = {posixpath.basename(word) for words in direct.commands for word in words} | {"python", "python3", "-m"}
+    known |= {"uv", "poetry", "run", UNKNOWN}
+    words = [word for step in steps for word in step.words]
+    return all(posixpath.basename(word) in known or _COSMETIC.fullmatch(word) for word in words)
+
+
+def _runs_all_of(make: Scripts, direct: Scripts) -> bool:
+    if all(words in make.commands for words in direct.commands):
+        return True
+    if direct.starts_runner:
+        is_only_tests = all(
+            any(runner.is_started_by(words) for runner in registry.runners()) for words in direct.commands
+        )
+        return is_only_tests and _starts(direct) <= _starts(make)
+    if direct.named:
+        return all(map(make.runs, direct.named))
+    return all(any("mypy" in words for words in scripts.commands) for scripts in (make, direct))
+
+
+def _obstacle(project: Project, make: Scripts, parts: list[Detected]) -> str | None:
+    """Why the target is no gate to run on another's work, if it is not."""
+    linked = [project.checkout / link / name for part in parts for link in part.link for name in ("bin", ".bin")]
+    builds = any(step.words[0] in ("cc", "gcc", "g++", "clang", "c++") or "build" in step.words for step in make.steps)
+    for step in make.steps:
+        program = step.words[0]
+        if reason := _why_unfit(step):
+            return reason
+        if "/" in program:
+            path = resolve(step.folder, program)
+            is_there = builds or path in project.paths or (project.checkout / path).exists()
+        else:
+            is_there = shutil.which(program) is not None or any((folder / program).exists() for folder in linked)
+        if not is_there and UNKNOWN not in program and program not in _BUILT_IN and not step.is_function:
+            return f"{program} is not installed"
+    return None
+
+
+def _why_unfit(step: Command) -> str | None:
+    if step.words[0] in ("echo", "printf"):
+        return None
+    names = [posixpath.basename(word) for word in step.words]
+    if needed := next((name for name in names[:4] if name in _NEEDS_MORE), None):
+        return f"it needs {needed}"
+    if any(name in _INSTALLS for name in names[:5]) or names[:2] == ["npm", "ci"]:
+        return "it installs"
+    formats = any(name in _FORMATTERS for name in names) and not any(name in _ONLY_LOOKS for name in names)
+    if formats or any(name in _REWRITES for name in names):
+        return "it rewrites files or waits for a person"
+    return None

@@ -1,0 +1,161 @@
+"""Works out the Python part of a project's gate: each project's tests, and its type check."""
+
+import posixpath
+import re
+import shlex
+from functools import cached_property
+
+from vibegit.toolchains.project import Project
+from vibegit.toolchains.runner import Detected
+from vibegit.toolchains.runners import nested, pytest_settings, python_types
+from vibegit.toolchains.runners.python_interpreters import Interpreter, has_own_environment, interpreters
+
+_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "manage.py", "pytest.ini", "Pipfile")
+_NESTED_MANIFESTS = ("pyproject.toml", "setup.py", "manage.py", "pytest.ini", "requirements.txt")
+_OTHER_STACKS = ("Cargo.toml", "go.mod", "pom.xml")
+_ASIDE = re.compile(
+    r"(?:^|/)(?:\.[^/]+|docs?|_?examples?|samples?|(?:test)?fixtures|testdata|_?vendor(?:ed)?|third_party|node_modules"
+    r"|site-packages|templates?|[^/]*\{\{[^/]*)/"
+)
+_IN_TESTS = re.compile(r"(?:^|/)test(?:s|ing)?/")
+_TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|tests?)\.py$")
+_FOR_PYTEST = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|conftest)\.py$")
+_NEEDS_PYTEST = re.compile(rb"(?m)^(?:import pytest|from pytest|(?:async )?def test|class Test\w*:)")
+_OWN_RUNNERS = ("runtests.py", "run_tests.py", "tests/runtests.py")
+_MOST_FILES_READ = 200
+
+
+def detect(project: Project) -> list[Detected]:
+    paths = [path for path in project.paths if path.endswith(".py") and not _ASIDE.search(path)]
+    folders = _project_folders(project) if paths else []
+    owners = {path: _nearest(path, folders) for path in paths}
+    parts: list[Detected] = []
+    covered: set[str] = set()
+    for folder in folders:
+        root = _Root(project, folder, [path for path in paths if owners[path] == folder], folders)
+        if folder in covered or not root.has_tests:
+            continue
+        if root.is_stray:
+            parts.append(Detected(None, left_out=(f"{root.tests[0]}, since this is not a Python project",)))
+        else:
+            parts += root.gate()
+            covered |= root.covered
+    return parts
+
+
+def _project_folders(project: Project) -> list[str]:
+    """The top, and the folders below it that hold a project of their own. Outer ones come first."""
+    found = {folder for name in _NESTED_MANIFESTS for folder in nested.folders_with(project, name)}
+    return sorted({""} | {each for each in found if not _ASIDE.search(f"{each}/") and not _IN_TESTS.search(f"{each}/")})
+
+
+def _nearest(path: str, folders: list[str]) -> str:
+    return next(folder for folder in reversed(folders) if not folder or path.startswith(f"{folder}/"))
+
+
+class _Root:
+    """One Python project. Its paths are from its own folder."""
+
+    def __init__(self, project: Project, folder: str, paths: list[str], all_folders: list[str]) -> None:
+        self._project, self._folder = project, folder
+        self._prefix = posixpath.join(folder, "")
+        self._paths = {path.removeprefix(self._prefix) for path in paths}
+        self._inner = [each for each in all_folders if each != folder and each.startswith(self._prefix)]
+        self._settings = pytest_settings.settings(self._read)
+        self.tests = sorted(filter(_TEST_FILE.search, self._paths))
+        self.covered: set[str] = set()  # inner projects whose tests its gate runs too
+
+    @property
+    def has_tests(self) -> bool:
+        has_own_runner = not self._paths.isdisjoint(_OWN_RUNNERS)
+        return bool(self.tests) or has_own_runner or self._settings is not None
+
+    @property
+    def is_stray(self) -> bool:
+        if self._folder or not self.tests or any(self._read(name) is not None for name in _MANIFESTS):
+            return False
+        has_node_tests = re.search(rb'"test"\s*:\s*"(?!echo)', self._read("package.json") or b"")
+        return bool(has_node_tests) or any(name in self._project.paths for name in _OTHER_STACKS)
+
+    def gate(self) -> list[Detected]:
+        candidates = interpreters(self._project, self._folder)
+        for python in candidates:
+            if command := self._test_command(python):
+                types = python_types.type_check(self._project, self._folder, python)
+                return [self._placed(Detected(command, link=python.link)), *map(self._placed, types)]
+        missing = "Django" if self._is_django else "pytest"
+        where = f" in {self._folder}" if self._folder else ""
+        reason = f"{missing} is not installed for {candidates[0].command}" if candidates else "Python is not installed"
+        return [Detected(None, left_out=(f"the Python tests{where}, since {reason}",))]
+
+    def _test_command(self, python: Interpreter) -> str | None:
+        has_pytest = "pytest" in python.modules
+        is_set_up_for_pytest = self._settings is not None or any(path.endswith("conftest.py") for path in self._paths)
+        if has_pytest and is_set_up_for_pytest and (not self._is_django or "pytest_django" in python.modules):
+            return self._pytest(python)
+        start = self._import_path(python) + python.command
+        if self._is_django:
+            return f"{start} manage.py test --noinput" if "django" in python.modules else None
+        if own_runner := next((name for name in _OWN_RUNNERS if name in self._paths), None):
+            return f"{start} {own_runner}"
+        if has_pytest and (any(map(_FOR_PYTEST.search, self.tests)) or self._needs_pytest):
+            return self._pytest(python)
+        if self.tests and not self._needs_pytest:
+            return " && ".join(f"{start} -m unittest{options}" for options in self._discoveries())
+        return None
+
+    def _pytest(self, python: Interpreter) -> str:
+        test_paths = pytest_settings.words((self._settings or {}).get("testpaths"))
+        words = [self._import_path(python) + python.start("pytest"), "-q"]
+        for inner in self._inner:
+            relative = inner.removeprefix(self._prefix)
+            if test_paths and not any(_overlap(relative, path) for path in test_paths):
+                continue
+            if has_own_environment(self._project, inner):
+                words.append(shlex.quote(f"--ignore={relative}"))
+            else:
+                self.covered.add(inner)
+        if self._settings is None and not any(map(_FOR_PYTEST.search, self.tests)):
+            words += map(shlex.quote, self.tests)
+        return " ".join(words)
+
+    def _discoveries(self) -> list[str]:
+        """Options for unittest, which looks only into packages, and only for one pattern."""
+        found = set()
+        for test in self.tests:
+            start = posixpath.dirname(test)
+            while start and f"{start}/__init__.py" in self._paths:
+                start = posixpath.dirname(start)
+            options = f" -s {shlex.quote(start)}" if start else ""
+            if not posixpath.basename(test).startswith("test"):
+                options += " -p '*_test.py'"
+            if b"class " in (self._read(test) or b""):
+                found.add(f" discover{options}" if options else "")
+        return sorted(found)
+
+    def _import_path(self, python: Interpreter) -> str:
+        is_in_src = any(path.startswith("src/") for path in self._paths)
+        return "PYTHONPATH=src:$PYTHONPATH " if is_in_src and python.is_bare else ""
+
+    def _placed(self, part: Detected) -> Detected:
+        if part.command and self._folder:
+            return part._replace(command=f"(cd {nested.quoted(self._folder)} && {part.command})")
+        return part
+
+    @cached_property
+    def _is_django(self) -> bool:
+        return b"django" in (self._read("manage.py") or b"").lower()
+
+    @cached_property
+    def _needs_pytest(self) -> bool:
+        texts = (self._read(test) or b"" for test in self.tests[:_MOST_FILES_READ])
+        return any(_NEEDS_PYTEST.search(text.removeprefix(b"\xef\xbb\xbf")) for text in texts)
+
+    def _read(self, path: str) -> bytes | None:
+        return self._project.read(self._prefix + path)
+
+
+def _overlap(folder: str, test_path: str) -> bool:
+    """Whether one lies in the other. A glob stands for the folder that it starts in."""
+    start = posixpath.normpath(test_path.partition("*")[0] or ".")
+    return start == "." or f"{folder}/".startswith(f"{start}/") or start.startswith(f"{folder}/")
