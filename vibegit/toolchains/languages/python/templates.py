@@ -15,7 +15,7 @@ def _vibe_other(on, value, depth=0):
         return value
     import collections.abc as abc, copy, datetime, enum, itertools, numbers, pathlib, types
     from builtins import Exception, bool, bytearray, bytes, dict, frozenset, getattr, hasattr, isinstance
-    from builtins import len, list, next, object, set, str, tuple, type, vars
+    from builtins import any, len, list, next, object, set, str, tuple, type, vars, zip
     def other(inner):
         return _vibe_other(on, inner, depth + 1)
     try:
@@ -37,10 +37,10 @@ def _vibe_other(on, value, depth=0):
             return value
         if isinstance(value, tuple) and value:
             items = [other(item) for item in value]
-            if [item for item, old in itertools.zip_longest(items, value) if item is not old]:
+            if any(item is not old for item, old in zip(items, value)):
                 return value._make(items) if hasattr(value, "_make") else tuple(items)
         if isinstance(value, (list, tuple)):
-            items = [other(item) for item in value[1:]] if value else ["~"]
+            items = [other(item) for item in (*value, value[0])] if value else ["~"]
             return items if isinstance(value, list) else tuple(items)
         if isinstance(value, (set, frozenset)):
             return type(value)([other(item) for item in list(value)[1:]] if value else ["~"])

@@ -88,7 +88,8 @@ class Mutator:
 
 
 def _obscurity(steps: Steps, step: Step) -> int:
-    return 2 * len(steps.around(step)) + _OBSCURITY.get(step.role, _OBSCURITY_OF_OTHERS)
+    around = [each for each in steps.around(step) if each.role is not Role.OTHER or step.role is not Role.BINDING]
+    return 2 * len(around) + _OBSCURITY.get(step.role, _OBSCURITY_OF_OTHERS)
 
 
 def _can_be_skipped(loop: Step) -> bool:

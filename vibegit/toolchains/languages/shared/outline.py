@@ -111,7 +111,7 @@ class Outline:
             for target, value, is_outside in self._bindings
             if is_outside and value and _VERSION_NAME.fullmatch(text(target)) and _VERSION_NUMBER.fullmatch(text(value))
         }
-        imports = {each for each in parts(self.source.root) if each.type in self.rules.import_statements}
+        imports = {each for each in parts(self.source.root) if self.rules.is_import(each)}
         return self.declarations | versions | imports
 
     def outside(self) -> Shape:
@@ -122,7 +122,7 @@ class Outline:
         """Each import, with the number of statements that run before it."""
         found, earlier = set(), 0
         for statement in self.rules.statements(self.source.root):
-            if statement.type in self.rules.import_statements:
+            if self.rules.is_import(statement):
                 found |= {(each, earlier) for each in self.rules.imports(statement)}
             elif statement not in self.declarations:
                 earlier += 1
@@ -135,7 +135,7 @@ class Outline:
         uses = []
         for match in re.finditer(rb"\b%s\b" % re.escape(name.encode(errors="replace")), self.source.data):
             node = self.source.root.descendant_for_byte_range(*match.span())
-            if node and is_name(node) and not any(up.type in self.rules.import_statements for up in ancestors(node)):
+            if node and is_name(node) and not any(self.rules.is_import(up) for up in ancestors(node)):
                 uses.append(node)
         return bool(uses) and all(self._is_in_inert_code(node) for node in uses)
 

@@ -72,6 +72,7 @@ class Rules(ABC):
     punctuation = frozenset("(),;")  # it says nothing that the tree does not
     exact: frozenset[str] = frozenset()  # here punctuation does count, but for a trailing comma
     transparent: frozenset[str] = frozenset()  # around a single child, these mean just that child
+    casts: frozenset[str] = frozenset()  # these are erased, and mean their first child
     synonyms: Mapping[str, str] = {}
     unordered: frozenset[str] = frozenset()
     erases_types = False
@@ -111,6 +112,9 @@ class Rules(ABC):
     def spelling(self, node: Node) -> str | None:
         """One spelling for all the ways to write a literal. None has the node compared by its children."""
         return None
+
+    def is_import(self, node: Node) -> bool:
+        return node.type in self.import_statements
 
     def name(self, node: Node) -> str:
         """What a function or a scope is called. Empty if it is anonymous."""

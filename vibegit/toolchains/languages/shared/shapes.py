@@ -18,6 +18,8 @@ def shape(rules: Rules, node: Node, without: Container[Node] = ()) -> Shape:
         return spelling
     node_kind = node.type
     children = node.children
+    if node_kind in rules.casts:
+        return shape(rules, children[0], without)
     if not children and node_kind not in rules.blocks:
         return text(node).replace("\r\n", "\n")
     is_exact = node_kind in rules.exact

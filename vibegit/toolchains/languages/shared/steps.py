@@ -13,6 +13,7 @@ from vibegit.toolchains.languages.shared.syntax import names_in, text, walk
 
 EXITS = (Role.RETURN, Role.THROW, Role.JUMP)
 _DOES_NOTHING = re.compile(r"(?:pass|\.\.\.|\(\)|;)$")
+_BARE_CALL = re.compile(r"(?:await )?(?!print)\w+\(")  # nothing shows what it changes
 _RETURNS_NOTHING = re.compile(r"return(?: None| undefined)?;?$")
 
 
@@ -114,7 +115,7 @@ class Steps:
         return any(self._steers(each, self._steering_names(loop)) for loop in loops for each in affected)
 
     def _steers(self, step: Step, steering: set[str]) -> bool:
-        if step.role in EXITS:
+        if step.role in EXITS or (step.role is Role.EFFECT and _BARE_CALL.match(text(step.node))):
             return True
         return step.role in (Role.EFFECT, Role.BINDING) and not steering.isdisjoint(_written(step))
 

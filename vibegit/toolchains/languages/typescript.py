@@ -1,0 +1,51 @@
+"""TypeScript: JavaScript, with types that are erased."""
+
+from tree_sitter import Node
+
+from vibegit.toolchains.language import Language
+from vibegit.toolchains.languages.javascript.rules import JavaScript
+from vibegit.toolchains.languages.shared.language import SyntaxLanguage
+from vibegit.toolchains.languages.shared.syntax import Grammar, field, has_child, kind, kinds
+
+_PARAMETERS = kinds("required_parameter optional_parameter")
+
+
+class TypeScript(JavaScript):
+    grammars = {
+        **dict.fromkeys((".ts", ".mts", ".cts"), Grammar("tree_sitter_typescript", "language_typescript")),
+        ".tsx": Grammar("tree_sitter_typescript", "language_tsx"),
+    }
+    inert_suffixes = (".d.ts", ".d.mts", ".d.cts")
+
+    inert = JavaScript.inert | kinds(
+        """type_annotation asserts_annotation type_predicate_annotation type_arguments type_parameters generic_type
+        nested_type_identifier type_query interface_declaration type_alias_declaration ambient_declaration
+        function_signature method_signature abstract_method_signature index_signature implements_clause
+        override_modifier abstract"""
+    )
+    casts = kinds("as_expression satisfies_expression non_null_expression")
+    transparent = JavaScript.transparent | {"type_assertion"}
+    synonyms = {"abstract_class_declaration": "class_declaration", "optional_parameter": "required_parameter"}
+    erases_types = True
+
+    def is_inert(self, node: Node) -> bool:
+        match node.type:
+            case "import_statement" | "import_specifier" | "export_specifier":
+                return has_child(node, "type")
+            case "export_statement":
+                declaration = field(node, "declaration")
+                return self.is_inert(declaration) if declaration else has_child(node, "type")
+            case "public_field_definition":
+                return has_child(node, "declare") or has_child(node, "abstract")
+            case "accessibility_modifier" | "readonly":
+                return kind(node.parent) not in _PARAMETERS  # there it declares a member, and assigns it
+            case "?" | "!":
+                return kind(node.parent) not in ("ternary_expression", "unary_expression")
+            case "type_identifier":
+                return kind(node.parent) not in self.scopes
+            case "required_parameter":
+                return kind(field(node, "pattern")) == "this"
+        return super().is_inert(node)
+
+
+LANGUAGE: Language = SyntaxLanguage(TypeScript())
