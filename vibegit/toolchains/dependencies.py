@@ -11,12 +11,12 @@ from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 
-from vibegit.git.snapshot import is_under
 from vibegit.jobs import links
 from vibegit.jobs.job import Role, Workplace
 from vibegit.model.patterns import Patterns
 from vibegit.toolchains.installer import Installer, Situation
 from vibegit.toolchains.installers.manifests import is_sample
+from vibegit.toolchains.installers.tree import Tree
 from vibegit.toolchains.mentions import Mentions
 from vibegit.toolchains.project import Project
 from vibegit.toolchains.registry import installers
@@ -61,9 +61,9 @@ class Dependencies:
     def __init__(self, result: Project, base: Project, workplace: Workplace, command: str, setup: str = "") -> None:
         self._setup_steps = shell.commands(setup)
         self._situation = situation = Situation(
-            result=result,
-            base=base,
-            user=_as_on_disk(result, base),
+            result=Tree(result),
+            base=Tree(base),
+            user=Tree(_as_on_disk(result, base)),
             workplace=workplace,
             env=workplace.environment(),
             mentions=Mentions(result, f"{setup}\n{command}"),
@@ -162,8 +162,9 @@ class Dependencies:
     def _may_supply(self, installer: Installer, link: str) -> bool:
         return Path(link).is_absolute() or not (self._is_tracked(link) or self._is_left_to_setup(installer))
 
-    def _is_tracked(self, folder: str) -> bool:
-        return any(is_under(path, [folder]) for path in self._situation.result.paths if path.startswith(folder))
+    def _is_tracked(self, path: str) -> bool:
+        result = self._situation.result
+        return path in result.paths or bool(result.under(path))
 
 
 @cache

@@ -1,22 +1,24 @@
 """What the proof asks of a package manager."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar
 
 from vibegit.jobs.job import Role, Workplace
-from vibegit.toolchains.project import Project
+from vibegit.toolchains.installers.tree import Tree
 
 if TYPE_CHECKING:
     from vibegit.toolchains.mentions import Mentions
 
 
-class Situation(NamedTuple):
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Situation:
     """`user` is the user's checkout as it stands on disk, and `env` what a job gets before installers have a say."""
 
-    result: Project
-    base: Project
-    user: Project
+    result: Tree
+    base: Tree
+    user: Tree
     workplace: Workplace
     env: Mapping[str, str]
     mentions: "Mentions"
@@ -43,7 +45,7 @@ class Installer:
         """The folders of the result in which it installs."""
         raise NotImplementedError
 
-    def declared(self, project: Project) -> object:
+    def declared(self, project: Tree) -> object:
         """All that decides what gets installed, for comparing. Layout, scripts and the project's version do not."""
         raise NotImplementedError
 

@@ -4,10 +4,13 @@ from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
+from typing import TYPE_CHECKING
 
-from vibegit.toolchains.installer import Installer
 from vibegit.toolchains.language import Language
 from vibegit.toolchains.runner import Runner
+
+if TYPE_CHECKING:
+    from vibegit.toolchains.installer import Installer
 
 # Each names a module of `languages` that has a LANGUAGE, or of `runners` that has a RUNNER.
 _LANGUAGES = ("python", "javascript", "typescript", "go", "rust", "java")
@@ -27,7 +30,7 @@ def runners() -> list[Runner]:
 
 
 @cache
-def installers() -> list[type[Installer]]:
+def installers() -> list[type["Installer"]]:
     return [module.INSTALLER for module in _load("installers", _INSTALLERS)]
 
 

@@ -2,17 +2,8 @@
 
 from vibegit.jobs.job import Role
 from vibegit.toolchains.installer import Installer, Situation
-from vibegit.toolchains.installers.manifests import (
-    folders_with,
-    is_inside,
-    load,
-    only,
-    resolve,
-    table,
-    tables,
-    without,
-)
-from vibegit.toolchains.project import Project
+from vibegit.toolchains.installers.manifests import is_inside, only, resolve, table, tables, without
+from vibegit.toolchains.installers.tree import Tree
 
 _LISTS = ("dependencies", "dev-dependencies", "build-dependencies")
 _FOR_THIS_MACHINE = """--offline --target "$(rustc -vV | sed -n 's/^host: //p')" 2>/dev/null"""
@@ -29,14 +20,14 @@ class Cargo(Installer):
     def roots(cls, situation: Situation) -> list[str]:
         project = situation.result
         roots: list[str] = []
-        for folder in folders_with(project, "Cargo.toml"):
+        for folder in project.folders_with("Cargo.toml"):
             if resolve(folder, "Cargo.lock") in project.paths or not any(is_inside(folder, root) for root in roots):
                 roots.append(folder)
         return roots
 
-    def declared(self, project: Project) -> object:
+    def declared(self, project: Tree) -> object:
         """The lock file's entries for the project's own crates count without their version."""
-        lock = load(project, self.path("Cargo.lock"))
+        lock = project.load(self.path("Cargo.lock"))
         crates = [each if "source" in each else without(each, "version") for each in tables(lock.get("package"))]
         return self._manifests(project), crates, without(lock, "package")
 
@@ -58,13 +49,13 @@ class Cargo(Installer):
         if self.lacks_network(role):
             env["CARGO_NET_OFFLINE"] = "true"
 
-    def _manifests(self, project: Project) -> dict[str, object]:
+    def _manifests(self, project: Tree) -> dict[str, object]:
         """What each crate that has dependencies declares."""
         found: dict[str, object] = {}
-        for folder in folders_with(project, "Cargo.toml"):
+        for folder in project.folders_with("Cargo.toml"):
             if not is_inside(folder, self.root):
                 continue
-            manifest = load(project, resolve(folder, "Cargo.toml"))
+            manifest = project.load(resolve(folder, "Cargo.toml"))
             declared = only(manifest, (*_LISTS, "target", "patch", "replace"))
             if shared := only(table(manifest, "workspace"), ("members", "dependencies")):
                 declared["workspace"] = shared

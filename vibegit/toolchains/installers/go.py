@@ -1,8 +1,7 @@
 """Go modules. They are kept in Go's own cache, so an install only fetches them for a verifier that has no network."""
 
 from vibegit.toolchains.installer import Installer, Situation
-from vibegit.toolchains.installers.manifests import folders_with, text_of
-from vibegit.toolchains.project import Project
+from vibegit.toolchains.installers.tree import Tree
 
 _FETCHING = ("require", "toolchain")
 
@@ -16,9 +15,9 @@ class Go(Installer):
 
     @classmethod
     def roots(cls, situation: Situation) -> list[str]:
-        return folders_with(situation.result, "go.mod")
+        return situation.result.folders_with("go.mod")
 
-    def declared(self, project: Project) -> object:
+    def declared(self, project: Tree) -> object:
         paths = [self.path("go.mod"), self.path("go.sum"), self.path("vendor/modules.txt"), "go.work"]
         return [_words(project, path) for path in paths]
 
@@ -38,8 +37,8 @@ class Go(Installer):
         return self.path("vendor/modules.txt") in self.situation.result.paths
 
 
-def _words(project: Project, path: str) -> list[str]:
-    lines = text_of(project, path).splitlines()
+def _words(project: Tree, path: str) -> list[str]:
+    lines = project.text(path).splitlines()
     return [word for line in lines for word in line.partition("//")[0].split()]
 
 

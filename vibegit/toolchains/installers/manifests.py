@@ -8,8 +8,6 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from vibegit.toolchains.project import Project
-
 Table = Mapping[str, Any]
 UNREADABLE = "unreadable text"  # the only key of a file that cannot be parsed
 _SAMPLES = frozenset(
@@ -17,18 +15,7 @@ _SAMPLES = frozenset(
 )
 
 
-def text_of(project: Project, path: str) -> str:
-    """A tracked file's text, with plain line ends. It is empty if there is no such file."""
-    data = project.read(path) if path in project.paths else None
-    return (data or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-
-
-def load(project: Project, path: str) -> Table:
-    """A tracked JSON or TOML file."""
-    return parse(text_of(project, path), is_json=path.endswith(".json"))
-
-
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=2048)
 def parse(text: str, is_json: bool) -> Table:
     if not text:
         return {}
@@ -61,12 +48,6 @@ def only(source: Table, keys: Iterable[str]) -> dict[str, Any]:
 
 def without(source: Table, *keys: str) -> dict[str, Any]:
     return {key: value for key, value in source.items() if key not in keys}
-
-
-def folders_with(project: Project, *names: str) -> list[str]:
-    """The folders that hold a tracked file of one of these names, outermost first. The top is ""."""
-    candidates = (posixpath.split(path) for path in project.paths if path.endswith(names))
-    return sorted({folder for folder, name in candidates if name in names})
 
 
 def is_sample(folder: str) -> bool:

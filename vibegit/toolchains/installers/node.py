@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator
-from functools import cached_property
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import ClassVar
 
@@ -10,8 +10,8 @@ from vibegit.jobs.job import Role
 from vibegit.model.patterns import Patterns
 from vibegit.toolchains.installer import Installer, Situation, put_first
 from vibegit.toolchains.installers import manifests
-from vibegit.toolchains.installers.manifests import Table, load, resolve, strings, table, text_of
-from vibegit.toolchains.project import Project
+from vibegit.toolchains.installers.manifests import Table, resolve, strings, table
+from vibegit.toolchains.installers.tree import Tree
 
 _LINK_COPY = Path(__file__).parents[2] / "data/link-copy.sh"
 _LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "package-lock.json": "npm", "npm-shrinkwrap.json": "npm"}
@@ -42,35 +42,39 @@ class NodeInstaller(Installer):
     @classmethod
     def roots(cls, situation: Situation) -> list[str]:
         project = situation.result
-        roots, taken = [], set()
-        for folder in manifests.folders_with(project, "package.json"):
+        roots: list[str] = []
+        taken: set[str] = set()
+        for folder in project.folders_with("package.json"):
             if folder not in taken:
                 taken.update(_members(project, folder))
                 roots.append(folder)
         return [root for root in roots if _manager(project, root) == cls.program]
 
-    def locked(self, project: Project) -> object:
+    def locked(self, project: Tree) -> object:
         """The lock file, for comparing."""
-        return [text_of(project, self.path(name)) for name in self.lock_files]
+        return [project.text(self.path(name)) for name in self.lock_files]
 
     def matches_lock(self, installed: Path) -> bool:
         """Whether every package in the user's node_modules is one that the result's lock file has."""
         raise NotImplementedError
 
-    def declared(self, project: Project) -> object:
+    def declared(self, project: Tree) -> object:
         packages = {folder: manifests.only(_package(project, folder), _DECLARING) for folder in self._packages(project)}
         inputs = [self.path(name) for name in self.settings]
-        inputs += [path for path in project.paths if path.startswith(self.path("patches") + "/")]
+        inputs += project.under(self.path("patches"))
         archives = [path for _, _, path in self._local(project) if path.endswith(_ARCHIVES) and path in project.paths]
         return (
             {folder: declared for folder, declared in packages.items() if declared},
-            {path: text_of(project, path) for path in inputs},
+            {path: project.text(path) for path in inputs},
             {path: project.read(path) for path in archives},
             self.locked(project),
         )
 
     def is_installed(self) -> bool:
-        required = [(folder, name) for folder, name, _ in self._requirements(self.situation.result, self._members)]
+        required = [
+            (folder, name)
+            for folder, name, _ in self._requirements(self.situation.result, _members(self.situation.result, self.root))
+        ]
         if not required:
             return True
         if not all(self._installed_at(folder, name) for folder, name in required):
@@ -95,7 +99,10 @@ class NodeInstaller(Installer):
         return commands
 
     def builds(self, words: list[str]) -> bool:
-        scripts = [table(_package(self.situation.result, folder), "scripts") for folder in self._members]
+        scripts = [
+            table(_package(self.situation.result, folder), "scripts")
+            for folder in _members(self.situation.result, self.root)
+        ]
         hooks = [str(each[name]) for each in scripts for name in _INSTALL_HOOKS if name in each]
         runs_a_build = "--ignore-scripts" not in words and any(not hook.startswith(_NO_BUILD) for hook in hooks)
         return runs_a_build or bool(self.finish())
@@ -111,23 +118,19 @@ class NodeInstaller(Installer):
             env["npm_config_offline"] = "true"
             env["npm_config_update_notifier"] = "false"
 
-    @cached_property
-    def _members(self) -> list[str]:
-        return _members(self.situation.result, self.root)
-
-    def _packages(self, project: Project) -> list[str]:
+    def _packages(self, project: Tree) -> list[str]:
         """The folders of the workspace's packages, and of the local packages that those name."""
         local = [path for _, _, path in self._local(project) if resolve(path, "package.json") in project.paths]
         return sorted({*_members(project, self.root), *local})
 
-    def _requirements(self, project: Project, folders: list[str]) -> Iterator[tuple[str, str, str]]:
+    def _requirements(self, project: Tree, folders: list[str]) -> Iterator[tuple[str, str, str]]:
         """The folder that asks, the name and the version, of each dependency that is not optional."""
         for folder in folders:
             for key in _REQUIRED:
                 for name, version in table(_package(project, folder), key).items():
                     yield folder, name, str(version)
 
-    def _local(self, project: Project) -> Iterator[tuple[str, str, str]]:
+    def _local(self, project: Tree) -> Iterator[tuple[str, str, str]]:
         """The folder that asks, the name and the path, of each dependency that is given by a path."""
         for folder, name, version in self._requirements(project, _members(project, self.root)):
             if version.startswith(("file:", "./", "../")):
@@ -140,11 +143,11 @@ class NodeInstaller(Installer):
         return next((place for place in places if place.exists()), None)
 
 
-def _package(project: Project, folder: str) -> Table:
-    return load(project, resolve(folder, "package.json"))
+def _package(project: Tree, folder: str) -> Table:
+    return project.load(resolve(folder, "package.json"))
 
 
-def _manager(project: Project, root: str) -> str:
+def _manager(project: Tree, root: str) -> str:
     """The package manager that package.json names, else the one whose lock file is there."""
     named = str(_package(project, root).get("packageManager")).partition("@")[0]
     if named in _LOCKS.values():
@@ -153,14 +156,15 @@ def _manager(project: Project, root: str) -> str:
     return next((manager for name, manager in signs.items() if resolve(root, name) in project.paths), "npm")
 
 
-def _members(project: Project, root: str) -> list[str]:
+@lru_cache(maxsize=16)
+def _members(project: Tree, root: str) -> list[str]:
     """The folder of a package, and those of its workspace's packages."""
     listed = _package(project, root).get("workspaces")
     globs = strings(listed) + strings(table(listed).get("packages")) + _pnpm_globs(project, root)
     if not globs:
         return [root]
     patterns = Patterns([_manifest_pattern(root, glob) for glob in globs])
-    folders = manifests.folders_with(project, "package.json")
+    folders = project.folders_with("package.json")
     return [root, *(each for each in folders if each != root and patterns.matches(f"{each}/package.json"))]
 
 
@@ -169,8 +173,8 @@ def _manifest_pattern(root: str, glob: str) -> str:
     return f"{sign}/{resolve(root, glob.removeprefix('!'))}/package.json"
 
 
-def _pnpm_globs(project: Project, root: str) -> list[str]:
-    text = text_of(project, resolve(root, "pnpm-workspace.yaml"))
+def _pnpm_globs(project: Tree, root: str) -> list[str]:
+    text = project.text(resolve(root, "pnpm-workspace.yaml"))
     if not text:
         return []
     import yaml

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from vibegit.toolchains.installers.manifests import Table, load, parse, read_installed, table, text_of, without
+from vibegit.toolchains.installers.manifests import Table, parse, read_installed, table, without
 from vibegit.toolchains.installers.node import NodeInstaller
-from vibegit.toolchains.project import Project
+from vibegit.toolchains.installers.tree import Tree
 
 
 class Npm(NodeInstaller):
@@ -12,7 +12,7 @@ class Npm(NodeInstaller):
     install_commands = ("npm ci", "npm clean-install", "npm install", "npm i")
     lock_files = ("npm-shrinkwrap.json", "package-lock.json")
 
-    def locked(self, project: Project) -> object:
+    def locked(self, project: Tree) -> object:
         lock = self._lock(project)
         packages = {
             path: entry if "node_modules/" in path else without(table(entry), "version", "name", "license")
@@ -33,10 +33,10 @@ class Npm(NodeInstaller):
         return [f"npm {verb} --include=dev --prefer-offline --no-audit --no-fund"]
 
     def may_be_copied(self) -> bool:
-        return "install-links" in text_of(self.situation.result, self.path(".npmrc"))
+        return "install-links" in self.situation.result.text(self.path(".npmrc"))
 
-    def _lock(self, project: Project) -> Table:
-        locks = (load(project, self.path(name)) for name in self.lock_files)
+    def _lock(self, project: Tree) -> Table:
+        locks = (project.load(self.path(name)) for name in self.lock_files)
         return next(filter(None, locks), {})
 
 

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from vibegit.jobs.job import Role
-from vibegit.toolchains.installers.manifests import read_installed, text_of
+from vibegit.toolchains.installers.manifests import read_installed
 from vibegit.toolchains.installers.node import NodeInstaller
 
 _RESOLUTION = re.compile(r"(?m)^ +resolution: .*")
@@ -20,7 +20,7 @@ class Pnpm(NodeInstaller):
 
     def matches_lock(self, installed: Path) -> bool:
         present = _RESOLUTION.findall(read_installed(installed / ".pnpm/lock.yaml"))
-        wanted = _RESOLUTION.findall(text_of(self.situation.result, self.path("pnpm-lock.yaml")))
+        wanted = _RESOLUTION.findall(self.situation.result.text(self.path("pnpm-lock.yaml")))
         return set(present) <= set(wanted)
 
     def install(self, changed: bool) -> list[str]:

@@ -26,7 +26,7 @@ from vibegit.toolchains.installers.python_environment import (
     virtual_environment,
 )
 from vibegit.toolchains.installers.python_layout import VENV_NAMES, Layout, python_roots
-from vibegit.toolchains.project import Project
+from vibegit.toolchains.installers.tree import Tree
 
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
 
@@ -51,7 +51,7 @@ class PythonInstaller(Installer):
         """Where the tool keeps this project's virtual environment, best first."""
         return [self.path(".venv")]
 
-    def declared(self, project: Project) -> object:
+    def declared(self, project: Tree) -> object:
         return self.layout(project).declared()
 
     def is_installed(self) -> bool:
@@ -93,11 +93,11 @@ class PythonInstaller(Installer):
             env["VIRTUAL_ENV"] = "" if self.is_fresh else str(self.prefix)
         if env.get("UV_PROJECT_ENVIRONMENT"):
             env["UV_PROJECT_ENVIRONMENT"] = ".venv"
-        for folder in self._shadowed_sources():
+        for folder in self._shadowed_sources:
             put_first(env, "PYTHONPATH", self.situation.workplace.checkout / folder)
 
-    def layout(self, project: Project) -> Layout:
-        return Layout(project, self.root, self._all_roots, with_files=self.program == "pip")
+    def layout(self, project: Tree) -> Layout:
+        return Layout(project, self.root, python_roots(self.situation), with_files=self.program == "pip")
 
     @cached_property
     def result(self) -> Layout:
@@ -178,7 +178,7 @@ class PythonInstaller(Installer):
             return is_near and group not in self.base.groups
         return before <= self.installed.keys()
 
-    def required_names(self, project: Project) -> set[str]:
+    def required_names(self, project: Tree) -> set[str]:
         return {name for lines in self.layout(project).groups.values() for name in names(lines)}
 
     def uninstall_dropped(self) -> list[str]:
@@ -202,10 +202,6 @@ class PythonInstaller(Installer):
         return command if "pip" in self.installed else f"{shlex.quote(python)} -m ensurepip && {command}"
 
     @cached_property
-    def _all_roots(self) -> list[str]:
-        return list(python_roots(self.situation))
-
-    @cached_property
     def _fresh_venv(self) -> str:
         named = (name for name in VENV_NAMES if self.situation.mentions.folder(f"{name}/bin"))
         return self.path(next(named, ".venv"))
@@ -217,6 +213,7 @@ class PythonInstaller(Installer):
             return None
         return interpreter_on_path(self.situation.workplace)
 
+    @cached_property
     def _shadowed_sources(self) -> list[str]:
         """The source folders of the project's own packages that are installed as copies, which would answer for it."""
         folders = []
@@ -224,6 +221,6 @@ class PythonInstaller(Installer):
             copy = self.installed.get(package.name)
             if copy and not copy.is_editable:
                 folders += self.result.source_folders(folder, copy.modules())
-            elif not copy and folder in self.result.copied_folders():
+            elif not copy and folder in self.result.copied_folders:
                 folders += self.result.source_folders(folder, [])
         return folders

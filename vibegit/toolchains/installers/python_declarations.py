@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from vibegit.toolchains.installers.manifests import UNREADABLE, Table, load, only, resolve, strings, table, text_of
-from vibegit.toolchains.project import Project
+from vibegit.toolchains.installers.manifests import UNREADABLE, Table, only, resolve, strings, table
+from vibegit.toolchains.installers.tree import Tree
 
 PROJECT_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 _COMMENT = re.compile(r"(?m)(?:^|\s)#.*")
@@ -57,9 +57,9 @@ def names(lines: Iterable[str]) -> set[str]:
     return {canonicalize_name(each.name) for each in map(requirement, lines) if each}
 
 
-def read_requirements(project: Project, path: str, seen: tuple[str, ...] = ()) -> list[str]:
+def read_requirements(project: Tree, path: str, seen: tuple[str, ...] = ()) -> list[str]:
     """The lines of a requirements file, with those of the files that it includes. A constraint is marked `-c`."""
-    lines = _lines(text_of(project, path).replace("\\\n", " "))
+    lines = _lines(project.text(path).replace("\\\n", " "))
     for line in lines.copy():
         found = _INCLUDE.fullmatch(line)
         if found and path not in seen:
@@ -69,15 +69,15 @@ def read_requirements(project: Project, path: str, seen: tuple[str, ...] = ()) -
     return sorted(lines)
 
 
-def read_package(project: Project, folder: str) -> Package:
-    pyproject = load(project, resolve(folder, "pyproject.toml"))
+def read_package(project: Tree, folder: str) -> Package:
+    pyproject = project.load(resolve(folder, "pyproject.toml"))
     standard, poetry, uv = (
         table(pyproject, "project"),
         table(pyproject, "tool", "poetry"),
         table(pyproject, "tool", "uv"),
     )
-    setup = _setup_cfg(text_of(project, resolve(folder, "setup.cfg")))
-    setup |= _setup_py(text_of(project, resolve(folder, "setup.py")))
+    setup = _setup_cfg(project.text(resolve(folder, "setup.cfg")))
+    setup |= _setup_py(project.text(resolve(folder, "setup.py")))
 
     lists: list[tuple[Kind, str, object]] = [
         ("main", "", standard.get("dependencies")),

@@ -4,10 +4,10 @@ import posixpath
 import re
 import shutil
 from collections.abc import Collection
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from vibegit.toolchains.installer import Situation
-from vibegit.toolchains.installers.manifests import folders_with, is_sample, load, nearest, resolve, table
+from vibegit.toolchains.installers.manifests import is_sample, nearest, resolve, table
 from vibegit.toolchains.installers.python_declarations import (
     PROJECT_FILES,
     Group,
@@ -16,18 +16,19 @@ from vibegit.toolchains.installers.python_declarations import (
     read_requirements,
 )
 from vibegit.toolchains.installers.python_environment import is_virtual
-from vibegit.toolchains.project import Project
+from vibegit.toolchains.installers.tree import Tree
 
 VENV_NAMES = (".venv", "venv", "env")
 _REQUIREMENTS = re.compile(r"(?:^|/)(?:(?:[^/]*[-_.])?requirements(?:[-_.][^/]*)?|requirements/[^/]+)\.txt$")
 _RELATIVE_PATH = re.compile(r"(?:^|(?<=[ :=]))\.{1,2}(?:/[^\s\[;]*|(?=\[|$))")
 
 
+@lru_cache(maxsize=1)
 def python_roots(situation: Situation) -> dict[str, str]:
     """The folders that have an environment of their own, with the tool of each. pip stands in for a missing one."""
     project = situation.result
     roots = {"": "pip"}
-    for folder in folders_with(project, *PROJECT_FILES, "requirements.txt"):
+    for folder in project.folders_with(*PROJECT_FILES, "requirements.txt"):
         tool = _tool(situation, folder)
         if tool and shutil.which(tool, path=situation.env.get("PATH")):
             roots[folder] = tool
@@ -38,7 +39,7 @@ def python_roots(situation: Situation) -> dict[str, str]:
 
 def _tool(situation: Situation, folder: str) -> str | None:
     project = situation.result
-    pyproject = load(project, resolve(folder, "pyproject.toml"))
+    pyproject = project.load(resolve(folder, "pyproject.toml"))
     if not pyproject:
         return None
     locked = [tool for tool in ("uv", "poetry") if resolve(folder, f"{tool}.lock") in project.paths]
@@ -55,18 +56,18 @@ def _tool(situation: Situation, folder: str) -> str | None:
 class Layout:
     """The projects under `root`, in one tree, that belong to none of the other `roots`."""
 
-    def __init__(self, project: Project, root: str, roots: Collection[str], with_files: bool) -> None:
+    def __init__(self, project: Tree, root: str, roots: Collection[str], with_files: bool) -> None:
         self._project, self._root, self._roots, self._with_files = project, root, roots, with_files
 
     @cached_property
     def packages(self) -> dict[str, Package]:
-        folders = filter(self._owns, folders_with(self._project, *PROJECT_FILES))
+        folders = filter(self._owns, self._project.folders_with(*PROJECT_FILES))
         return {folder: read_package(self._project, folder) for folder in folders}
 
     @cached_property
     def groups(self) -> dict[Group, list[str]]:
         groups = {group: lines for package in self.packages.values() for group, lines in package.groups.items()}
-        texts = (path for path in self._project.paths if self._with_files and path.endswith(".txt"))
+        texts = (path for path in self._project.under(self._root) if self._with_files and path.endswith(".txt"))
         for path in sorted(filter(_REQUIREMENTS.search, texts)):
             folder = posixpath.dirname(path).removesuffix("requirements").removesuffix("/")
             if self._owns(folder):
@@ -91,11 +92,12 @@ class Layout:
             {path: self._project.read(path) for path in wheels},
         )
 
+    @cached_property
     def copied_folders(self) -> set[str]:
         """The projects that another one names by their path, other than for an editable install."""
         found = set(self._local_paths())
         for folder in self.packages:
-            tools = table(load(self._project, resolve(folder, "pyproject.toml")), "tool")
+            tools = table(self._project.load(resolve(folder, "pyproject.toml")), "tool")
             for source in (*table(tools, "uv", "sources").values(), *table(tools, "poetry", "dependencies").values()):
                 terms = table(source)
                 if "path" in terms and not terms.get("editable") and not terms.get("develop"):
@@ -104,7 +106,7 @@ class Layout:
 
     def source_folders(self, folder: str, modules: list[str]) -> list[str]:
         """Where a project keeps the modules that it installs. With none known, where most projects do."""
-        sources = [path for path in self._project.paths if path.endswith(".py") and nearest(path, [folder]) is not None]
+        sources = [path for path in self._project.under(folder) if path.endswith(".py")]
         for module in modules:
             holders = [
                 f"/{path}".removesuffix(f"/{module}")[1:] for path in sources if f"/{path}".endswith(f"/{module}")

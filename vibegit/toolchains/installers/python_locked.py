@@ -4,17 +4,17 @@ from functools import cached_property
 
 from packaging.utils import canonicalize_name, canonicalize_version
 
-from vibegit.toolchains.installers.manifests import Table, load, only, table, tables, without
+from vibegit.toolchains.installers.manifests import Table, only, table, tables, without
 from vibegit.toolchains.installers.python import PythonInstaller
 from vibegit.toolchains.installers.python_declarations import Kind
-from vibegit.toolchains.project import Project
+from vibegit.toolchains.installers.tree import Tree
 
 
 class LockingInstaller(PythonInstaller):
     manifests = ("pyproject.toml",)
 
-    def declared(self, project: Project) -> object:
-        lock = load(project, self.path(self.lock_files[0]))
+    def declared(self, project: Tree) -> object:
+        lock = project.load(self.path(self.lock_files[0]))
         return super().declared(project), self._locked(project), without(lock, "package")
 
     def is_installed(self) -> bool:
@@ -24,7 +24,7 @@ class LockingInstaller(PythonInstaller):
                 return False
         return super().is_installed()
 
-    def required_names(self, project: Project) -> set[str]:
+    def required_names(self, project: Tree) -> set[str]:
         locked = {canonicalize_name(str(package.get("name"))) for package in self._locked(project)}
         return super().required_names(project) | locked
 
@@ -42,9 +42,9 @@ class LockingInstaller(PythonInstaller):
                 versions.setdefault(name, set()).add(canonicalize_version(str(package["version"])))
         return versions
 
-    def _locked(self, project: Project) -> list[Table]:
+    def _locked(self, project: Tree) -> list[Table]:
         """The lock file's packages. The project's own count without their version."""
-        packages = tables(load(project, self.path(self.lock_files[0])).get("package"))
+        packages = tables(project.load(self.path(self.lock_files[0])).get("package"))
         return [without(each, "version") if _is_own(each) else each for each in packages]
 
 

@@ -3,7 +3,7 @@
 import shlex
 
 from vibegit.jobs.job import Role
-from vibegit.toolchains.installers.manifests import load, resolve, table
+from vibegit.toolchains.installers.manifests import resolve, table
 from vibegit.toolchains.installers.python_declarations import Group
 from vibegit.toolchains.installers.python_locked import LockingInstaller
 
@@ -32,7 +32,7 @@ class Uv(LockingInstaller):
         words = ["uv", "sync", "--inexact"]
         if self.has_lock():
             words.append("--locked")
-        if table(load(self.situation.result, self.path("pyproject.toml")), "tool", "uv", "workspace"):
+        if table(self.situation.result.load(self.path("pyproject.toml")), "tool", "uv", "workspace"):
             words.append("--all-packages")
         words += [f"--extra={name}" for name in self.wanted_names("extra")]
         words += [f"--group={name}" for name in self.wanted_names("group")]

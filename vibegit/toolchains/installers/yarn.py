@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from vibegit.toolchains.installers.manifests import load, parse, read_installed, table, text_of
+from vibegit.toolchains.installers.manifests import parse, read_installed, table
 from vibegit.toolchains.installers.node import NodeInstaller
 
 _BERRY_PACKAGE = re.compile(r'(?m)^"([^"]+@npm:[^"]+)":$')
@@ -40,10 +40,10 @@ class Yarn(NodeInstaller):
         return [path for path in super().links() if not Path(path).name.startswith(".pnp.")]
 
     def _lock(self) -> str:
-        return text_of(self.situation.result, self.path("yarn.lock"))
+        return self.situation.result.text(self.path("yarn.lock"))
 
     def _is_berry(self) -> bool:
-        named = str(load(self.situation.result, self.path("package.json")).get("packageManager", "yarn@1."))
+        named = str(self.situation.result.load(self.path("package.json")).get("packageManager", "yarn@1."))
         return "\n__metadata:" in self._lock() or not named.startswith("yarn@1.")
 
 
