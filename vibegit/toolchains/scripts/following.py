@@ -54,6 +54,11 @@ class Scripts:
         return [step.words for step in self.steps]
 
     @property
+    def folders(self) -> set[str]:
+        """Those that its commands run in."""
+        return {step.folder for step in self.steps}
+
+    @property
     def is_one_program(self) -> bool:
         """Whether the command comes down to one start of one program. `cd` and `set` are not steps."""
         return bool(self.steps) and not self._has_several_steps
