@@ -48,6 +48,7 @@ class Clone:
             "TMPDIR": str(folder / "tmp"),
             "PATH": os.pathsep.join((str(Path(sys.executable).parent), os.environ["PATH"])),
             "GIT_CONFIG_NOSYSTEM": "1",
+            "VIBE_SANDBOX": "off",  # many workers here signal through files in the home folder
             "LC_ALL": "C.UTF-8",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         }
@@ -81,6 +82,10 @@ class Clone:
             list(map(str, command)), cwd=self.path / cwd, env=self.env | (env or {}), input=stdin,
             capture_output=True, text=True, errors="replace", timeout=240,
         )  # fmt: skip
+
+    def confine(self, mechanism="auto"):
+        self.env["VIBE_SANDBOX"] = mechanism
+        return self
 
     def spawn(self, *args):
         """`git vibe`, in the background and in a session of its own."""

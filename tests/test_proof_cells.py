@@ -32,7 +32,7 @@ def test_nothing_of_a_cell_outlives_it(tmp_path):
     shop = project(tmp_path, verify=f"sleep 600 & echo $! >~/child; {CHECK}")
     assert proved(shop, "tax").status == "passed"
     assert not is_running(shop.pid("child"))
-    assert not list((tmp_path / "tmp").iterdir())
+    assert not list((tmp_path / "tmp").glob("*/*"))
 
 
 def test_no_build_output_crosses_between_cells(tmp_path):

@@ -1,8 +1,9 @@
-"""Where the checkouts of jobs are kept."""
+"""Where the checkouts of jobs are kept. They lie in two folders, so that a sandbox can hide all but a job's own."""
 
 import hashlib
 import os
 import re
+import stat
 import tempfile
 from pathlib import Path
 
@@ -15,15 +16,43 @@ def checkout_name(repository: Repository) -> str:
     return re.sub(r"[^\w.-]", "_", repository.top.name if repository.top else "checkout")
 
 
-def _tag(repository: Repository) -> str:
-    return hashlib.sha256(os.fsencode(repository.common.resolve())).hexdigest()[:10]
+def state_folder() -> Path:
+    return user_folder("XDG_STATE_HOME", ".local/state").resolve()
 
 
 def workers_folder(repository: Repository) -> Path:
-    """Outside the user's checkout, whose parents' configuration tools would find, and safe from a reboot."""
-    return user_folder("XDG_STATE_HOME", ".local/state").resolve() / _tag(repository)
+    """Holds a folder for each worker. It is safe from a reboot, and no tool finds the user's project above it."""
+    return state_folder() / _tag(repository)
+
+
+def temporary_folder() -> Path:
+    return Path(tempfile.gettempdir()).resolve()
+
+
+def scratch_container() -> Path | None:
+    """Makes the folder that holds all our temporary folders. Returns None if someone else has taken its name."""
+    folder = temporary_folder() / f"git-vibe-{os.getuid()}"
+    try:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        found = folder.lstat()
+    except OSError:
+        return None
+    return folder if stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() else None
 
 
 def scratch_place(repository: Repository) -> tuple[Path, str]:
     """The folder, and the start of the name, of everything temporary that belongs to this repository."""
-    return Path(tempfile.gettempdir()).resolve(), f"git-vibe-{_tag(repository)}-"
+    return scratch_container() or temporary_folder(), f"git-vibe-{_tag(repository)}-"
+
+
+def own_folder(path: Path) -> Path | None:
+    """The temporary folder, or the worker's folder, that holds this path."""
+    scratch, state = scratch_container(), state_folder()
+    for folder in path.resolve().parents:
+        if folder.parent == scratch or folder.parent.parent == state:
+            return folder
+    return None
+
+
+def _tag(repository: Repository) -> str:
+    return hashlib.sha256(os.fsencode(repository.common.resolve())).hexdigest()[:10]

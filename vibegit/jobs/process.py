@@ -1,4 +1,4 @@
-"""The one supervisor: for workers, verifiers, set-up commands and probes."""
+"""Runs one command to its end, keeps its output, and stops all that it started."""
 
 import os
 import select
@@ -9,8 +9,9 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Literal, NamedTuple
+from typing import IO, Any, Literal, NamedTuple
 
 from vibegit.jobs import process_tree
 from vibegit.model.proof import Sandbox
@@ -19,16 +20,17 @@ LOG_HEAD, LOG_TAIL = 64 << 20, 4 << 20
 GRACE_SECONDS = 3
 _TICK = 0.1
 
+How = Literal["exited", "interrupted", "timed_out", "flooded", "launch_failed"]
+
 interrupted = threading.Event()
 
 
 @contextmanager
 def catching_interrupts() -> Iterator[None]:
-    """Ctrl-C, SIGTERM and a closed terminal stop supervised processes and leave this one to record that."""
-    numbers = [
-        each for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) != signal.SIG_IGN
-    ]
-    before = {number: signal.signal(number, lambda *_: interrupted.set()) for number in {*numbers, signal.SIGINT}}
+    """Makes Ctrl-C, SIGTERM and a closed terminal stop supervised commands, and leaves this process to record that."""
+    numbers = [signal.SIGINT]
+    numbers += [each for each in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(each) != signal.SIG_IGN]
+    before = {number: signal.signal(number, lambda *_: interrupted.set()) for number in numbers}
     try:
         yield
     finally:
@@ -37,15 +39,33 @@ def catching_interrupts() -> Iterator[None]:
 
 
 def require_uninterrupted() -> None:
-    """For work that has nothing to record if it was cut short."""
+    """Raises KeyboardInterrupt if one was caught. It is for work that has nothing to record once it is cut short."""
     if interrupted.is_set():
         raise KeyboardInterrupt
+
+
+@dataclass(frozen=True, kw_only=True)
+class Command:
+    """`should_stop` is asked ten times a second, and is given the seconds so far."""
+
+    words: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str]
+    log: Path
+    timeout: float
+    stdin: Path | None = None
+    descriptors: Sequence[int] = ()
+    flood_limit: int | None = None
+    stop_with: signal.Signals = signal.SIGTERM
+    on_start: Callable[[int], None] = lambda pid: None
+    should_stop: Callable[[float], bool] = lambda seconds: False
+    mark: str = field(default_factory=lambda: os.urandom(8).hex())  # by which its processes are found
 
 
 class Exit(NamedTuple):
     """A negative `code` is a signal."""
 
-    how: Literal["exited", "interrupted", "timed_out", "flooded", "launch_failed"]
+    how: How
     code: int | None
     seconds: float
     cause: str = ""
@@ -58,20 +78,29 @@ class _Log(threading.Thread):
     def __init__(self, pipe: IO[bytes], file: IO[bytes]) -> None:
         super().__init__(daemon=True)
         self._pipe, self._file = pipe.fileno(), file
+        self._finishing, self._finish = os.pipe()
+        self._until = float("inf")
         self._tail: deque[bytes] = deque()
-        self._held = self.size = 0
-        self._until: float | None = None
+        self._tail_size = 0
+        self.size = 0
 
     def run(self) -> None:
-        while self._until is None or time.monotonic() < self._until:
-            if not select.select([self._pipe], [], [], _TICK)[0]:
-                continue
+        while time.monotonic() < self._until:
+            if self._pipe not in select.select([self._pipe, self._finishing], [], [])[0]:
+                break
             if not (chunk := os.read(self._pipe, 1 << 20)):
                 break
             self._take(chunk)
-        if dropped := max(self.size - LOG_HEAD - self._held, 0):
+        if dropped := max(self.size - LOG_HEAD - self._tail_size, 0):
             self._write(f"\n[git vibe: {dropped:,} bytes left out]\n".encode())
         self._write(b"".join(self._tail))
+
+    def finish(self) -> None:
+        """Copies what is still in the pipe. It does not wait for the end, since something may hold the pipe open."""
+        self._until = time.monotonic() + 1
+        os.close(self._finish)
+        self.join()
+        os.close(self._finishing)
 
     def _take(self, chunk: bytes) -> None:
         room = max(LOG_HEAD - self.size, 0)
@@ -79,68 +108,67 @@ class _Log(threading.Thread):
         self._write(chunk[:room])
         if rest := chunk[room:]:
             self._tail.append(rest)
-            self._held += len(rest)
-            while self._held - len(self._tail[0]) >= LOG_TAIL:
-                self._held -= len(self._tail.popleft())
+            self._tail_size += len(rest)
+            while self._tail_size - len(self._tail[0]) >= LOG_TAIL:
+                self._tail_size -= len(self._tail.popleft())
 
     def _write(self, data: bytes) -> None:
         with suppress(OSError):  # on a full disk the pipe must still be drained, or the process would hang
             self._file.write(data)
 
-    def finish(self) -> None:
-        """Something that escaped may hold the pipe open for ever."""
-        self._until = time.monotonic() + 1
-        self.join()
+
+def supervise(words: Sequence[str], **how: Any) -> Exit:
+    return run(Command(words=words, **how))
 
 
-def supervise(
-    command: Sequence[str],
-    *,
-    cwd: Path,
-    env: Mapping[str, str],
-    log: Path,
-    timeout: float,
-    stdin: Path | None = None,
-    flood_limit: int | None = None,
-    stop_with: signal.Signals = signal.SIGTERM,
-    on_start: Callable[[int], None] = lambda pid: None,
-    should_stop: Callable[[float], bool] = lambda seconds: False,
-) -> Exit:
-    """Runs a command in a session of its own, appending its output to `log`. Nothing it started outlives it."""
-    mark, began = os.urandom(8).hex(), time.monotonic()
-    log.parent.mkdir(parents=True, exist_ok=True)
-    with log.open("ab", buffering=0) as file, (stdin or Path(os.devnull)).open("rb") as source:
+def run(command: Command) -> Exit:
+    """Runs a command in a session of its own, and appends its output to the log. Nothing it started outlives it."""
+    began = time.monotonic()
+    command.log.parent.mkdir(parents=True, exist_ok=True)
+    with command.log.open("ab", buffering=0) as log, (command.stdin or Path(os.devnull)).open("rb") as stdin:
         try:
             child = subprocess.Popen(
-                command, cwd=cwd, env={**env, **process_tree.marked(mark)}, stdin=source,
-                stdout=subprocess.PIPE, stderr=subprocess.STDOUT, start_new_session=True,
-            )  # fmt: skip
+                command.words,
+                cwd=command.cwd,
+                env={**command.env, **process_tree.marked(command.mark)},
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                pass_fds=command.descriptors,
+                start_new_session=True,
+            )
         except (OSError, ValueError) as error:
-            return Exit("launch_failed", None, 0, f"{command[0]}: {getattr(error, 'strerror', error)}")
+            return Exit("launch_failed", None, 0, f"{command.words[0]}: {getattr(error, 'strerror', error)}")
         assert child.stdout
-        output, waiter = _Log(child.stdout, file), threading.Thread(target=child.wait, daemon=True)
+        output = _Log(child.stdout, log)
         output.start()
+        waiter = threading.Thread(target=child.wait, daemon=True)
         waiter.start()
-        how: Literal["exited", "interrupted", "timed_out", "flooded"] = "exited"
         try:
-            on_start(child.pid)
-            while how == "exited":
-                waiter.join(_TICK)
-                seconds = time.monotonic() - began
-                if flood_limit and output.size > flood_limit:
-                    how = "flooded"
-                elif not waiter.is_alive():
-                    break
-                elif interrupted.is_set() or should_stop(seconds):
-                    how = "interrupted"
-                elif seconds > timeout:
-                    how = "timed_out"
+            command.on_start(child.pid)
+            how = _watch(command, waiter, output, began)
+            seconds = time.monotonic() - began
         finally:
-            process_tree.end(child.pid, mark, stop_with, GRACE_SECONDS)
+            process_tree.end(child.pid, command.mark, command.stop_with, GRACE_SECONDS)
             waiter.join()
             output.finish()
             child.stdout.close()
     return Exit(how, child.returncode, seconds)
+
+
+def _watch(command: Command, waiter: threading.Thread, output: _Log, began: float) -> How:
+    """Waits until the command has exited, or there is a reason to stop it."""
+    while True:
+        waiter.join(_TICK)
+        seconds = time.monotonic() - began
+        if command.flood_limit and output.size > command.flood_limit:
+            return "flooded"
+        if not waiter.is_alive():
+            return "exited"
+        if interrupted.is_set() or command.should_stop(seconds):
+            return "interrupted"
+        if seconds > command.timeout:
+            return "timed_out"
 
 
 def detach(command: Sequence[str], cwd: Path, env: Mapping[str, str], log: Path, keep: Sequence[int] = ()) -> None:

@@ -62,12 +62,16 @@ def end(leader: int | None, mark: str, first: signal.Signals, grace: float) -> N
         known = {each for each in {*known, *_members(leader, mark)} if _running(each)}
         if not known:
             return
-        for process in known:
+        for process in sorted(known, key=_age_order):  # a shell must hear it before it sees its child end
             with suppress(psutil.Error):
                 process.send_signal(number)
         until = time.monotonic() + patience
         while time.monotonic() < until and any(map(_running, known)):
             time.sleep(0.01)
+
+
+def _age_order(process: psutil.Process) -> tuple[float, int]:
+    return process.create_time(), process.pid
 
 
 def _running(process: psutil.Process) -> bool:

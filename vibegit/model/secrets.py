@@ -25,6 +25,10 @@ _SHAPES = re.compile(
 )
 
 
+def is_secret_name(variable: str) -> bool:
+    return bool(_SECRET_NAME.search(variable.upper())) and not _NAMES_A_PLACE.search(variable.upper())
+
+
 class Secrets:
     """Known token shapes, and the values of the secret-named variables of one environment."""
 
@@ -32,9 +36,7 @@ class Secrets:
         named = {
             value.strip(): name
             for name, value in environment.items()
-            if len(value.strip()) >= SHORTEST
-            and _SECRET_NAME.search(name.upper())
-            and not _NAMES_A_PLACE.search(name.upper())
+            if len(value.strip()) >= SHORTEST and is_secret_name(name)
         }
         self._values = {value: named[value] for value in sorted(named, key=len, reverse=True)}
 

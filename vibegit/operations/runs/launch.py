@@ -10,7 +10,7 @@ from typing import NamedTuple
 import msgspec
 
 from vibegit.files import replace_file
-from vibegit.jobs import folders, process
+from vibegit.jobs import folders, process, sandbox
 from vibegit.ledger.writer import Draft
 from vibegit.locks import locked
 from vibegit.model.config import Agent
@@ -54,6 +54,7 @@ def start(
 ) -> Run:
     """`first` gives events that are recorded with the launch or not at all. `then` is the supervisor's last duty."""
     top, writer, event = space.repository.checkout, space.writer, order.event
+    sandbox.require(space.repository, recorded=True)
     run_id = space.new_id(run_prefix(event.skill))
     local = RunFiles(space.repository, run_id)
     job = WorkerSetup(

@@ -1,0 +1,36 @@
+"""What bubblewrap, Landlock and Seatbelt each provide."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from vibegit.jobs.sandbox.policy import Policy
+from vibegit.model.proof import Sandbox
+
+
+@dataclass(frozen=True, kw_only=True)
+class Confinement:
+    """How to start one job."""
+
+    prefix: Sequence[str] = ()  # the command that starts the launcher
+    descriptors: Sequence[int] = ()  # that this command reads
+    env: Mapping[str, str] = field(default_factory=dict)  # laid over the job's
+    ruleset: int | None = None  # for the launcher, as is `guard`
+    guard: tuple[bool, list[str] | None] | None = None
+    agent_folder: Path | None = None  # where the host finds what the agent writes to its folder
+
+
+class Mechanism(Protocol):
+    @property
+    def name(self) -> Sandbox: ...
+
+    @property
+    def overlays(self) -> bool: ...
+
+    def confine(self, policy: Policy, env: Mapping[str, str], cleanup: ExitStack) -> Confinement:
+        """Prepares a job's start. What must last until its end goes on `cleanup`."""
+
+    def gaps(self) -> list[str]:
+        """What a job can do under this mechanism that the policy forbids, or cannot do that it allows."""

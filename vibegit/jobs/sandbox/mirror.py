@@ -1,0 +1,211 @@
+"""A home and a temporary folder of the job's own, for mechanisms that cannot lay an overlay on the user's.
+
+The job's home is a mirror: real folders, which it can add to, that hold links to the user's files, which it cannot
+change. Variables lead its tools there.
+"""
+
+import os
+import re
+import shutil
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack, suppress
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import NamedTuple
+
+from vibegit.agents.base import State
+from vibegit.jobs import folders
+from vibegit.jobs.sandbox.policy import Policy, is_inside, real, require_unlinked
+
+_SMALL_FILE = 64 << 10
+_LONGEST_TEMPORARY = 60  # a socket's whole path has room for about 100 bytes
+_PACKAGE_VERSION = re.compile(r".+@v\d.*")  # in Go's module cache, where such a folder never changes
+
+
+class Cache(NamedTuple):
+    """A folder in the home that tools write to. Its mirror has `depth` levels of real folders, and is empty at 0."""
+
+    path: str
+    variable: str | None
+    depth: int
+    only_with: str | None = None  # without this file in the project, one level will do
+
+
+# An inner folder stands before the one that holds it.
+CACHES = (
+    Cache(".cache/uv", "UV_CACHE_DIR", 0),
+    Cache(".cache/pip", "PIP_CACHE_DIR", 0),
+    Cache(".cache/pypoetry", "POETRY_CACHE_DIR", 0),
+    Cache(".cache/pnpm", None, 0),
+    Cache(".cache/yarn", "YARN_CACHE_FOLDER", 0),
+    Cache(".cache/node/corepack", "COREPACK_HOME", 3),
+    Cache(".cache/go-build", "GOCACHE", 2, "go.mod"),
+    Cache(".cache", "XDG_CACHE_HOME", 2),
+    Cache("Library/Caches/go-build", None, 2, "go.mod"),
+    Cache("Library/Caches/pip", None, 0),
+    Cache("Library/Caches/pypoetry", None, 0),
+    Cache("Library/pnpm/store", None, 0),
+    Cache(".local/share/pnpm/store", None, 0),
+    Cache(".local/share", "XDG_DATA_HOME", 1),
+    Cache(".local/state", "XDG_STATE_HOME", 0),
+    Cache(".config", "XDG_CONFIG_HOME", 1),
+    Cache(".npm", "npm_config_cache", 0),
+    Cache(".yarn", None, 3, "yarn.lock"),
+    Cache(".bun/install/cache", None, 0),
+    Cache(".cargo", "CARGO_HOME", 4, "Cargo.toml"),
+    Cache("go/pkg/mod", "GOMODCACHE", 12, "go.mod"),
+    Cache("go/pkg/sumdb", None, 0),
+    Cache("go", "GOPATH", 1),
+    Cache(".m2", None, 12, "pom.xml"),
+    Cache(".gradle", "GRADLE_USER_HOME", 8, "settings.gradle*"),
+)
+
+
+def moved_caches(env: Mapping[str, str]) -> dict[Cache, Path]:
+    """The caches that the user's variables have put elsewhere."""
+    values = {cache: env.get(cache.variable or "", "") for cache in CACHES}
+    return {cache: Path(value) for cache, value in values.items() if os.path.isabs(value) and os.pathsep not in value}
+
+
+def private_home(policy: Policy, env: Mapping[str, str]) -> dict[str, str]:
+    """Mirrors the home folder, once for each workplace, and returns the variables that lead there."""
+    is_new = not os.path.lexists(policy.folder / ".home")
+    home = policy.own(".home")
+    moved = {cache: path for cache, path in moved_caches(env).items() if not is_inside(real(path), policy.writable)}
+    if is_new:
+        _Mirror(policy).fill_home(home, moved)
+    variables = {cache.variable: str(home / cache.path) for cache in moved if cache.variable}
+    if policy.agent:
+        _Mirror(policy).fill_agent_folder(home, policy.agent, env)
+        if policy.agent.variable and env.get(policy.agent.variable):
+            variables[policy.agent.variable] = str(home / policy.agent.folder)
+    return variables | {"HOME": str(home)}
+
+
+def agent_folder(policy: Policy) -> Path | None:
+    return policy.folder / ".home" / policy.agent.folder if policy.agent else None
+
+
+def private_temporary(policy: Policy, cleanup: ExitStack) -> dict[str, str]:
+    """Returns the variables that lead to the workplace's temporary folder, through a short link if need be."""
+    folder = policy.own(".tmp")
+    if len(os.fsencode(folder)) > _LONGEST_TEMPORARY:
+        with suppress(OSError):
+            link = (folders.scratch_container() or folders.temporary_folder()) / os.urandom(4).hex()
+            link.symlink_to(folder)
+            cleanup.callback(link.unlink, missing_ok=True)
+            folder = link
+    return dict.fromkeys(("TMPDIR", "XDG_RUNTIME_DIR", "CLAUDE_CODE_TMPDIR"), str(folder))
+
+
+def for_java(variables: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
+    """Adds the options that lead Java to the same folders, since it reads neither HOME nor TMPDIR."""
+    ours = f'-Duser.home="{variables["HOME"]}" -Djava.io.tmpdir="{variables["TMPDIR"]}"'
+    return {**variables, "JAVA_TOOL_OPTIONS": f"{env.get('JAVA_TOOL_OPTIONS', '')} {ours}".strip()}
+
+
+class _Mirror:
+    """Whatever is placed first stays, so the most specific rule goes first."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._hidden = set(policy.hidden)
+        self._placed: set[Path] = set()  # folders that are complete, and must not be added to
+
+    def fill_home(self, home: Path, moved: Mapping[Cache, Path]) -> None:
+        users_home = real(Path.home())
+        inner_paths = []
+        for path in self._policy.shared:
+            if users_home in path.parents and not is_inside(home / path.relative_to(users_home), self._placed):
+                inner_paths.append(path.relative_to(users_home))
+                self._link(path, home / inner_paths[-1])
+        for cache in CACHES:
+            if not is_inside(home / cache.path, self._placed):
+                inner_paths.append(Path(cache.path))
+                self._fill_cache(cache, _source(Path(cache.path), moved), home / cache.path)
+        for folder in {parent for path in inner_paths for parent in path.parents}:
+            if not is_inside(home / folder, self._placed):
+                self._fill(_source(folder, moved), home / folder, depth=1)
+
+    def fill_agent_folder(self, home: Path, agent: State, env: Mapping[str, str]) -> None:
+        target = home / agent.folder
+        if target.is_symlink():
+            target.unlink()
+        shutil.rmtree(target, ignore_errors=True)
+        require_unlinked(target)
+        self._fill(agent.path(env), target, depth=2, leave_out=agent.scratch)
+        for name in agent.beside:
+            (home / name).unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                shutil.copy(Path.home() / name, home / name)
+
+    def _link(self, source: Path, target: Path) -> None:
+        if not os.path.lexists(target):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.symlink_to(source)
+            self._placed.add(target)
+
+    def _fill_cache(self, cache: Cache, source: Path, target: Path) -> None:
+        if is_inside(real(source), self._policy.shared):
+            self._link(source, target)
+        elif os.path.isdir(source):
+            depth = cache.depth if self._is_used(cache) else 1
+            self._fill(source, target, depth)
+            self._placed.add(target)
+
+    def _is_used(self, cache: Cache) -> bool:
+        if cache.only_with is None:
+            return True
+        patterns = (cache.only_with, f"*/{cache.only_with}", f"*/*/{cache.only_with}")
+        return any(any(self._policy.checkout.glob(pattern)) for pattern in patterns)
+
+    def _fill(self, source: Path, target: Path, depth: int, leave_out: Collection[str] = ()) -> None:
+        """Mirrors a folder. The small files at its top are copied, since tools rewrite their settings and locks."""
+        target.mkdir(parents=True, exist_ok=True)
+        source = real(source)
+        if depth == 0 or is_inside(source, self._hidden):
+            return
+        for entry in _entries(source):
+            path, copy = Path(entry.path), target / entry.name
+            if os.path.lexists(copy) or any(fnmatch(entry.name, pattern) for pattern in leave_out):
+                continue
+            if path in self._policy.stand_ins:
+                copy.write_bytes(self._policy.stand_ins[path])
+            elif path in self._hidden and not any(path in shown.parents for shown in self._policy.shown):
+                continue
+            elif not _copy_if_small(entry, copy):
+                _link_tree(entry, str(copy), depth - 1)
+
+
+def _source(path: Path, moved: Mapping[Cache, Path]) -> Path:
+    """Where the user has what is usually at this path in their home."""
+    for cache, folder in moved.items():
+        if path.is_relative_to(cache.path):
+            return folder / path.relative_to(cache.path)
+    return Path.home() / path
+
+
+def _entries(folder: Path | str) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as entries:
+            return list(entries)
+    except OSError:
+        return []
+
+
+def _copy_if_small(entry: os.DirEntry[str], target: Path) -> bool:
+    with suppress(OSError):
+        if entry.is_file(follow_symlinks=False) and entry.stat().st_size <= _SMALL_FILE:
+            shutil.copy(entry.path, target)
+            return True
+    return False
+
+
+def _link_tree(entry: os.DirEntry[str], target: str, depth: int) -> None:
+    """Makes `depth` levels of real folders, and links below those. Plain strings keep large caches quick."""
+    if depth == 0 or not entry.is_dir(follow_symlinks=False) or _PACKAGE_VERSION.fullmatch(entry.name):
+        os.symlink(entry.path, target)
+        return
+    os.mkdir(target)
+    for inner in _entries(entry.path):
+        _link_tree(inner, f"{target}/{inner.name}", depth - 1)
