@@ -28,7 +28,7 @@ _MOST_FILES_READ = 200
 
 
 class _Manifest(msgspec.Struct, rename="camel"):
-    name: object = None
+    name: str = ""
     main: object = None
     exports: object = None
     workspaces: object = None
@@ -125,7 +125,7 @@ def _covers(outer: _Package, inner: _Package) -> bool:
         return False
     commands = outer.commands("test")
     words = {posixpath.normpath(word.rpartition("=")[2]) for each in commands for word in each}
-    if posixpath.relpath(inner.folder, outer.folder) in words or str(inner.manifest.name) in words - {"None"}:
+    if posixpath.relpath(inner.folder, outer.folder) in words or (outer.is_workspace and inner.manifest.name in words):
         return True
     if not outer.is_workspace:
         return False
@@ -171,7 +171,7 @@ def _fit_steps(package: _Package, script: str, unfit: list[str], callers: tuple[
         if all(map(_can_use, package.scripts.reached_by(step))):
             needs_path = len(commands) == 1 and commands[0][0] not in (*MANAGERS, "cd", "node")
             steps.append(f'PATH="$PWD/node_modules/.bin:$PATH" {step}' if needs_path else step)
-        elif called and script not in callers and not is_unfit(commands[0]):
+        elif called and not {script, *callers}.intersection(called):
             steps += [each for name in called for each in _fit_steps(package, name, unfit, (*callers, script))]
         else:
             unfit.append(step)
@@ -200,24 +200,37 @@ def _scripts_before_tests(package: _Package) -> list[str]:
 
 def _tests_need_build(package: _Package) -> bool:
     """Whether the tests name output that git does not hold, by its folder or through a package's entry point."""
-    inside = [each for each in _packages(package.project) if each.folder != package.folder]
-    if package.is_workspace and any(map(_has_built_entry, inside)):
+    if package.is_workspace and any(map(_has_built_entry, _members(package))):
         return True
     outputs = [folder for folder in _OUTPUT_FOLDERS if not package.tracks(folder)]
     words = [posixpath.normpath(word) for each in package.commands("test") for word in each[1:]]
     if any(word.partition("/")[0] in outputs for word in words):
         return True
-    names = [rf"(?:\.\.?/)+{folder}(?:/[^'\"]*)?" for folder in outputs]
+    mentions = [rf"['\"](?:\.\.?/)+{folder}[/'\"]" for folder in outputs]
     if _has_built_entry(package):
-        names += [r"\.\.(?:/\.\.)*/?", re.escape(str(package.manifest.name))]
-    mention = re.compile(rf"['\"](?:{'|'.join(names)})['\"]".encode())
+        itself = rf"\.\.(?:/\.\.)*/?|{re.escape(package.manifest.name)}"
+        mentions.append(rf"(?:from|import|require)[\s(]*['\"](?:{itself})['\"]")
+    if not mentions:
+        return False
+    mention = re.compile("|".join(mentions).encode())
     prefix = "" if package.folder == "." else f"{package.folder}/"
     files = sorted(path for path in package.project.paths if path.startswith(prefix) and _TEST_FILE.search(path))
-    return bool(names) and any(mention.search(package.project.read(path) or b"") for path in files[:_MOST_FILES_READ])
+    return any(mention.search(package.project.read(path) or b"") for path in files[:_MOST_FILES_READ])
+
+
+def _members(workspace: _Package) -> list[_Package]:
+    packages = [each for each in _packages(workspace.project) if not _NOT_THE_PRODUCT.search(each.folder)]
+    return [each for each in packages if workspace.folder in (outer.folder for outer in each.lineage[1:])]
 
 
 def _has_built_entry(package: _Package) -> bool:
-    entries = re.findall(
-        r'"([^"]+\.[cm]?js)"', msgspec.json.encode([package.manifest.main, package.manifest.exports]).decode()
-    )
-    return any("*" not in entry and not package.tracks(entry) for entry in entries[:5])
+    entries = _strings_in([package.manifest.main, package.manifest.exports])
+    return any("*" not in entry and not package.tracks(entry) for entry in entries)
+
+
+def _strings_in(value: object) -> list[str]:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list):
+        return [text for each in value for text in _strings_in(each)]
+    return [value] if isinstance(value, str) else []

@@ -18,6 +18,7 @@ _WRAPPERS = (
 )  # fmt: skip
 _RUNS_NO_TESTS = {"install", "i", "add", "remove", "uninstall", "ls", "view", "why", "--version", "--help", "--init"}
 _TAKES_A_VALUE = ("--prefix", "-C", "--dir", "--cwd", "--filter", "-F", "--workspace")
+_UNFIT_LETTERS = {"tsc": "-w", "prettier": "-w", "ava": "-u", "playwright": "-u", "bun": "-u"}
 _ASSIGNMENT = re.compile(r"\w+=")
 
 
@@ -70,12 +71,9 @@ def is_unfit(words: list[str]) -> bool:
     if runner_started_by(words):
         return False
     options = {word.partition("=")[0] for word in words if not word.endswith("=false")}
-    names = programs(words)
-    if "-w" in options and ("tsc" in names or "prettier" in names):
-        return True
-    return (
-        bool(options & {"--fix", "--write", "-u", "--update-snapshots", "--watch", "--watchAll"}) or "nodemon" in names
-    )
+    unfit = {"--fix", "--write", "--update-snapshots", "--watch", "--watchAll"}
+    unfit.update(_UNFIT_LETTERS[name] for name in programs(words) if name in _UNFIT_LETTERS)
+    return bool(options & unfit) or "nodemon" in programs(words)
 
 
 class Scripts:

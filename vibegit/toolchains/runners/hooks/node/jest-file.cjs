@@ -75,7 +75,9 @@ class Listener {
       if (nodes.some((node) => this.templates.get(node))) {
         this.note(test, { family: nodes.map((node) => this.templates.get(node) ?? node.name).join(" ") });
       }
-      if (request.listOnly && !isSkipped(test, state)) {
+      if (test.failing) {
+        this.note(test, { isMeantToFail: true });
+      } else if (request.listOnly && !isSkipped(test, state)) {
         this.note(test, { isListed: true });
       }
       if (request.listOnly || !request.wants({ file: this.file, name: nameOf(test) })) {
@@ -87,7 +89,7 @@ class Listener {
   test_start({ test }) {
     if (request.stopAtFailure && this.hasFailure && test.invocations === 1) {
       test.mode = "skip";
-      this.note(test, { hadNoTurn: true });
+      this.note(test, { wasStopped: true });
     }
   }
 

@@ -77,6 +77,7 @@ function adjustGlobal(config) {
   if (request.chosen) {
     const enough = Math.max(1, Math.ceil(request.chosen.size / FILES_PER_WORKER));
     adjusted.maxWorkers = Math.min(config.maxWorkers, enough);
+    adjusted.shard = undefined;
     Object.assign(adjusted, { onlyChanged: false, onlyFailures: false, changedSince: undefined, lastCommit: false });
   }
   if (request.stopAtFailure) {
@@ -123,7 +124,8 @@ class Reporter {
   onTestFileResult({ path: file }, result) {
     for (const each of result.testResults) {
       const test = { file, name: each.fullName, family: each.vibe?.family };
-      if (journal.request.wants(test) && !each.vibe?.hadNoTurn) {
+      const hadNoTurn = each.status === "pending" && each.vibe?.wasStopped;
+      if (journal.request.wants(test) && !hadNoTurn) {
         recordTest(test, each);
       }
     }
@@ -141,7 +143,7 @@ class Reporter {
 function recordTest(test, { status, failureMessages, invocations, vibe }) {
   if (vibe?.isListed) {
     journal.record(test, "listed");
-  } else if (status === "passed") {
+  } else if (status === "passed" && !vibe?.isMeantToFail) {
     journal.recordPass(test, invocations);
   } else if (status === "failed") {
     journal.record(test, "failed", describeError(failureMessages[0] ?? ""));

@@ -30,13 +30,13 @@ class Request {
     return top ? file.slice(top.length + 1) : file;
   }
 
-  wantsFile(file) {
-    const id = this.relative(file);
-    return !this.leaveOut?.test(id) && (!this.chosen || this.chosen.has(id));
+  wantsFile(file, aliases) {
+    return !this.leavesOut({ file, aliases }) && (!this.chosen || this.chosen.has(this.relative(file)));
   }
 
   leavesOut({ file, name, aliases = [] }) {
-    return Boolean(this.leaveOut) && [`${this.relative(file)}::${name}`, ...aliases].some((id) => this.leaveOut.test(id));
+    const id = [this.relative(file), name].filter(Boolean).join("::");
+    return Boolean(this.leaveOut) && [id, ...aliases].some((each) => this.leaveOut.test(each));
   }
 
   chooses({ file, name }) {
@@ -61,6 +61,9 @@ class Journal {
         journal.write({ type: "end", passed: !journal.hasFailure && !code && !process.exitCode });
       }
     });
+    if (journal.request.isPartial) {
+      process.env.TS_NODE_LOG_ERROR = "true"; // so that a type error stops no test
+    }
     hideFromTests();
     return journal;
   }
@@ -123,6 +126,12 @@ function hideFromTests() {
   const shim = path.join(__dirname, "bin");
   const folders = (process.env.PATH ?? "").split(path.delimiter);
   process.env.PATH = folders.filter((folder) => folder !== shim).join(path.delimiter);
+  const options = (process.env.NODE_OPTIONS ?? "").replace(process.env.VIBE_NODE_PRELOAD, "").trim();
+  if (options) {
+    process.env.NODE_OPTIONS = options;
+  } else {
+    delete process.env.NODE_OPTIONS;
+  }
   delete process.env.VIBE_TESTS;
 }
 
@@ -150,10 +159,10 @@ function resolveAll(names) {
 }
 
 function preloadedFiles() {
-  const words = [...process.execArgv, ...(process.env.NODE_OPTIONS ?? "").split(" ")];
+  const words = [...process.execArgv, ...(process.env.NODE_OPTIONS ?? "").split(" ")].map((word) => word.replaceAll('"', ""));
   const parts = words.flatMap((word) => word.split(/(?<=^--[\w-]+)=/));
   const option = /^(-r|--require|--import|--(experimental-)?loader|--env-file.*|--test-global-setup|--test-reporter)$/;
   return resolveAll(parts.filter((_, place) => option.test(parts[place - 1])));
 }
 
-module.exports = { Journal, Request, describeError, mayLackFiles, preloadedFiles, resolveAll };
+module.exports = { Journal, Request, describeError, hideFromTests, mayLackFiles, preloadedFiles, resolveAll };

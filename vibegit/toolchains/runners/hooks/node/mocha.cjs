@@ -5,7 +5,7 @@ const fs = require("node:fs");
 const path = require("node:path");
 const { Journal, describeError, mayLackFiles, preloadedFiles, resolveAll } = require("./journal.cjs");
 
-const DEFINES_TESTS = /\b(describe|context|suite|it|specify|test)(\.\w+)?\s*\(/;
+const DEFINES_TESTS = /(?<![.\w])(describe|context|suite|it|specify|test)(\.\w+)?\s*\(/;
 
 let journal;
 
@@ -91,8 +91,7 @@ function takeOver(mocha, options) {
 
 // A file without tests is there for its globals or root hooks, which the chosen tests may need.
 function isSetUp(file) {
-  const { request } = journal;
-  return !request.leavesOut({ file, name: "" }) && !DEFINES_TESTS.test(fs.readFileSync(file, "utf8"));
+  return !journal.request.leavesOut({ file }) && !DEFINES_TESTS.test(fs.readFileSync(file, "utf8"));
 }
 
 async function tryToLoad(mocha, file, load) {

@@ -1,9 +1,9 @@
 // Runs in the process that `node --test` starts for one file. Skips the tests that are not wanted, and reports the rest.
 "use strict";
 
-const { writeFileSync } = require("node:fs");
+const { readFileSync, writeFileSync } = require("node:fs");
 const path = require("node:path");
-const { Journal, describeError } = require("./journal.cjs");
+const { Journal, describeError, hideFromTests } = require("./journal.cjs");
 const { accountPath, onRootTest, skip } = require("./node-test-tree.cjs");
 
 const SEPARATOR = " > ";
@@ -17,6 +17,12 @@ function ancestry(test) {
 // node wraps what a test throws.
 function describeFailure(error) {
   return describeError(error?.code === "ERR_TEST_FAILURE" ? (error.cause ?? error) : error);
+}
+
+function callerOfExit() {
+  const frames = String(new Error().stack).split("\n");
+  const place = frames.findIndex((frame) => frame.includes("process.exit ("));
+  return place < 0 ? "" : (frames[place + 1] ?? "");
 }
 
 class TestFile {
@@ -84,21 +90,17 @@ class TestFile {
 
   record(test) {
     const id = this.identify(test);
-    const { journal } = this;
-    if (test.isTodo || (test.skipped && test.passed)) {
-      if (!isSuite(test)) {
-        journal.record(id, "skipped");
-      }
-    } else if (test.passed) {
-      if (!isSuite(test)) {
-        journal.record(id, test.expectFailure ? "skipped" : "passed");
-      }
-    } else if (test.error?.failureType !== "subtestsFailed") {
+    if (!test.passed && !test.isTodo) {
       this.recordFailure(test, id);
+    } else if (!isSuite(test)) {
+      this.journal.record(id, test.skipped || test.isTodo || test.expectFailure ? "skipped" : "passed");
     }
   }
 
   recordFailure(test, id) {
+    if (test.error?.failureType === "subtestsFailed") {
+      return; // they speak for themselves
+    }
     if (isSuite(test)) {
       this.journal.record({ file: this.file }, "failed", describeFailure(test.error));
     } else if (test.error?.failureType !== "cancelledByParent") {
@@ -114,13 +116,16 @@ class TestFile {
     this.isUnloaded ||= !this.hasStarted;
   }
 
-  // `process.exit` cuts a file short, unless node itself calls it or the file's last hook does.
+  // `process.exit` cuts a file short, unless it is called by node, by the file's last hook, or by a plain script itself.
   hasReachedEnd(ranOutOfWork) {
     const { root } = this;
     if (ranOutOfWork || root?.reported) {
       return true;
     }
-    return Boolean(root?.hooks.after.some((hook) => hook.startTime !== null) && root.subtests.every((test) => test.finished));
+    if (!root) {
+      return callerOfExit().includes(this.file) && !readFileSync(this.file, "utf8").includes("node:test");
+    }
+    return root.hooks.after.some((hook) => hook.startTime !== null) && root.subtests.every((test) => test.finished);
   }
 
   account(ranOutOfWork) {
@@ -138,6 +143,7 @@ class TestFile {
 function hook() {
   const journal = new Journal(process.env.VIBE_NODE_TEST_JOURNAL);
   delete process.env.VIBE_NODE_TEST_JOURNAL;
+  hideFromTests();
   const testFile = new TestFile(journal, path.resolve(process.argv[1]));
   let ranOutOfWork = false;
   onRootTest((root, prototype) => testFile.follow(root, prototype));

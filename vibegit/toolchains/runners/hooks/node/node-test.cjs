@@ -19,6 +19,7 @@ function hook(launch) {
   const { request } = journal;
   journal.recordFiles(preloadedFiles());
   process.env.VIBE_NODE_TEST_JOURNAL = journal.file;
+  process.env.NODE_OPTIONS = launch.env.NODE_OPTIONS; // each file's process needs the preload
   if (mayLackFiles(request)) {
     // node gives up at a missing file, and with no argument it would search. This file stands in, and is skipped.
     const isMissing = (word) => !fs.existsSync(word) && !/[*?[{(]/.test(word);
@@ -51,8 +52,7 @@ function follow(journal, root, prototype) {
       const file = path.resolve(this.name);
       journal.recordFiles([file]);
       const isStopped = request.stopAtFailure && journal.hasFailure;
-      const isKnownFailure = request.leavesOut({ file, name: "", aliases: [`test::${request.relative(file)}`] });
-      if (file === __filename || isStopped || isKnownFailure || !request.wantsFile(file)) {
+      if (file === __filename || isStopped || !request.wantsFile(file, aliasesOf(file, request))) {
         skip(this);
       }
     }
@@ -70,19 +70,24 @@ function follow(journal, root, prototype) {
   };
 }
 
+function aliasesOf(file, request) {
+  return [`test::${request.relative(file)}`];
+}
+
 // Adds what the file's own process could not report. Returns whether the file had its turn to the end.
 function recordFile(journal, test) {
   const file = path.resolve(test.name);
+  const id = { file, aliases: aliasesOf(file, journal.request) };
   const account = readAccount(journal, file);
   const error = account?.error ?? test.error?.message;
   if (account?.isUnloaded && !test.passed) {
-    journal.record({ file }, "unloaded", error);
+    journal.record(id, "unloaded", error);
     return true;
   }
   if (!test.passed && !account?.hasFailure) {
-    journal.record({ file }, "failed", error);
+    journal.record(id, "failed", error);
   } else if (account?.isComplete && !account.hasTests) {
-    journal.record({ file }, "passed"); // a plain script is one test
+    journal.record(id, "passed"); // a plain script is one test
   }
   journal.hasFailure ||= Boolean(account?.hasFailure);
   return Boolean(account?.isComplete);

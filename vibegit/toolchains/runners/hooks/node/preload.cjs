@@ -6,16 +6,18 @@ const path = require("node:path");
 
 // A runner is known by a module that it loads, since many programs start one in their own process.
 const HOOKS = [
-  ["/@jest/core/build/index.js", "./jest.cjs", "hookCore"],
-  ["/mocha/lib/cli/config.js", "./mocha.cjs", "hookConfig"],
-  ["/mocha/lib/cli/run-helpers.js", "./mocha.cjs", "hookRun"],
+  [/\/@jest\/core\/build\/index\.js$/, "./jest.cjs", "hookCore"],
+  [/\/mocha\/lib\/cli\/config\.c?js$/, "./mocha.cjs", "hookConfig"],
+  [/\/mocha\/lib\/cli\/run-helpers\.c?js$/, "./mocha.cjs", "hookRun"],
+  [/\/c8\/lib\/commands\/check-coverage\.js$/, "./coverage.cjs", "hookC8"],
+  [/\/nyc\/index\.js$/, "./coverage.cjs", "hookNyc"],
 ];
 
 function watchModules(launch) {
   const load = Module.prototype.load;
   Module.prototype.load = function (filename) {
     const result = load.apply(this, arguments);
-    const hook = HOOKS.find(([ending]) => filename.endsWith(ending));
+    const hook = HOOKS.find(([pattern]) => pattern.test(filename));
     if (hook && process.env.VIBE_TESTS) {
       const [, file, name] = hook;
       require(file)[name](this, launch);

@@ -1,61 +1,70 @@
-// Runs vitest through its own API in place of its command line, so that it obeys the request, and reports what it did.
+// Runs vitest through its own API in place of its command line, so that it obeys the request.
 "use strict";
 
 const fs = require("node:fs");
 const Module = require("node:module");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
-const { Journal, describeError, preloadedFiles } = require("./journal.cjs");
-const { identify, testsIn } = require("./vitest-file.cjs");
+const { Journal, preloadedFiles } = require("./journal.cjs");
+const { aliasesOf, recordRun } = require("./vitest-results.cjs");
 
 const NEWEST_MAJOR = 5;
 const OTHER_COMMANDS = ["bench", "list", "init", "typecheck", "complete", "doctor"];
-const NO_RUN = ["help", "version", "mergeReports", "clearCache", "listTags"];
+const ASKS_ABOUT_IT = ["-h", "--help", "-v", "--version"];
+const NODE_POOLS = ["forks", "threads", "vmForks", "vmThreads"];
+const NO_RUN = ["mergeReports", "clearCache", "listTags"];
 const TYPE_TEST = /-d\.[cm]?[jt]sx?$/;
 
 function hook(launch) {
+  const script = fs.existsSync(process.argv[1]) ? fs.realpathSync(process.argv[1]) : "";
+  const installed = readInstallation(path.dirname(script));
+  if (!installed || process.argv.some((word) => ASKS_ABOUT_IT.includes(word))) {
+    return;
+  }
+  // `--import` and `--loader` take effect when node runs a main module, so one is run that calls ours.
   const { runMain } = Module;
-  Module.runMain = (...args) => {
+  Module.runMain = () => {
     Module.runMain = runMain;
-    // `--import` and `--loader` take effect when node runs a main module, so one is run that waits for ours.
+    module.exports.main = () => main(launch, script, installed);
     runMain(path.join(__dirname, "vitest-main.mjs"));
-    module.exports.main = () => main(launch, args[0] ?? process.argv[1]);
   };
 }
 
-async function main(launch, entry) {
-  const script = fs.realpathSync(entry);
-  const installed = await inspectInstallation(path.dirname(script)).catch(() => undefined);
-  if (!installed) {
+// Returns nothing unless the folder holds a version of vitest that this hook serves.
+function readInstallation(folder) {
+  try {
+    const { name, version } = JSON.parse(fs.readFileSync(path.join(folder, "package.json"), "utf8"));
+    const major = parseInt(version);
+    return name === "vitest" && major >= 1 && major <= NEWEST_MAJOR ? { folder, version } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+async function main(launch, script, installed) {
+  const command = await parseCommand(installed.folder).catch(() => undefined);
+  if (!command) {
     await import(pathToFileURL(script));
     return;
   }
-  const journal = Journal.begin("vitest", launch);
   try {
-    await run(journal, installed);
+    await run(Journal.begin("vitest", launch), installed, command);
   } catch (error) {
     console.error(error);
     process.exit(1);
   }
 }
 
-// Returns nothing for a version or a command that this hook does not serve.
-async function inspectInstallation(folder) {
-  const { name, version } = JSON.parse(fs.readFileSync(path.join(folder, "package.json"), "utf8"));
+// Returns nothing for a command that runs no tests.
+async function parseCommand(folder) {
   const words = process.argv.slice(2);
-  const asksForHelp = words.some((word) => ["-h", "--help", "-v", "--version"].includes(word));
-  if (name !== "vitest" || !(parseInt(version) >= 1 && parseInt(version) <= NEWEST_MAJOR) || asksForHelp) {
-    return undefined;
-  }
   const api = await import(pathToFileURL(path.join(folder, "dist/node.js")));
   const { filter, options } = api.parseCLI(["vitest", ...words]);
-  if (words.some((word) => OTHER_COMMANDS.includes(word) && !filter.includes(word)) || NO_RUN.some((each) => options[each])) {
-    return undefined;
-  }
-  return { folder, version, api, filter, options };
+  const isOther = words.some((word) => OTHER_COMMANDS.includes(word) && !filter.includes(word));
+  return isOther || NO_RUN.some((option) => options[option]) ? undefined : { api, filter, options };
 }
 
-async function run(journal, { folder, version, api, filter, options }) {
+async function run(journal, { folder, version }, { api, filter, options }) {
   const { request } = journal;
   Object.assign(process.env, { TEST: "true", VITEST: "true", NODE_ENV: process.env.NODE_ENV ?? "test" });
   const vitest = await api.createVitest("test", adjustOptions(options, filter, request));
@@ -70,9 +79,9 @@ async function run(journal, { folder, version, api, filter, options }) {
   vitest.runFiles = async (found, ...rest) => {
     journal.isComplete = false;
     journal.recordFiles(found.map(fileOf).filter((file) => !holdsProduct(file)));
-    const wanted = found.filter((specification) => request.wantsFile(fileOf(specification)));
+    const wanted = found.filter((each) => request.wantsFile(fileOf(each), aliasesOf(fileOf(each), vitest.config.root)));
     const result = wanted.length ? await runFiles.call(vitest, wanted, ...rest) : undefined;
-    recordRun(journal, vitest, wanted.map(fileOf));
+    recordRun(journal, vitest, vitest.config.shard ? [] : wanted.map(fileOf));
     return result;
   };
   try {
@@ -110,7 +119,7 @@ function adjustOptions({ exclude, ...given }, filter, request) {
 
 function adjustConfig(config, request, runner) {
   config.snapshotOptions.updateSnapshot = "none";
-  if (!config.runner && !config.browser?.enabled) {
+  if (!config.runner && !config.browser?.enabled && NODE_POOLS.includes(config.pool)) {
     config.runner = runner;
   }
   if (request.isPartial || request.leaveOut) {
@@ -122,7 +131,7 @@ function adjustConfig(config, request, runner) {
     config.typecheck.enabled &&= [...(request.chosen?.keys() ?? [])].some((file) => TYPE_TEST.test(file));
   }
   if (request.chosen) {
-    Object.assign(config, { changed: false, related: undefined });
+    Object.assign(config, { changed: false, related: undefined, shard: undefined });
   }
   if (request.stopAtFailure) {
     config.bail = 1;
@@ -162,67 +171,6 @@ function fileOf(specification) {
 
 function holdsProduct(file) {
   return !/\.(test|spec)\./.test(file) && fs.readFileSync(file, "utf8").includes("import.meta.vitest");
-}
-
-function recordRun(journal, vitest, expected) {
-  const files = vitest.state.getFiles();
-  const reached = new Set(files.filter((file) => file.result || file.mode === "skip").map((file) => file.filepath));
-  const turns = files.map((file) => recordFile(journal, file, rootOf(vitest, file)));
-  const isStopped = journal.hasFailure && vitest.config.bail > 0;
-  journal.isComplete = isStopped || (turns.every(Boolean) && expected.every((file) => reached.has(file)));
-  for (const error of vitest.config.dangerouslyIgnoreUnhandledErrors ? [] : vitest.state.getUnhandledErrors()) {
-    journal.hasFailure = true;
-    if (error?.VITEST_TEST_PATH) {
-      journal.record({ file: error.VITEST_TEST_PATH }, "failed", describeError(error));
-    }
-  }
-}
-
-function rootOf(vitest, file) {
-  const project = vitest.projects.find((each) => (each.config.name || "") === (file.projectName || ""));
-  return (project ?? vitest).config.root;
-}
-
-// Returns whether each of its tests had its turn.
-function recordFile(journal, file, root) {
-  const tests = testsIn(file);
-  let isWhole = true;
-  for (const { task, suites } of tests) {
-    const test = identify(task, suites, root);
-    if (journal.request.wants(test) && !recordTest(journal, test, task, suites)) {
-      isWhole = false;
-    }
-  }
-  const error = firstError(file);
-  if (error) {
-    journal.record({ file: file.filepath }, tests.length ? "failed" : "unloaded", describeError(error));
-  }
-  return isWhole;
-}
-
-// Of a file or a suite in it, as opposed to one of a test.
-function firstError(suite) {
-  const inner = suite.tasks.filter((task) => task.tasks).map(firstError);
-  return [suite.result?.errors?.[0], ...inner].find(Boolean);
-}
-
-function recordTest(journal, test, task, suites) {
-  const state = task.result?.state;
-  const suiteError = suites.map((suite) => suite.result?.errors?.[0]).find(Boolean);
-  if (task.meta?.vibeListed) {
-    journal.record(test, "listed");
-  } else if (state === "pass") {
-    journal.recordPass(test, (task.result.retryCount ?? 0) + 1);
-  } else if (state === "fail") {
-    journal.record(test, "failed", describeError(task.result.errors?.[0] ?? ""));
-  } else if (suiteError && task.meta?.vibeDue) {
-    journal.record(test, "failed", describeError(suiteError));
-  } else if (state === "skip" || task.mode === "skip" || task.mode === "todo") {
-    journal.record(test, "skipped");
-  } else {
-    return false;
-  }
-  return true;
 }
 
 module.exports = { hook };
