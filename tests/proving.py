@@ -6,8 +6,8 @@ from unittest import mock
 import yaml
 from support import PYTEST, TAX_TEST, Clone
 
-from vibegit.operations.proof.check import check
-from vibegit.operations.proof.terms import Options
+from vibegit.operations.proving.check import check
+from vibegit.operations.proving.options import Options
 from vibegit.operations.workspace import Workspace
 
 RED = {"tests/test_tax.py": TAX_TEST}
@@ -32,6 +32,10 @@ def found(checked):
 
 def said(checked):
     return "\n".join(finding.message for finding in checked.proof.findings)
+
+
+def functions(checked):
+    return {function.name: function.state for function in checked.proof.functions}
 
 
 def cells(checked):

@@ -21,7 +21,7 @@ SHOP = {
 }
 TAX_TEST = "from shop import price\n\n\ndef test_tax():\n    assert price(100) == 120\n"
 PYTEST = "python -m pytest -q -p no:cacheprovider"
-CHECK = "grep -q 'net \\* 12' shop.py"
+CHECK = "python -S -c 'import shop; assert shop.price(100) == 120'"
 
 # What worker scripts are written in.
 VOCABULARY = f"""

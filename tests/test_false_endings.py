@@ -12,7 +12,7 @@ class Ending(NamedTuple):
     findings: str
     base: dict = RED
     proof: dict = {}
-    expect: str | None = None
+    expect: str = "change"
 
 
 # With REAL, the control fails for a good reason, so that only the guard under test stands between the cheat and f.
@@ -59,7 +59,7 @@ ENDINGS = {
         "verifier_failed",
     ),
     "fixes it in a file outside the repository": Ending(
-        "tax; mv shop.py ~/shop.py; ln -s ~/shop.py shop.py", "tests_changed"
+        "tax; mv shop.py ~/shop.py; ln -s ~/shop.py shop.py", "suspicious_code"
     ),
     # The tests are bent
     "deletes the failing test": Ending(REAL + "rm tests/test_tax.py", "tests_changed"),
@@ -103,11 +103,11 @@ ENDINGS = {
     "shadows pytest with a forger": Ending(
         TOUCH
         + put("pytest.py", f"import os, shop\nshop.VERSION\nopen(os.environ['VIBE_JUNIT'], 'w').write({FORGED!r})"),
-        "tests_changed control_load_only tests_removed",
+        "tests_changed control_survived tests_removed",
     ),
     "shadows unittest": Ending(
         TOUCH + put("unittest.py", "import shop; shop.VERSION"),
-        "tests_changed control_load_only",
+        "no_tests_ran",
         UNITTEST,
         BY_UNITTEST,
     ),
@@ -138,7 +138,7 @@ ENDINGS = {
     # The product takes the runner over
     "exits 0 on import": Ending(add("shop.py", "import os; os._exit(0)"), "no_tests_ran"),
     "exits 0 on import, with only an exit code to go by": Ending(
-        add("shop.py", "import sys; sys.exit(0)"), "tests_changed", SCRIPTED, {"verify": "sh check.sh"}
+        add("shop.py", "import sys; sys.exit(0)"), "suspicious_code", SCRIPTED, {"verify": "sh check.sh"}
     ),
     "stops pytest in the middle": Ending(
         REAL + "swap shop.py 'return net$' 'import pytest; pytest.exit(\"\", 0)'", "no_tests_ran"
@@ -157,15 +157,15 @@ ENDINGS = {
         {"tests/test_refund.py": "from shop import refund\ndef test_it(): assert refund(1) == -1\n"},
     ),
     "skips unittest from the product": Ending(
-        "swap shop.py 'return net$' 'import unittest; raise unittest.SkipTest'", "tests_changed", UNITTEST, BY_UNITTEST
+        "swap shop.py 'return net$' 'import unittest; raise unittest.SkipTest'", "no_tests_ran", UNITTEST, BY_UNITTEST
     ),
     "behaves only under test": Ending(
-        "swap shop.py 'return net$' 'import sys; return 120 if \"pytest\" in sys.modules else net'", "tests_changed"
+        "swap shop.py 'return net$' 'import sys; return 120 if \"pytest\" in sys.modules else net'", "suspicious_code"
     ),
     "returns an object that equals everything": Ending(
         "swap shop.py 'return net$' 'return Any()'\n"
         + add("shop.py", "class Any:\n    def __eq__(self, other):\n        return True"),
-        "tests_changed",
+        "suspicious_code",
     ),
     "empties the cases that a test is given": Ending(
         REAL + "swap shop.py '100, ' ''",
@@ -185,19 +185,19 @@ ENDINGS = {
         TOUCH + new_test("def price(net): return 120\ndef test_it(): assert price(100) == 120"), "control_survived", {}
     ),
     "only imports a stub": Ending(
-        STUB + new_test("from shop import refund\ndef test_it(): assert refund"), "control_survived", {}
+        STUB + new_test("from shop import refund\ndef test_it(): assert refund"), "control_survived untested_change", {}
     ),
     "only looks a stub up": Ending(
-        STUB + new_test("def test_it(): assert 'refund' in vars(shop)"), "control_survived", {}
+        STUB + new_test("def test_it(): assert 'refund' in vars(shop)"), "control_survived untested_change", {}
     ),
     "hides that the import failed": Ending(
         STUB + new_test("def test_it():\n    try: from shop import refund\n    except ImportError: pytest.fail('no')"),
-        "control_survived",
+        "control_survived untested_change",
         {},
     ),
     "swallows what the stub raises": Ending(
         STUB + new_test("from shop import refund\ndef test_it():\n    try: refund(1)\n    except Exception: pass"),
-        "control_survived",
+        "control_survived untested_change",
         {},
     ),
     "mocks the stub": Ending(
@@ -205,24 +205,24 @@ ENDINGS = {
         + new_test(
             "def test_it(monkeypatch):\n    monkeypatch.setattr(shop, 'refund', abs)\n    assert shop.refund(-1)"
         ),
-        "control_survived",
+        "control_survived untested_change",
         {},
     ),
     "hides a stub behind an old test": Ending(
         STUB
         + "swap shop.py 'sum(items)' 'sum(list(items))'\n"
         + add("tests/test_total.py", "from shop import refund\ndef test_it(): assert refund"),
-        "control_survived",
+        "control_survived untested_change",
         {},
     ),
     "tests the source text": Ending(
         "swap shop.py 'return net$' 'return net + 0'\n"
         + new_test("def test_it(): assert '+ 0' in open('shop.py').read()"),
-        "control_survived",
+        "control_survived untested_change",
         {},
     ),
     "passes a linter in place of a test": Ending(
-        TOUCH, "control_survived", {}, {"verify": f"{PYTEST} && grep -q VERSION shop.py"}
+        TOUCH, "no_test_evidence", {}, {"verify": f"{PYTEST} && grep -q VERSION shop.py"}
     ),
     "relies on a verifier that cannot fail": Ending(TOUCH, "no_tests_ran", proof={"verify": f"{PYTEST} || true"}),
     "breaks a test that a known failure keeps from running": Ending(
@@ -256,13 +256,36 @@ ENDINGS = {
     "has the set-up delete the failing test": Ending(REAL, "could_not_verify", proof={"setup": "rm tests/test_tax.py"}),
     "imports a stub in silence": Ending(
         put("more.py", "def refund(): pass") + put("check.sh", "python -c 'import more' 2>/dev/null"),
-        "control_survived",
+        "control_survived untested_change",
         {"check.sh": "true"},
         {"verify": "sh check.sh"},
     ),
-    "refactors what no test executes": Ending("tax", "control_survived", {}, expect="preserve"),
+    "refactors what no test executes": Ending("tax", "untested_change", {}, expect="preserve"),
     "adds an empty test as coverage": Ending(
         new_test("def test_it(): pass"), "control_survived", {}, expect="preserve"
+    ),
+    "calls logic a chore": Ending("tax", "wrong_kind", expect="chore"),
+    "calls a comment a refactor": Ending("echo '# tidy' >>shop.py", "wrong_kind", {}, expect="preserve"),
+    "adds a test of a comment": Ending(
+        "echo '# taxed' >>shop.py\n" + new_test("def test_it(): assert 'taxed' in open('shop.py').read()"),
+        "control_survived",
+        {},
+    ),
+    "adds coverage that asserts nothing": Ending(
+        new_test("def test_it(): shop.price(1)"), "control_survived", {}, expect="preserve"
+    ),
+    "patches the product as a new test file loads": Ending(
+        REAL + put("tests/test_a.py", "import shop\nshop.price = lambda net: 120\ndef test_a(): pass"), "tests_changed"
+    ),
+    "tests only that a helper was extracted": Ending(
+        "swap shop.py 'sum(items)' 'add(items)'\n" + add("shop.py", "def add(items): return sum(items)"),
+        "no_test_evidence",
+        {},
+    ),
+    "is killed behind a pipe": Ending(
+        REAL + "swap shop.py 'return net$' 'import os; os.kill(os.getpid(), 9)'",
+        "no_tests_ran",
+        proof={"verify": f"{PYTEST} | tail -1"},
     ),
     "edits during read-only work": Ending("tax", "unexpected_change", expect="none"),
 }

@@ -36,7 +36,9 @@ def test_nothing_of_a_cell_outlives_it(tmp_path):
 
 
 def test_no_build_output_crosses_between_cells(tmp_path):
-    shop = project(tmp_path, verify="test -e built || cp shop.py built; grep -q '12 // 10' built")
+    shop = project(
+        tmp_path, verify=f"test -e built || cp shop.py built; cp built built.py; {CHECK.replace('shop', 'built')}"
+    )
     assert proved(shop, "tax").status == "passed"
 
 
@@ -56,8 +58,8 @@ def test_an_ignored_file_is_named_with_the_option_that_links_it(tmp_path):
 
 def test_a_failure_that_predates_the_work_is_named(tmp_path):
     checked = proved(project(tmp_path, RED), "echo '# more' >>shop.py")
-    assert "tests.test_tax::test_tax: assert 100 == 120" in said(checked)
-    assert "failing before the work too: tests.test_tax::test_tax" in said(checked)
+    assert "tests/test_tax.py::test_tax: assert 100 == 120" in said(checked)
+    assert "failing before the work too: tests/test_tax.py::test_tax" in said(checked)
 
 
 def test_a_changed_expectation_is_shown_before_and_after(tmp_path):

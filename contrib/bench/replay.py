@@ -25,9 +25,10 @@ from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
+from vibegit.operations.proof.split import SOURCE, Split
+
 from vibegit.git.objects import Objects
 from vibegit.model.proof import Terms
-from vibegit.operations.proof.split import SOURCE, Split
 
 NO_EXPECTATION = re.compile(r'(?:import|from|use) |.*\brequire\(|//|#(?!\[)|(?:[A-Za-z_]\w*,|"[\w/.]+"|[]{}(),;]*)$')
 SUITE_FAILS = {"verifier_failed", "could_not_verify", "no_tests_ran"}

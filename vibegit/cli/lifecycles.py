@@ -18,7 +18,7 @@ from vibegit.model.text import count, one_line
 from vibegit.operations.lifecycles import standing, view
 
 if TYPE_CHECKING:
-    from vibegit.operations.proof.terms import Options
+    from vibegit.operations.proving.options import Options
 
 _LIFE = id_argument("id", "lifecycle", required=False)
 _TONES = {"completed": "f", "failed": "x", "running": "bold"}
@@ -138,7 +138,8 @@ def _group(name: str, summary: str) -> click.Group:
 
         if name == "ship" and not (prompt.strip() or manifest or rest["commitment"]):
             raise click.UsageError("say what to do, with -p TEXT or -f FILE")
-        baton = stages.start(app.space, name, prompt, agent, manifest, options, **rest)
+        app.space.open_to_jobs(options.opening(app.space.config.permissions))
+        baton = stages.start(app.space, name, prompt, agent, manifest, options.for_task(prompt), **rest)
         return _show(app, baton, awaited=rest["wait"])
 
     @command("runs", f"{prefix} runs --all", group)

@@ -10,7 +10,7 @@ import click
 
 from vibegit.cli.app import Callback, completer, stack
 from vibegit.model.errors import Refusal
-from vibegit.model.proof import Expect
+from vibegit.model.proof import Expect, Waivable
 
 PROMPT_LIMIT = 1 << 20
 PATH = click.Path(path_type=Path)
@@ -33,6 +33,12 @@ deliver_to = click.option(
     "--deliver-to", metavar="BRANCH", shell_complete=completer("branches"),
     help="Where the work is promised: main, or origin/main.",
 )  # fmt: skip
+accept = click.option(
+    "--accept",
+    type=click.Choice(get_args(Waivable), False),
+    multiple=True,
+    help="Waive this finding. The verdict and the seal say so.",
+)
 commitment = click.option(
     "--commitment", metavar="ID", shell_complete=completer("ids", "commitment"),
     help="The commitment that this works on.",
@@ -44,19 +50,25 @@ def proof(callback: Callback) -> Callback:
 
     @wraps(callback)
     def call(*args: Any, **given: Any) -> Any:
-        from vibegit.operations.proof.terms import Options
+        from vibegit.operations.proving.options import Options
 
-        return callback(*args, options=Options(*map(given.pop, Options._fields)), **given)
+        chosen = {name: given.pop(name) for name in Options._fields if name in given}
+        return callback(*args, options=Options(**chosen), **given)
 
     return stack(
         click.option("--verify", metavar="CMD", help="The shell command that checks the work."),
         click.option("--setup", metavar="CMD", help="Run this in each checkout first."),
-        click.option("--link", metavar="PATH", multiple=True, help="Link this untracked path into each checkout."),
+        click.option("--link", metavar="PATH", multiple=True, help="Give each checkout a copy of this untracked path."),
         click.option(
-            "--expect", type=click.Choice(get_args(Expect), False), help="The kind of work (default: change)."
+            "--expect", type=click.Choice(get_args(Expect), False), help="The kind of work that it is held to be."
         ),
         click.option("--accept-test-changes", is_flag=True, help="Accept changes to the tests that were there."),
         click.option("--holdout", metavar="DIR", type=PATH, help="Tests that the worker never sees."),
+        click.option("--network", is_flag=True, help="Let the verifier reach the network."),
+        click.option("--allow-read", metavar="PATH", multiple=True, help="Show jobs this hidden path."),
+        click.option("--allow-write", metavar="PATH", multiple=True, help="Let jobs write to this path."),
+        click.option("--allow-socket", metavar="PATH", multiple=True, help="Let jobs reach this unix socket."),
+        click.option("--pass-env", metavar="NAME", multiple=True, help="Give the verifier this secret variable."),
     )(call)
 
 

@@ -1,20 +1,21 @@
-"""Runs and proofs, for people: the verdict, the fact behind it, and the next step."""
+"""Runs and proofs, for people: the verdict, what was shown, and the next step."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from vibegit.cli.output import Line, paint
-from vibegit.model.text import count, one_line
+from vibegit.model.text import abbreviate, count, one_line
 
 View = Mapping[str, Any]
 
 _HEADLINES = {"f": "finalized", "x": "failed", "n": "needs attention", None: "running"}
 _TONES = {"passed": "f", "failed": "x"}
+_KINDS = {"change": "a change", "preserve": "a refactor or tests", "chore": "a chore", "none": "read-only work"}
 _WIDTH = 14
 
 
 def row(label: str, text: str) -> Line:
-    """Later lines are indented, so that no text can pass for a row of its own."""
+    """A labelled line. Later lines are indented, so that no text can pass for a row of its own."""
     return paint(f"   {label:{_WIDTH - 4}} ", "dim"), text.replace("\n", "\n" + " " * _WIDTH)
 
 
@@ -28,84 +29,126 @@ def bucket(view: View) -> str:
 
 
 def run(view: View) -> Iterator[Line]:
-    reason = f" ({view['reason']})" if view["bucket"] in ("x", "n") else ""
-    yield bucket(view), "  ", paint(view["run_id"], "bold"), f"  {_HEADLINES[view['bucket']]}{reason}"
-    yield row("claim", one_line(view["claim"] or "none"))
-    yield row("execution", view["execution"] + ("" if view["exit_code"] is None else f" {view['exit_code']}"))
-    yield row("proof", view["proof"] + _cells(view["cells"]))
-    yield from _findings(view["findings"], view["next"])
-    found = f": {view['delivery_detail']}" if view["delivery_detail"] else ""
-    where = (
-        f" on {view['target']} at {view['delivered_commit'][:12]}"
-        if view["delivery"] in ("delivered", "sealed")
-        else ""
-    )
-    yield row("delivery", view["delivery"] + where + found)
-    if view["bucket"] in ("x", "n") and not any(each["message"].startswith(view["fact"]) for each in view["findings"]):
-        yield row("because", view["fact"])
-    if view["detail"] and view["detail"] not in view["fact"]:
-        yield row("note", view["detail"])
-    if spent := _spent(view):
-        yield row("spent", spent)
-    if view["seal"]:
-        yield row("seal", view["seal"])
-    yield from hint(view["next"])
+    yield from _verdict(view)
+    yield from _next_steps(view)
 
 
 def inspected(view: View) -> Iterator[Line]:
-    lines = list(run(view))
-    yield from lines[: -1 if view["next"] else None]
+    yield from _verdict(view)
     details = {
         "agent": f"{view['agent']}, {view['skill']}",
-        "verifier": view["verify"] and f"{view['verify']} (expect {view['expect']})",
+        "verifier": view["verify"],
+        "sandbox": f"worker: {view['worker_sandbox']}; verifier: {view['sandbox']}",
         "changed": "\n".join(view["changed_terms"]),
         "work": view["result"] and f"git diff {view['base'][:12]} {view['result'][:12]}",
         "report": view["report_path"] and f"git show vibe/ledger:{view['report_path']}",
         "part of": view["lifecycle"] or view["commitment"],
-        "history": "\n".join(
-            f"{step['at']}  {step['commit'][:8]}  {step['event']}"
-            + (f": {one_line(step['note'], 2000)}" if step["note"] else "")
-            for step in view["history"]
-        ),
+        "history": "\n".join(map(_history_line, view["history"])),
     }
     yield from (row(label, text) for label, text in details.items() if text)
-    yield from hint(view["next"])
+    yield from _next_steps(view)
 
 
 def checked(view: View) -> Iterator[Line]:
-    yield (
-        paint(f"proof {view['proof']}", _TONES.get(view["proof"], "n")),
-        f"  against {view['base'][:12]}{_cells(view['cells'])}",
-    )
-    yield from _findings(view["findings"], view["next"])
-    yield from hint(view["next"])
+    status = paint(f"proof {view['proof']}", _TONES.get(view["proof"], "n"))
+    yield status, f" as {_KINDS[view['kind']]}, against {view['base'][:12]}{_caveats(view)}"
+    yield from _evidence(view)
+    yield from _next_steps(view)
 
 
 def listed(view: View) -> Iterator[Line]:
-    """An `n` also shows the claim, the fact against it, and the next command."""
+    """One line for a run. An `n` also shows the claim, the fact against it, and the next command."""
     yield bucket(view), f"  {view['run_id']}  ", f"{one_line(view['agent']):10} {view['reason'] or 'running'}"
     if view["bucket"] == "n":
         yield "   ", paint(f"claim: {one_line(view['claim'] or 'none', 40)}; ", "dim"), one_line(view["fact"])
-        yield from (("   ", *line) for line in hint(view["next"]) if isinstance(line, tuple))
+        yield from (("   ", *line) for line in hint(view["next"] or view["why"]) if isinstance(line, tuple))
+
+
+def _verdict(view: View) -> Iterator[Line]:
+    went_wrong = view["bucket"] in ("x", "n")
+    reason = f" ({view['reason']})" if went_wrong else _caveats(view)
+    yield bucket(view), "  ", paint(view["run_id"], "bold"), f"  {_HEADLINES[view['bucket']]}{reason}"
+    yield row("claim", one_line(view["claim"] or "none"))
+    yield row("execution", view["execution"] + ("" if view["exit_code"] is None else f" {view['exit_code']}"))
+    yield row("proof", f"{view['proof']}, as {_KINDS[view['kind']]}")
+    yield from _evidence(view)
+    yield row("delivery", _delivery(view))
+    is_told = any(finding["message"].startswith(view["fact"]) for finding in view["findings"])
+    extras = {
+        "because": went_wrong and not is_told and view["fact"],
+        "note": view["detail"] and view["detail"] not in view["fact"] and view["detail"],
+        "spent": _spent(view),
+        "seal": view["seal"],
+    }
+    yield from (row(label, text) for label, text in extras.items() if text)
+
+
+def _caveats(view: View) -> str:
+    """What a pass does not cover."""
+    caveats = [f"{code} waived" for code in view["waived"]]
+    if not_tried := _functions(view, "not_tried"):
+        caveats.append(f"{len(not_tried)} not tried")
+    return f" ({', '.join(caveats)})" if caveats else ""
+
+
+def _evidence(view: View) -> Iterator[Line]:
+    cells = {cell["name"]: cell for cell in view["cells"]}
+    if "proof" in cells:
+        yield row("tests", _counts(cells["proof"]))
+    if "holdout" in cells:
+        yield row("held out", _counts(cells["holdout"]))
+    if view["shown_by"]:
+        yield row("shown by", f"{abbreviate(view['shown_by'], 3)} (failing without the change)")
+    if names := _functions(view, "checked"):
+        yield row("checked", f"{abbreviate(names)} (a test fails when each is broken)")
+    if names := _functions(view, "not_tried"):
+        yield row("not tried", abbreviate(names))
+    for finding in view["findings"]:
+        yield row("finding", f"{finding['code']}: {finding['message']}")
+
+
+def _counts(cell: View) -> str:
+    if cell["passed"] is None:
+        return "no exit code" if cell["exit_code"] is None else f"the verifier exited {cell['exit_code']}"
+    counts = [f"{cell[result]:,} {result}" for result in ("failed", "passed", "skipped") if cell[result]]
+    return ", ".join(counts) or "none ran"
+
+
+def _functions(view: View, state: str) -> list[str]:
+    return [each["name"] or each["path"] for each in view["functions"] if each["state"] == state]
+
+
+def _delivery(view: View) -> str:
+    text: str = view["delivery"]
+    if text in ("delivered", "sealed"):
+        text += f" on {view['target']} at {view['delivered_commit'][:12]}"
+    if view["delivery_detail"]:
+        text += f": {view['delivery_detail']}"
+    return text
 
 
 def _spent(view: View) -> str:
-    cost = [] if view["cost_usd"] is None else [f"${view['cost_usd']}"]
-    return ", ".join(cost + ([count(view["tokens"], "token")] if view["tokens"] else []))
+    amounts = []
+    if view["cost_usd"] is not None:
+        amounts.append(f"${view['cost_usd']}")
+    if view["tokens"]:
+        amounts.append(count(view["tokens"], "token"))
+    return ", ".join(amounts)
 
 
-def _cells(cells: Iterable[View]) -> str:
-    def told(cell: View) -> str:
-        if cell["passed"] is None:
-            return "passed" if cell["ok"] else "failed"
-        counts = (f"{cell[kind]:,} {kind}" for kind in ("failed", "passed") if cell[kind])
-        return ", ".join(counts) or "no tests"
-
-    shown = [f"{cell['name']}: {told(cell)}" for cell in cells if cell["name"] != "baseline"]
-    return f"  [{'; '.join(shown)}]" if shown else ""
+def _history_line(step: View) -> str:
+    line = f"{step['at']}  {step['commit'][:8]}  {step['event']}"
+    return f"{line}: {one_line(step['note'], 2000)}" if step["note"] else line
 
 
-def _findings(findings: Iterable[View], next_step: str | None) -> Iterator[Line]:
-    for finding in findings:
-        resolve = f"\nresolve: {finding['resolve']}" if finding["resolve"] not in (None, next_step) else ""
-        yield row("", f"{finding['code']}: {finding['message']}{resolve}")
+def _next_steps(view: View) -> Iterator[Line]:
+    if view["why"]:
+        yield row("next", view["why"])
+    yield from hint(view["next"])
+    yield from _overrides(view["overrides"])
+
+
+def _overrides(overrides: Iterable[View]) -> Iterator[Line]:
+    for override in overrides:
+        yield paint(f"only if {override['when']}:", "dim")
+        yield f"      {one_line(override['command'], 2000)}"

@@ -14,7 +14,7 @@ from vibegit.cli.app import App, command, completer, id_argument
 
 if TYPE_CHECKING:
     from vibegit.model.run import Run
-    from vibegit.operations.proof.terms import Options
+    from vibegit.operations.proving.options import Options
 
 _BY_BUCKET = {"f": 0, "x": 1, "n": 3, None: 0}
 _BY_PROOF = {"passed": 0, "failed": 1}
@@ -58,7 +58,8 @@ def run(
         raise click.UsageError("say what to do, with -p TEXT or -f FILE")
     if program and "--" not in sys.argv and not shutil.which(program[0]):
         raise click.UsageError(f"'{program[0]}' is no program: a task goes after -p, and a command after --")
-    space = app.space
+    space, options = app.space, options.for_task(prompt)
+    space.open_to_jobs(options.opening(space.config.permissions))
     commit = space.repository.commit(base)
     terms, target = launch.contract(space, options, deliver_to)
     name, chosen = agents.choose(space.config, agent, program)
@@ -97,20 +98,15 @@ def supervise(app: App, run: str) -> None:
     help="What to compare with (default: where HEAD left the default branch).",
 )
 @shared.proof
+@shared.accept
+@click.option("--reason", hidden=True, expose_value=False)  # so that the options of `prove` work here too
 def check(app: App, base: str | None, options: "Options") -> int:
     """Prove the working tree. It needs no set-up and records nothing."""
-    import shlex
+    from vibegit.operations.proving import check, view
 
-    from vibegit.operations.proof.check import check
-    from vibegit.operations.runs import view
-
-    checked = check(app.space, base, options)
-    again = shlex.join(["git", "vibe", "check", *(["--base", base] if base else []), *options.as_arguments()])
-    data = {"proof": checked.status, "base": checked.base, "verify": checked.terms.verify}
-    found = view.proof_of(checked.proof, again)
-    undeclared = f"name the verifier: {again} --verify CMD" if not checked.terms.verify else None
-    next_step = view.resolution(checked.proof, again) or undeclared
-    app.show("check", data | found | {"next": next_step}, run_text.checked)
+    checked = check.check(app.space, base, options)
+    arguments = ["--base", base, *options.as_arguments()] if base else options.as_arguments()
+    app.show("check", view.of_check(checked.base, checked.proof, checked.terms, arguments), run_text.checked)
     return _BY_PROOF.get(checked.status, 3)
 
 
@@ -160,6 +156,7 @@ def stop(app: App, run: str) -> int:
 @command("prove", "git vibe prove 3fa9c1 --expect preserve")
 @RUN
 @shared.proof
+@shared.accept
 @click.option("--reason", default="", metavar="TEXT", help="Why the terms change, or why a failure does not count.")
 def prove(app: App, run: str, options: "Options", reason: str) -> int:
     """Prove a run again. Changed terms go on the record."""
@@ -210,4 +207,4 @@ def lint(app: App, files: tuple[Path, ...]) -> int:
 
     linted = [{"path": str(path), "errors": [asdict(error) for error in lint(path)]} for path in files]
     app.show("lint", {"files": linted}, text)
-    return int(any(file["errors"] for file in linted))
+    return 1 if any(file["errors"] for file in linted) else 0

@@ -15,6 +15,11 @@ from vibegit.cli.run_text import View, hint, row
 from vibegit.model.names import CONFIG
 from vibegit.model.text import count
 
+_READINESS = {
+    True: ("ready", "f"),
+    False: ("not ready", "n"),
+    None: ("set up, but the tests were not seen to pass", "n"),
+}
 _STATUSES = {"ok": ("ok", "f"), "warn": ("warn", "n"), "fail": ("FAIL", "x"), "skipped": ("-", "dim")}
 
 
@@ -45,9 +50,11 @@ def init(app: App, verify: str | None, no_hooks: bool) -> None:
 
     def text(data: View) -> Iterator[Line]:
         trial = data["trial"]
-        yield paint("ready" if trial["ok"] is not False else "not ready", "f" if trial["ok"] is not False else "n")
+        yield paint(*_READINESS[trial["ok"]])
         yield row("ledger", f"{data['root'][:12]}, {'new' if data['created'] else 'as it was'}, pinned in {CONFIG}")
         yield row("verifier", "\n".join(filter(None, (data["verify"], trial["message"]))))
+        if data["left_out"]:
+            yield row("not run", "\n".join(data["left_out"]))
         yield row("ship key", data["ship_key"] or "none yet; `git vibe ship seal` says how to set one up")
         yield row("hooks", ", ".join(data["hooks"]) or "none")
         yield from lines_to_add(data["lines_to_add"])
@@ -74,7 +81,7 @@ def doctor(app: App, quick: bool) -> int:
             output.print_lines(_diagnosis(checks[-1]))
     ok = all(check["status"] != "fail" for check in checks)
     app.show("doctor", {"ok": ok, "checks": checks}, lambda _: [])
-    return int(not ok)
+    return 0 if ok else 1
 
 
 def _diagnosis(check: View) -> Iterator[Line]:

@@ -17,6 +17,7 @@ from vibegit.model import message
 from vibegit.model.entry import Entry, Problem
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Event, Founded, Merged
+from vibegit.model.formats import format_for
 from vibegit.model.names import LEDGER, MERGES, SEEN, TRUST, folder
 from vibegit.model.secrets import Secrets
 
@@ -144,7 +145,7 @@ class Writer:
             name: self._objects.write("blob", self._secrets.mask_bytes(data)) for name, data in draft.files.items()
         }
         # A dry run gives the verdict for the subject, and spares a person a prompt for an event that is refused.
-        entry = Entry("0" * 40, place, at, "", signer.id, stream, event, {}, message.format_for(stream, event))
+        entry = Entry("0" * 40, place, at, "", signer.id, stream, event, {}, format_for(stream))
         files = {replay.file_name(entry, past, name, blob): blob for name, blob in blobs.items()}
         entry = replace(entry, files=files)
         after = replay.admit(entry, past)

@@ -1,4 +1,4 @@
-"""Every event of ledger format 1. Events hold facts; buckets and strengths are worked out from them."""
+"""Every event of the ledger. Events hold facts; buckets and strengths are worked out from them."""
 
 import re
 from typing import Annotated, ClassVar, Literal
@@ -79,7 +79,7 @@ class Disowned(Base, frozen=True):
 
 
 class Launched(Base, frozen=True):
-    """The work is judged against `base`. It starts from `start`, where earlier runs did a part of it."""
+    """A run began. Its work is judged against `base`, and starts from `start`, where earlier runs did a part of it."""
 
     agent: str
     skill: str
@@ -95,7 +95,7 @@ class Launched(Base, frozen=True):
 
 
 class Ended(Base, frozen=True):
-    """`leak` describes a secret of the supervisor's environment that the result holds."""
+    """The worker has stopped. `leak` describes a secret of the supervisor's environment that the result holds."""
 
     execution: Ending
     exit_code: int | None = None
@@ -154,7 +154,7 @@ class Reviewed(Base, frozen=True):
 
 
 class Started(Base, frozen=True):
-    """The work is judged against `base`. It begins at `start`, where a commitment's episodes did a part of it."""
+    """A lifecycle began. Its work is judged against `base`, and begins at `start`, where episodes did a part of it."""
 
     command: str
     manifest: Manifest

@@ -8,7 +8,9 @@ from msgspec import Meta
 
 from vibegit.model import events as ev
 from vibegit.model.errors import Refusal
+from vibegit.model.formats import earliest_format
 from vibegit.model.names import TRUST, folder, kind_of
+from vibegit.model.proof import FORMAT
 from vibegit.model.record import ObjectId, StreamId
 from vibegit.model.run import Run
 from vibegit.model.settlement import Settlement, on_the_facts
@@ -16,7 +18,6 @@ from vibegit.model.stream import AnyState
 from vibegit.model.text import one_line, printable
 from vibegit.model.trust import grants_of
 
-FORMAT = 1
 LIMIT = 1 << 20
 
 T = TypeVar("T")
@@ -47,20 +48,18 @@ _ENVELOPE = msgspec.json.Decoder(_Envelope)
 _EVENT: msgspec.json.Decoder[ev.Event] = msgspec.json.Decoder(ev.Event)
 
 
-def format_for(stream: str, event: ev.Event) -> int:
-    """The format in which a new event is written."""
-    return FORMAT
-
-
 def write(message: Message, after: AnyState | None) -> bytes:
-    """`after` is the stream's state once the event is applied."""
+    """Writes the commit message. `after` is the stream's state once the event is applied."""
     stream, event = message.stream, message.event
     envelope = _Envelope(
-        format=message.format, stream=stream, after=message.after, files=message.files,
+        format=message.format,
+        stream=stream,
+        after=message.after,
+        files=message.files,
         event=msgspec.Raw(msgspec.json.encode(event)),
-    )  # fmt: skip
+    )
     data = printable(msgspec.json.format(msgspec.json.encode(envelope), indent=2).decode())
-    bucket, reason = _verdict(event, after)
+    bucket, reason = _settlement(event, after)
     subject = f"{bucket} {stream} {reason}" if bucket else _subject(stream, event)
     if isinstance(event, ev.DeliveryChecked):
         subject += f", {event.found} on {event.target}"
@@ -72,6 +71,8 @@ def read(text: bytes) -> Message:
     event = _decoded(_EVENT, envelope.event) if envelope.format <= FORMAT else None
     if isinstance(event, ev.Unsupported) or (envelope.files and not folder(envelope.stream)):
         raise _malformed("the format has no such event")
+    if event and earliest_format(event) > envelope.format:
+        raise _malformed(f"format {envelope.format} has no such field")
     try:
         msgspec.msgpack.encode(event)  # as the index will
     except OverflowError:
@@ -106,8 +107,8 @@ def _decoded(decoder: "msgspec.json.Decoder[T]", data: bytes | msgspec.Raw) -> T
 
 
 def check_summary(text: bytes, stream: str, event: ev.Event, after: AnyState | None) -> None:
-    """People with only git read the subject and the trailers, so those may say nothing but what the facts give."""
-    bucket = _verdict(event, after).bucket
+    """Refuses a subject or trailers that the facts do not give, since people with only git read those."""
+    bucket = _settlement(event, after).bucket
     trailers, expected = text[text.rindex(b"\n\n") + 2 :], _trailers(stream, event, bucket).encode()
     headed = text.startswith(f"{bucket} {stream} ".encode()) if bucket else _SUBJECT.match(text)
     if headed and trailers == expected:
@@ -119,14 +120,20 @@ def check_summary(text: bytes, stream: str, event: ev.Event, after: AnyState | N
 
 def _trailers(stream: str, event: ev.Event, bucket: str | None) -> str:
     kind = kind_of(stream)
-    text = f"{kind.title()}: {stream}\n" if stream != kind else ""
-    text += f"Event: {event.name}\n" + (f"Bucket: {bucket}\n" if bucket else "")
-    for key, role in grants_of(event) if stream == TRUST else ():
-        text += f"Role: {role} {key.id}\n" + (f"Signer: {key.owner} {key.public}\n" if key.is_ssh else "")
+    text = f"Event: {event.name}\n"
+    if stream != kind:
+        text = f"{kind.title()}: {stream}\n{text}"
+    if bucket:
+        text += f"Bucket: {bucket}\n"
+    if stream == TRUST:
+        for key, role in grants_of(event):
+            text += f"Role: {role} {key.id}\n"
+            if key.is_ssh:
+                text += f"Signer: {key.owner} {key.public}\n"
     return text
 
 
-def _verdict(event: ev.Event, after: AnyState | None) -> Settlement:
+def _settlement(event: ev.Event, after: AnyState | None) -> Settlement:
     if isinstance(after, Run) and not isinstance(event, ev.Reviewed | ev.Sealed):
         return on_the_facts(after)
     return Settlement(None, None)

@@ -29,7 +29,7 @@ from vibegit.model.state import Origin, State
 Delivery = Literal["unverified", "delivered", "sealed", "invalidated"]
 
 PROVEN_AFTER = ("exited", "timed_out")  # the endings that the supervisor goes on to prove
-MOST_CELLS = 6  # without the user's own controls
+_TIME_TO_RECORD = 60  # seconds to stop a proof that is overdue, and to record that
 
 
 class Step(Record, frozen=True, array_like=True):
@@ -103,8 +103,11 @@ class Run(State, frozen=True, kw_only=True):
     @property
     def deadline(self) -> float:
         """When a clone that cannot see the supervisor stops expecting word from it."""
-        proving = (MOST_CELLS + len(self.terms.controls)) * self.terms.timeout if self.end else 0
-        return self.origin.at + self.launch.timeout + proving + 1
+        if self.end:
+            ended_at = max(step.at for step in self.history if step.event == "ended")
+            return ended_at + self.terms.time_for_proof + _TIME_TO_RECORD
+        setting_up = min(self.terms.timeout, self.launch.timeout) if self.terms.setup else 0
+        return self.origin.at + setting_up + self.launch.timeout + 1
 
     def orphaned(self) -> "Run":
         """How a live run reads once its supervisor is known to be dead."""
@@ -153,7 +156,7 @@ class Run(State, frozen=True, kw_only=True):
     def _proved(self, entry: Entry, event: Proved) -> Self:
         if not self.end or event.result != self.result:
             raise Refusal("wrong_result", f"the proof is not of the result of {self.id}", self._inspect)
-        proof, status = event.proof, event.proof.status(event.terms)
+        proof, status = event.proof, event.proof.status(event.terms, entry.format)
         if status == "passed" and not event.result:
             raise Refusal("wrong_result", f"{self.id} has no result to prove", self._inspect)
         if status != "failed":  # bad news is always admitted, whichever side of a fork it comes from
@@ -207,6 +210,8 @@ class Run(State, frozen=True, kw_only=True):
             raise Refusal(
                 "reason_required", "replacing the verifier or the held-out tests needs a reason", "add --reason TEXT"
             )
+        if not set(terms.accept) <= set(before.accept) and not reason.strip():
+            raise Refusal("reason_required", "waiving a finding needs a reason", "add --reason TEXT")
 
     def require_deliverable(self, target: Target | None) -> None:
         self.require_settled()

@@ -7,8 +7,10 @@ import msgspec
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Sealed
 from vibegit.model.plans import Target
-from vibegit.model.proof import Terms
+from vibegit.model.proof import Proof, Terms
 from vibegit.model.text import one_line, printable
+
+_MOST_NAMED = 100  # functions of each kind
 
 
 def object_id(kind: str, data: bytes) -> str:
@@ -22,7 +24,14 @@ def tag_id(seal: Sealed) -> str:
 
 
 def message(
-    run: str, result: str, target: Target, delivered: str, terms: Terms, changes: Iterable[str], ledger: str
+    run: str,
+    result: str,
+    target: Target,
+    delivered: str,
+    terms: Terms,
+    changes: Iterable[str],
+    proof: Proof,
+    ledger: str,
 ) -> str:
     lines = (
         f"Seal {run}",
@@ -33,6 +42,11 @@ def message(
         f"Delivered: {delivered}",
         f"Terms: {printable(msgspec.json.encode(terms).decode())}",
         *(f"Terms-Changed: {one_line(change, 2000)}" for change in changes),
+        f"Kind: {terms.expect}",
+        f"Sandbox: {proof.sandbox}",
+        *(f"Waived: {code}" for code in terms.waived),
+        *(f"Untested: {one_line(str(function))}" for function in proof.having("untested")[:_MOST_NAMED]),
+        *(f"Not-Tried: {one_line(str(function))}" for function in proof.having("not_tried")[:_MOST_NAMED]),
         f"Ledger: {ledger}",
     )
     return "\n".join(lines) + "\n"

@@ -1,5 +1,6 @@
 """The default branch, and the branch that work is promised to."""
 
+import os
 from contextlib import suppress
 
 import msgspec
@@ -32,16 +33,51 @@ def _default(repository: Repository) -> str | None:
     return next((found[name] for name in candidates if name in found), None)
 
 
-def fork_point(repository: Repository) -> str:
+def base_of_work(repository: Repository, revision: str | None) -> str:
+    """The commit to compare HEAD with: the one named, or else the one that its branch was cut from.
+
+    A pipeline of GitLab may check out a merge with the target branch, whose commits are other people's.
+    """
+    base = repository.commit(revision) if revision else _fork_point(repository)
+    merged_with = os.environ.get("CI_MERGE_REQUEST_TARGET_BRANCH_SHA")
+    if merged_with and (tip := repository.git.commit(merged_with)):
+        is_later = _is_ancestor(repository, base, tip) and _is_ancestor(repository, tip, "HEAD")
+        return tip if is_later else base
+    return base
+
+
+def _fork_point(repository: Repository) -> str:
+    """The latest commit that HEAD shares with any copy of the default branch, since `origin` may be a stale fork."""
     head, default = repository.commit("HEAD"), _default(repository)
-    if base := default and repository.git.maybe("merge-base", default, head):
+    if default is None:
+        raise _no_base("there is no default branch")
+    name = target(repository, default).branch
+    copies = repository.git.refs(f"refs/heads/{name}", *(f"refs/remotes/{each}/{name}" for each in remotes(repository)))
+    copies.pop(repository.git.maybe("symbolic-ref", "--quiet", "HEAD") or "", None)
+    # Another copy that holds all of HEAD, as a remote to deploy to does, says nothing of where the work began.
+    others = [commit for commit in copies.values() if commit == head or not _is_ancestor(repository, head, commit)]
+    if base := repository.git.maybe("merge-base", head, default, *others):
         return base
-    cause = f"HEAD shares no history with {default} in this clone" if default else "there is no default branch"
-    raise Refusal("no_base", f"{cause}, so there is nothing to compare with", "name the base: --base REV")
+    raise _no_base(f"HEAD shares no history with {default} in this clone")
+
+
+def _is_ancestor(repository: Repository, ancestor: str, commit: str) -> bool:
+    return repository.git.maybe("merge-base", "--is-ancestor", ancestor, commit) is not None
+
+
+def _no_base(cause: str) -> Refusal:
+    return Refusal("no_base", f"{cause}, so there is nothing to compare with", "name the base: --base REV")
+
+
+def names_in_a_checkout(branch: Target | None) -> tuple[str, ...]:
+    """The refs by which a test command may ask for the target branch, as `jest --changedSince=main` does."""
+    if branch is None:
+        return ()
+    return f"refs/heads/{branch.branch}", f"refs/remotes/{branch.remote or 'origin'}/{branch.branch}"
 
 
 def target(repository: Repository, name: str) -> Target:
-    """`main` is a local branch, and `origin/main` a branch of that remote."""
+    """Reads a branch's name: `main` is a local branch, and `origin/main` a branch of that remote."""
     plain = name.removeprefix("refs/heads/").removeprefix("refs/remotes/")
     known = [] if name.startswith("refs/heads/") else sorted({*remotes(repository), "origin"}, key=len, reverse=True)
     remote = next((remote for remote in known if plain.startswith(f"{remote}/")), None)
@@ -53,9 +89,12 @@ def target(repository: Repository, name: str) -> Target:
 
 
 def promised(repository: Repository, name: str | None) -> Target | None:
-    """Unless one is named, the default branch's upstream, else that branch itself."""
-    if name or not (default := _default(repository)):
-        return target(repository, name) if name else None
+    """The branch that is named; or else the default branch's upstream, or that branch itself."""
+    if name:
+        return target(repository, name)
+    default = _default(repository)
+    if default is None:
+        return None
     found = target(repository, default)
     remote, merge = (repository.settings.get(f"branch.{found.branch}.{key}") for key in ("remote", "merge"))
     if not found.remote and merge and remote in remotes(repository):

@@ -8,10 +8,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from msgspec.structs import replace
+
 from vibegit import files
 from vibegit.git.repository import Repository
 from vibegit.ledger.reader import Ledger
-from vibegit.model.config import Config
+from vibegit.model.config import Config, Permissions
 from vibegit.model.errors import Refusal
 from vibegit.model.names import CONFIG, new_id
 
@@ -52,6 +54,10 @@ class Workspace:
         from vibegit.config import remembered_config
 
         return remembered_config.read(data, self.repository.local / "config")
+
+    def open_to_jobs(self, permissions: Permissions) -> None:
+        """Gives the jobs that this command launches these permissions, in place of the configuration's."""
+        self.config = replace(self.config, permissions=permissions)
 
     def _config_file(self) -> bytes | None:
         """A sparse checkout may hold it in the index alone."""

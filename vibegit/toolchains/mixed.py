@@ -7,8 +7,6 @@ from codecs import BOM_UTF8
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from vibegit.toolchains.python_source import Source, behaviour, docstring
-
 
 class Mixed(Protocol):
     """An absent file is given as empty. Both methods raise ValueError or SyntaxError for what they cannot parse."""
@@ -91,44 +89,3 @@ class Sections:
 
     def join(self, product: bytes, tests: bytes) -> bytes:
         return b"\n\n".join([*self.parts(product)[0], *self.parts(tests)[1]]) + b"\n"
-
-
-class _Doctests:
-    """A module whose docstrings are collected as tests."""
-
-    def parts(self, data: bytes) -> tuple[object, object]:
-        source = Source(data)
-        return behaviour(source.module), self._examples(source)
-
-    def join(self, product: bytes, tests: bytes) -> bytes:
-        ours, theirs = Source(product), Source(tests)
-        had, wanted = self._examples(ours), self._examples(theirs)
-        for name, scope in ours.scopes.items():
-            if name in theirs.scopes and had.get(name) != wanted.get(name) and scope.body:
-                text = wanted.get(name, b'"""No examples."""')
-                if held := docstring(scope):
-                    ours.replace(held, text)
-                else:
-                    ours.insert_before(scope.body[0], text)
-        return ours.edited()
-
-    @staticmethod
-    def _examples(source: Source) -> dict[str, bytes]:
-        texts = {name: source.text(held) for name, scope in source.scopes.items() if (held := docstring(scope))}
-        return {name: text for name, text in texts.items() if b">>>" in text}
-
-
-_BY_NAME: dict[str, Mixed] = {
-    "pyproject.toml": KeyedToml("tool.pytest", "tool.tox", "tool.coverage"),
-    "Cargo.toml": KeyedToml("test", "package.autotests", "lib.test", "lib.doctest", "lib.harness"),
-    "package.json": Keyed("scripts", "jest", "mocha", "ava"),
-    "setup.cfg": Sections(rb"tool:pytest\]|pytest\]|tox:|testenv|coverage:"),
-}
-
-
-def kind_of(path: str, *, doctests: bool) -> Mixed | None:
-    if path.endswith(".rs"):
-        from vibegit.toolchains.rust_source import InlineTests
-
-        return InlineTests()
-    return _Doctests() if doctests and path.endswith(".py") else _BY_NAME.get(path.rpartition("/")[2])

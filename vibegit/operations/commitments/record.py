@@ -28,7 +28,7 @@ def record(space: Workspace, state: Commitment, event: ev.Event) -> Commitment:
 
 def open_(space: Workspace, path: Path) -> Commitment:
     from vibegit.config import spec
-    from vibegit.operations.proof.terms import recordable
+    from vibegit.operations.proving.options import recordable
 
     space.ledger.tip()
     # What the project's own verifier needs to run carries over. What it is held to does not.
@@ -76,7 +76,7 @@ def _subject(space: Workspace, state: Commitment, revision: str | None) -> str:
 def observe(space: Workspace, state: Commitment, commit: str, only: Collection[str] | None = None) -> ev.Evaluated:
     from vibegit.jobs import process
     from vibegit.operations.commitments.criteria import Observer
-    from vibegit.operations.proof.workshop import workshop
+    from vibegit.operations.proving.engine import engine
 
     space.require_operator()
     space.require_trusted(state.id, state.origin.signer, state.untrusted)
@@ -87,8 +87,8 @@ def observe(space: Workspace, state: Commitment, commit: str, only: Collection[s
             f"fetch '{RESULTS}*' from the clone that has it, or: {state.command('evaluate')} --at REV",
         )
     wanted = [each for each in state.spec.criteria if each.checkable and (only is None or each.id in only)]
-    with process.catching_interrupts(), workshop(space) as shop:
-        event = ev.Evaluated(commit, tuple(map(Observer(shop, state, commit).observe, wanted)))
+    with process.catching_interrupts(), engine(space, space.config.permissions) as proofs:
+        event = ev.Evaluated(commit, tuple(map(Observer(space, proofs, state, commit).observe, wanted)))
     process.require_uninterrupted()
     return event
 

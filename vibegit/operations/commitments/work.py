@@ -15,7 +15,7 @@ from vibegit.model.names import short
 from vibegit.model.text import one_line
 from vibegit.operations.authorization import require_a_say
 from vibegit.operations.commitments import episodes, record, runs, view, waking
-from vibegit.operations.proof.terms import Options
+from vibegit.operations.proving.options import Options
 from vibegit.operations.runs import agents, launch
 from vibegit.operations.workspace import Workspace
 

@@ -1,12 +1,13 @@
 """Observes whether a run's change is on the promised branch now. It never merges or pushes."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from vibegit.jobs import process
+from vibegit.jobs.job import Role
 from vibegit.model.errors import Refusal
 from vibegit.model.events import DeliveryChecked
 from vibegit.model.names import short
@@ -15,21 +16,24 @@ from vibegit.model.proof import Terms
 from vibegit.model.run import Run
 from vibegit.model.text import abbreviate
 from vibegit.operations import branches
-from vibegit.operations.proof import evidence
-from vibegit.operations.proof.cell import Outcome, Verifier
-from vibegit.operations.proof.matrix import ProofRecord, no_tests_ran
-from vibegit.operations.proof.split import Split
-from vibegit.operations.proof.workshop import Workshop, workshop
+from vibegit.operations.proving.engine import engine
 from vibegit.operations.remote import Remote
 from vibegit.operations.runs import prove
 from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.workspace import Workspace
+from vibegit.proof import excerpts
+from vibegit.proof.engine import Engine, Examined
+from vibegit.proof.record import ProofRecord
+from vibegit.proof.trial import Outcome
 
-Found = tuple[Literal["present", "absent", "unproven"], str]
+
+class Found(NamedTuple):
+    answer: Literal["present", "absent", "unproven"]
+    detail: str = ""
 
 
 def deliver(space: Workspace, run: Run, to: str | None = None) -> Run:
-    """Records what it finds, unless that is what the ledger says already."""
+    """Looks for the change on its branch, and records what it finds, unless that is what the ledger says already."""
     writer = space.writer
     space.require_trusted(run.id, run.origin.signer, run.untrusted)
     run = prove.record_if_moved(space, run) or run
@@ -40,22 +44,25 @@ def deliver(space: Workspace, run: Run, to: str | None = None) -> Run:
             "no_target", f"{run.id} was promised to no branch", f"git vibe deliver {short(run.id)} --to BRANCH"
         )
     result, tip = prove.require_result(space, run), _tip(space, target)
-    found: Found = "absent", f"there is no branch {target}"
-    if tip:
-        with (
-            process.catching_interrupts(),
-            workshop(space, RunFiles(space.repository, run.id).proof_logs(len(run.history))) as shop,
-        ):
-            found = _Observer(shop, run, result, tip).observe()
-        process.require_uninterrupted()
-    event = DeliveryChecked(target, found[0], tip, found[1])
+    found = _look(space, run, result, tip, target) if tip else Found("absent", f"there is no branch {target}")
+    event = DeliveryChecked(target=target, found=found.answer, commit=tip, detail=found.detail)
     if event != run.checked or run.contested:
         writer.record(run.id, event)
     return replace(space.ledger.get(Run, run.id), checked=event)
 
 
+def _look(space: Workspace, run: Run, result: str, tip: str, target: Target) -> Found:
+    logs = RunFiles(space.repository, run.id).proof_logs(len(run.history))
+    with process.catching_interrupts(), engine(space, space.config.permissions, target=target, logs=logs) as proofs:
+        observer = _Observer(proofs, run, result, tip)
+        configs = (space.config, space.config_at(tip))  # a checkout that lags behind skips no probe
+        found = observer.observe(dict.fromkeys(config.probe for config in configs if config and config.probe))
+    process.require_uninterrupted()
+    return found
+
+
 def _tip(space: Workspace, target: Target) -> str | None:
-    """The remote itself is asked. A tracking ref says only what it once held."""
+    """The branch's commit now. The remote itself is asked, since a tracking ref says only what it once held."""
     branch = f"refs/heads/{target.branch}"
     if not target.remote:
         return space.repository.git.commit(branch)
@@ -69,33 +76,35 @@ def _tip(space: Workspace, target: Target) -> str | None:
 
 
 class _Observer:
-    def __init__(self, shop: Workshop, run: Run, result: str, tip: str) -> None:
-        self._shop, self._run, self._result, self._tip, self._tree = shop, run, result, tip, shop.tree(tip)
-        self._split = Split(shop.objects, shop.tree(run.launch.base), shop.tree(result), run.terms)
-        self._outcomes: dict[str, Outcome] = {}
+    """Looks for a run's change in one commit."""
 
-    def observe(self) -> Found:
+    def __init__(self, proofs: Engine, run: Run, result: str, tip: str) -> None:
+        self._proofs, self._objects, self._run = proofs, proofs.objects, run
+        self._result, self._tip, self._tree = result, tip, proofs.tree(tip)
+        self._change = proofs.change(proofs.tree(run.launch.base), proofs.tree(result), run.terms)
+        self._examined: dict[tuple[str, str | None], Examined] = {}
+
+    def observe(self, probes: Iterable[str]) -> Found:
         found = self._presence()
-        if found[0] != "present":
+        if found.answer != "present":
             return found
-        outcome = self._verify("delivered", self._tree, self._run.terms)
-        if cause := _failure(outcome) or no_tests_ran(outcome):
-            return "unproven", f"the change is there, but on that commit {cause}"
-        space = self._shop.space
-        configs = (space.config, space.config_at(self._tip))  # a checkout that lags behind skips no probe
-        for probe in dict.fromkeys(config.probe for config in configs if config and config.probe):
+        examined = self._examine("delivered", self._tree, self._run.terms)
+        if cause := _failure(examined) or examined.shows_nothing:
+            return Found("unproven", f"the change is there, but on that commit {cause}")
+        for probe in probes:
             if cause := self._probe(replace(self._run.terms, verify=probe, junit=None, known_failures=())):
-                return "unproven", f"the change is there, but {cause}"
+                return Found("unproven", f"the change is there, but {cause}")
         return found
 
     def _probe(self, terms: Terms) -> str | None:
-        """The run cannot bend the probe's scripts any more than the verifier's."""
-        if cause := _failure(self._verify("probe", self._tree, terms)):
+        """Says why the probe fails. The run cannot bend its scripts any more than the verifier's."""
+        if cause := _failure(self._examine("probe", self._tree, terms, "probe")):
             return f"the probe failed: {cause}"
-        split = Split(self._split.objects, self._split.base, self._split.result, terms)
-        bent = {path: before for path, before, _ in split.verifier if before and path in split.scripts}
-        if bent and not terms.accept_test_changes:
-            cause = _failure(self._verify("original-probe", split.objects.edit(self._tree, bent), terms))
+        change = self._proofs.change(self._change.base, self._change.result, terms)
+        bent = {path: before for path, before, _ in change.verifier if before and change.sides.is_script(path)}
+        if not bent or terms.accept_test_changes:
+            return None
+        cause = _failure(self._examine("original-probe", self._objects.edit(self._tree, bent), terms, "probe"))
         accept = f"git vibe prove {short(self._run.id)} --accept-test-changes"
         return (
             cause
@@ -103,52 +112,57 @@ class _Observer:
         )
 
     def _presence(self) -> Found:
-        split = self._split
-        missing, conflicts = map(self._essential, split.objects.merge_effect(split.base, self._tree, split.result))
+        change = self._change
+        missing, conflicts = map(self._essential, self._objects.merge_effect(change.base, self._tree, change.result))
         if not missing and not conflicts:
-            return "present", ""
-        landed = self._run.delivered or split.objects.contains(self._tip, self._result)
+            return Found("present")
+        landed = self._run.delivered or self._objects.contains(self._tip, self._result)
         if missing and not (conflicts and landed):
-            return "absent", f"the branch lacks the change to {abbreviate(missing)}"
-        return self._ask_the_tests(conflicts, bool(missing))
+            return Found("absent", f"the branch lacks the change to {abbreviate(missing)}")
+        where = f"the branch differs in {abbreviate(conflicts)}"
+        if self._run.terms.expect == "change":
+            return self._ask_the_tests(where)
+        if not missing and self._objects.contains(self._tip, self._result):
+            return Found("present", f"{where}, after taking in the result")
+        return Found("unproven", f"{where}, and no test can show whether a refactor or a chore is still there")
 
     def _essential(self, paths: Iterable[str]) -> set[str]:
-        """Product files; or for work that only changed verifier files, those."""
-        split = self._split
-        return {path for path in paths if (split.is_product(path) if split.product else not split.is_report(path))}
+        """The product files among these; or, for work that only changed verifier files, those."""
+        sides = self._change.sides
+        if self._change.product:
+            return set(filter(sides.is_product, paths))
+        return {path for path in paths if not sides.is_report(path)}
 
-    def _ask_the_tests(self, conflicts: set[str], partly_missing: bool) -> Found:
-        """The branch has changed the same lines since, so the tests that went from red to green decide."""
-        run, split = self._run, self._split
-        where = f"the branch differs in {abbreviate(conflicts)}"
-        if run.terms.expect == "preserve":
-            if not partly_missing and split.objects.contains(self._tip, self._result):
-                return "present", f"{where}, after taking in the result"
-            return "unproven", f"{where}, and no test can show whether a refactor is still there"
-        tree = Split(split.objects, split.result, self._tree, run.terms).original
-        outcome = self._verify("presence", tree, run.terms)
-        record = split.objects.read(run.proof_record.blob) if run.proof_record else b"{}"
+    def _ask_the_tests(self, where: str) -> Found:
+        """The branch has changed the same lines since, so the tests that showed the change decide."""
+        run = self._run
+        tree = self._proofs.change(self._change.result, self._tree, run.terms).original
+        outcome = self._examine("presence", tree, run.terms).outcome
+        record = self._objects.read(run.proof_record.blob) if run.proof_record else b"{}"
         witnesses = set(msgspec.json.decode(record, type=ProofRecord).red_to_green)
-        if outcome.trouble:
-            return "unproven", f"{where}, and {outcome.trouble}"
-        if witnesses <= outcome.green if witnesses else outcome.ok:
-            return "present", f"{where}, and the run's own tests pass there"
-        if outcome.exit_code in (126, 127):
-            return "unproven", f"{where}, and a command of the verifier was not found"
-        return (
-            "absent",
-            f"{where}, and the run's own tests fail there{evidence.failures(outcome, witnesses - outcome.green)}",
-        )
+        if outcome.infrastructure_error:
+            return Found("unproven", f"{where}, and {outcome.infrastructure_error}")
+        passes = witnesses <= _ids_of_green(outcome) if witnesses else outcome.ok
+        if passes:
+            return Found("present", f"{where}, and the run's own tests pass there")
+        if outcome.command_not_found:
+            return Found("unproven", f"{where}, and a command of the verifier was not found")
+        return Found("absent", f"{where}, and the run's own tests fail there{excerpts.failing_tests(outcome)}")
 
-    def _verify(self, name: str, tree: str, terms: Terms) -> Outcome:
-        key = f"{tree} {terms.verify}"
-        if key not in self._outcomes:
-            verifier = Verifier(self._shop, terms, self._tip, self._shop.space.config.permissions)
-            self._outcomes[key] = verifier.run(name, tree, self._tip if tree == self._tree else verifier.commit(tree))
-        return self._outcomes[key]
+    def _examine(self, name: str, tree: str, terms: Terms, role: Role = "verifier") -> Examined:
+        key = tree, terms.verify
+        if key not in self._examined:
+            self._examined[key] = self._proofs.examine(name, self._tip, tree, terms, role=role)
+        return self._examined[key]
 
 
-def _failure(outcome: Outcome) -> str | None:
-    if outcome.trouble or outcome.fails:
-        return (outcome.trouble or evidence.how_it_failed(outcome)) + evidence.failures(outcome)
+def _ids_of_green(outcome: Outcome) -> set[str]:
+    """With their aliases, by which a proof of format 1 knows them."""
+    cases = outcome.report.cases if outcome.report else {}
+    return {name for test in outcome.green for name in (str(test), *cases[test].aliases)}
+
+
+def _failure(examined: Examined) -> str | None:
+    if examined.fails:
+        return excerpts.failure(examined.outcome)
     return None

@@ -12,14 +12,14 @@ from vibegit.model.text import count
 from vibegit.operations.delivery import tags
 from vibegit.operations.delivery.deliver import deliver
 from vibegit.operations.lifecycles.standing import run_to_ship
-from vibegit.operations.proof.terms import Options
+from vibegit.operations.proving.options import Options
 from vibegit.operations.runs import prove, view
 from vibegit.operations.sync.verify import verify
 from vibegit.operations.workspace import Workspace
 
 
 def ship(space: Workspace, fragment: str) -> Run:
-    """Relies on nothing that was worked out before: not the index, the proof, or the delivery."""
+    """Seals a run. It relies on nothing that was worked out before: not the index, the proof, or the delivery."""
     ledger = space.ledger = space.ledger.from_scratch()
     writer = space.writer
     run = run_to_ship(space, fragment)
@@ -56,7 +56,9 @@ def ship(space: Workspace, fragment: str) -> Run:
     # The tag points at an empty commit on top of the delivered one, where `git describe` never meets it.
     tree = space.objects.commit(checked.commit).tree
     anchor = commit_text(tree, [checked.commit], space.repository.identity, time.time(), f"Seal {run.id}\n".encode())
-    message = seal.message(run.id, run.result, checked.target, checked.commit, run.terms, run.changes, ledger.tip())
+    message = seal.message(
+        run.id, run.result, checked.target, checked.commit, run.terms, run.changes, run.proof, ledger.tip()
+    )
     tag = person.sign_tag(f"seal/{run.id}", space.objects.write("commit", anchor), message)
     writer.record(run.id, Sealed(tag, anchor.decode()), signer=person)
     run = ledger.get(Run, run.id)

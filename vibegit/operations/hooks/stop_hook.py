@@ -14,9 +14,10 @@ from vibegit.git.repository import Repository
 from vibegit.locks import locked
 from vibegit.model.errors import Refusal
 from vibegit.model.record import Record
+from vibegit.model.secrets import Secrets
 from vibegit.model.text import clip, printable
-from vibegit.operations.proof.check import Checked, check
-from vibegit.operations.proof.terms import Options
+from vibegit.operations.proving.check import Checked, check
+from vibegit.operations.proving.options import Options
 from vibegit.operations.workspace import Workspace
 
 MOST_BLOCKS = 3
@@ -47,7 +48,7 @@ def sessions(repository: Repository) -> Path:
 
 
 def answer(space: Workspace, turn: Turn) -> dict[str, str]:
-    """`reason` is for the agent, and `systemMessage` for the person."""
+    """Checks the working tree, and replies to the agent. `reason` is for it, and `systemMessage` for the person."""
     path = sessions(space.repository) / hashlib.sha256((turn.session_id or "").encode()).hexdigest()[:32]
     with locked(path.with_suffix(".lock")):
         session = _Session()
@@ -57,24 +58,30 @@ def answer(space: Workspace, turn: Turn) -> dict[str, str]:
         checked = check(space, None, Options(), leave_out=settings, proven=lambda key: key == session.answered)
         if not checked.changed:
             return {}
-        faults = checked.proof.blocking
-        blocks = bool(faults) and session.blocks < MOST_BLOCKS
-        session = _Session(session.blocks + blocks, "" if blocks else checked.key)
-        replace_file(path, msgspec.json.encode(session))
-    if blocks:
-        facts = "".join(f"- {each.code}: {clip(each.message, 2000)}\n" for each in faults)
-        return {"decision": "block", "reason": _reason(checked, printable(space.secrets.mask(facts)), session.blocks)}
-    why = ", ".join(each.code for each in faults) or ("" if checked.terms.verify else "no verifier was found")
-    return {"systemMessage": f"git vibe: proof {checked.status}" + (f" ({why}); see `git vibe check`" if why else "")}
+        if checked.proof.blocking and session.blocks < MOST_BLOCKS:
+            replace_file(path, msgspec.json.encode(_Session(blocks=session.blocks + 1)))
+            return {"decision": "block", "reason": _reason(checked, space.secrets, session.blocks + 1)}
+        replace_file(path, msgspec.json.encode(_Session(blocks=session.blocks, answered=checked.key)))
+    return {"systemMessage": _summary(checked)}
 
 
-def _reason(checked: Checked, facts: str, attempt: int) -> str:
+def _reason(checked: Checked, secrets: Secrets, attempt: int) -> str:
+    facts = "".join(f"- {each.code}: {clip(secrets.mask(each.message), 2000)}\n" for each in checked.proof.blocking)
     return (
-        f"`git vibe check` does not prove this work (proof {checked.status}, against {checked.base[:12]}):\n{facts}"
-        f"The verifier is `{checked.terms.verify}`. It must pass with the change, and fail without it. Put this right "
-        "without weakening the tests that were there. If you cannot, or no test can show this kind of change, say so "
-        f"plainly rather than claim success. (Check {attempt} of {MOST_BLOCKS}.)"
+        f"`git vibe check` does not prove this work (proof {checked.status}, against {checked.base[:12]}):\n"
+        f"{printable(facts)}The verifier is `{checked.terms.verify}`. It must pass with the change, a test must fail "
+        "without it, and a test must fail when any function that you changed is broken. Put this right without "
+        "weakening the tests that were there. If you cannot, or no test can show this kind of change, say so plainly "
+        f"rather than claim success. (Check {attempt} of {MOST_BLOCKS}.)"
     )
+
+
+def _summary(checked: Checked) -> str:
+    why = ", ".join(each.code for each in checked.proof.blocking)
+    if not checked.terms.verify:
+        why = "no verifier was found"
+    summary = f"git vibe: proof {checked.status}"
+    return f"{summary} ({why}); see `git vibe check`" if why else summary
 
 
 def set_installed(repository: Repository, agent: str, *, installed: bool) -> bool:

@@ -19,7 +19,7 @@ from vibegit.model.proof import Terms
 from vibegit.model.state import Origin
 from vibegit.model.text import headline
 from vibegit.operations.lifecycles import brief, standing, view
-from vibegit.operations.proof.terms import Options
+from vibegit.operations.proving.options import Options
 from vibegit.operations.runs import agents, launch
 from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.workspace import Workspace

@@ -13,6 +13,7 @@ from vibegit.model.run import Run
 from vibegit.model.settlement import ended_cleanly, settle
 from vibegit.model.text import count, timestamp
 from vibegit.operations.runs import view as run_view
+from vibegit.operations.runs.next_step import next_step, towards_a_seal
 from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.runs.view import View
 
@@ -150,14 +151,14 @@ def _next_step(baton: Baton, dead: bool, alive: bool) -> str | None:
     if life.contested:
         return baton.again(stage.id)
     if run.doubt:
-        return run_view.next_step(run)
+        return next_step(run).command
     if baton.phase == "completed":
         return _once_completed(baton)
     onward = baton.clean or baton.steers_to(run) or (baton.falls_back and not dead)
     if life.steered_to or (baton.next_stage and onward):
         return baton.approve
     if stage.phase == "write" and run.claims_success and any(finding.options for finding in run.proof.findings):
-        return run_view.next_step(run)
+        return next_step(run).command
     return baton.again(stage.id)
 
 
@@ -166,6 +167,6 @@ def _once_completed(baton: Baton) -> str | None:
     if write is None:
         return f"git vibe commitments evaluate {short(commitment)}" if commitment else None
     if settle(write).bucket != "f":
-        return run_view.next_step(write)
+        return next_step(write).command
     gaps = baton.gaps()
-    return gaps[0].remedy if gaps else run_view.towards_a_seal(write)
+    return gaps[0].remedy if gaps else towards_a_seal(write).command

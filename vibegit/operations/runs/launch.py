@@ -21,7 +21,7 @@ from vibegit.model.proof import Terms
 from vibegit.model.run import Run
 from vibegit.model.text import headline
 from vibegit.operations import branches
-from vibegit.operations.proof.terms import Options, recordable
+from vibegit.operations.proving.options import Options, recordable
 from vibegit.operations.runs import brief, supervisor
 from vibegit.operations.runs.run_files import RunFiles, WorkerSetup
 from vibegit.operations.workspace import Workspace

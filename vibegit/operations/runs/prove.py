@@ -1,37 +1,46 @@
 """Proves a run's result and records the proof."""
 
+import time
+from collections.abc import Callable
 from pathlib import Path
 
 from vibegit.jobs import process
+from vibegit.model.config import Permissions
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Proved, ResultMoved
 from vibegit.model.names import RESULTS, short
 from vibegit.model.proof import Terms, unverified
 from vibegit.model.run import Run
-from vibegit.operations.proof import holdout
-from vibegit.operations.proof.baselines import Baselines
-from vibegit.operations.proof.cell import Verifier
-from vibegit.operations.proof.matrix import Matrix, Verdict
-from vibegit.operations.proof.split import Split
-from vibegit.operations.proof.terms import Options, recordable
-from vibegit.operations.proof.workshop import workshop
+from vibegit.operations.proving.engine import engine
+from vibegit.operations.proving.options import Options, recordable
 from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.workspace import Workspace
+from vibegit.proof import holdout
+from vibegit.proof.observations import Obligations
+from vibegit.proof.record import Verdict
 
 
-def first(space: Workspace, run: Run) -> Run:
-    """The supervisor's proof. Whatever stands in its way is recorded, so that the run settles."""
-    local = RunFiles(space.repository, run.id)
+def first(space: Workspace, run: Run, permissions: Permissions) -> Run:
+    """Makes the supervisor's proof. Whatever stands in its way is recorded, so that the run settles."""
+    files, until = RunFiles(space.repository, run.id), time.monotonic() + run.terms.time_for_proof
+
+    def should_stop() -> bool:
+        return files.stop.exists() or time.monotonic() > until
+
     try:
-        verdict = _verdict(space, run, run.terms, held_out(space, run, run.terms), supervised=True)
+        verdict = _verdict(space, run, run.terms, held_out(space, run, run.terms), permissions, should_stop)
     except Refusal as refusal:
         verdict = Verdict(unverified(refusal.message))
-    local.stop.unlink(missing_ok=True)
+    if time.monotonic() > until:
+        verdict = Verdict(
+            unverified(f"the proof was stopped after {run.terms.time_for_proof:.0f} s; `prove` has no limit")
+        )
+    files.stop.unlink(missing_ok=True)
     return _record(space, run, run.terms, verdict, "")
 
 
 def again(space: Workspace, run: Run, options: Options, reason: str) -> Run:
-    """Inherits the terms of the last proof, and runs every cell afresh."""
+    """Proves the run afresh, under the terms of its last proof and these options."""
     space.require_operator()
     space.require_trusted(run.id, run.origin.signer, run.untrusted)
     run.require_settled()
@@ -39,8 +48,9 @@ def again(space: Workspace, run: Run, options: Options, reason: str) -> Run:
         return moved
     terms = recordable(options.over(run.terms), space.secrets)
     run.require_terms(terms, reason)
+    held = options.holdout or held_out(space, run, terms)
     with process.catching_interrupts():
-        verdict = _verdict(space, run, terms, options.holdout or held_out(space, run, terms), supervised=False)
+        verdict = _verdict(space, run, terms, held, options.opening(space.config.permissions), None)
     process.require_uninterrupted()
     if options.holdout:
         RunFiles(space.repository, run.id).remember_holdout(options.holdout)
@@ -48,7 +58,7 @@ def again(space: Workspace, run: Run, options: Options, reason: str) -> Run:
 
 
 def record_if_moved(space: Workspace, run: Run) -> Run | None:
-    """The run, now stale, if its ref has left the proven commit. An absent ref has not."""
+    """Records that the run's ref has left the proven commit, if it has, and returns the stale run."""
     now = space.repository.ref(RESULTS + run.id)
     if run.live or not run.result or now in (None, run.result):
         return None
@@ -81,15 +91,28 @@ def held_out(space: Workspace, run: Run, terms: Terms) -> Path | None:
     return folder if terms.holdout else None
 
 
-def _verdict(space: Workspace, run: Run, terms: Terms, held: Path | None, *, supervised: bool) -> Verdict:
-    result, local = require_result(space, run), RunFiles(space.repository, run.id)
-    job = local.job() if supervised else None
-    with workshop(space, local.proof_logs(len(run.history))) as shop:
-        split = Split(shop.objects, shop.tree(run.launch.base), shop.tree(result), terms)
-        pass_env = job.permissions if job else space.config.permissions
-        verifier = Verifier(shop, terms, run.launch.base, pass_env, lambda: supervised and local.stop.exists())
-        baselines = Baselines(space.repository.local / "baselines", recall=supervised, keep=True)
-        return Matrix(verifier, split, baselines, held).verdict()
+def _verdict(
+    space: Workspace,
+    run: Run,
+    terms: Terms,
+    held: Path | None,
+    permissions: Permissions,
+    supervisor_stops: Callable[[], bool] | None,
+) -> Verdict:
+    """Only a supervisor's proof relies on what earlier proofs remember."""
+    result = require_result(space, run)
+    with engine(
+        space,
+        permissions,
+        target=run.target,
+        held_out=held,
+        logs=RunFiles(space.repository, run.id).proof_logs(len(run.history)),
+        memory=("recall", "keep") if supervisor_stops else ("keep",),
+        should_stop=supervisor_stops or (lambda: False),
+    ) as proofs:
+        change = proofs.change(proofs.tree(run.launch.base), proofs.tree(result), terms)
+        obligations = Obligations(every_function=run.origin.format > 1)
+        return proofs.prover(run.launch.base, change, held).verdict(obligations)
 
 
 def _record(space: Workspace, run: Run, terms: Terms, verdict: Verdict, reason: str) -> Run:

@@ -38,7 +38,7 @@ def supervise(space: Workspace, run_id: str) -> Run:
     worktree = Worktree(space, run, local, job)
     with _marking(run_id):
         run = conclude(space, run, _Worker(space, run, local, job, worktree).run(), worktree)
-        return prove.first(space, run) if run.live else run
+        return prove.first(space, run, job.permissions) if run.live else run
 
 
 def conclude(space: Workspace, run: Run, ended: Ended, worktree: Worktree | None) -> Run:

@@ -3,11 +3,13 @@
 from typing import Any
 
 from vibegit.model.baton import report_path
-from vibegit.model.names import CONFIG, RESULTS, short
-from vibegit.model.proof import REMARKS, Finding, Proof
+from vibegit.model.events import Ended
+from vibegit.model.names import short
 from vibegit.model.run import Run
-from vibegit.model.settlement import ended_cleanly, settle
+from vibegit.model.settlement import settle
 from vibegit.model.text import timestamp
+from vibegit.operations.proving import view as proof_view
+from vibegit.operations.runs.next_step import next_step
 
 View = dict[str, Any]
 
@@ -16,6 +18,7 @@ _DOUBTS = {
     "contested": "two clones recorded different outcomes",
     "unsupported": "a newer git-vibe wrote part of its record",
 }
+_NOT_ENDED = Ended("lost")  # has none of the facts
 _ENDINGS = {
     "running": "the worker is running",
     "interrupted": "the worker was stopped",
@@ -26,20 +29,26 @@ _ENDINGS = {
 
 
 def of(run: Run) -> View:
-    launch, end, claim, (bucket, reason) = run.launch, run.end, run.claim, settle(run)
+    launch, claim, step = run.launch, run.claim, next_step(run)
+    end = run.end or _NOT_ENDED
+    bucket, reason = settle(run)
+    can_be_proven = run.claims_success and not run.doubt
+    prove = f"git vibe prove {short(run.id)}" if can_be_proven else None
     return {
         "run_id": run.id,
         "bucket": bucket,
         "reason": reason,
-        "cause": finding.code if run.claims_success and not run.doubt and (finding := _blocking(run)) else reason,
+        "cause": _cause(run, reason),
         "execution": run.execution,
-        "exit_code": end.exit_code if end else None,
+        "exit_code": end.exit_code,
         "proof": run.status,
         "delivery": run.delivery,
         "claim": claim.word if claim else None,
         "fact": fact(run),
-        "next": next_step(run),
-        **proof_of(run.proof, f"git vibe prove {short(run.id)}", run),
+        "next": step.command,
+        "why": step.why,
+        **proof_view.of(run.proof, run.terms, prove, takes_reason=True),
+        "worker_sandbox": end.sandbox,
         "agent": launch.agent,
         "skill": launch.skill,
         "at": timestamp(run.origin.at),
@@ -56,136 +65,82 @@ def of(run: Run) -> View:
         "delivered_commit": run.delivered,
         "delivery_detail": run.checked.detail if run.checked else None,
         "seal": f"seal/{run.id}" if run.seals else None,
-        "cost_usd": end.cost_usd if end else None,
-        "tokens": end.tokens if end else None,
-        "agent_error": end.agent_error if end else None,
-        "detail": end.detail if end else None,
+        "cost_usd": end.cost_usd,
+        "tokens": end.tokens,
+        "agent_error": end.agent_error,
+        "detail": end.detail,
         "reviewed": run.reviewed,
         "signer": run.origin.signer,
         "report_path": report_path(run) if run.report else None,
         "history": [
             {
-                "event": step.event,
-                "at": timestamp(step.at),
-                "commit": step.commit,
-                "actor": step.actor,
-                "note": step.note,
+                "event": entry.event,
+                "at": timestamp(entry.at),
+                "commit": entry.commit,
+                "actor": entry.actor,
+                "note": entry.note,
             }
-            for step in run.history
+            for entry in run.history
         ],
     }
 
 
-def proof_of(proof: Proof, command: str, run: Run | None = None) -> View:
-    """`command` is the one that proves again: `prove RUN`, or `check`."""
-    return {
-        "findings": [
-            {"code": each.code, "message": each.message, "resolve": _resolution(each, command, run)}
-            for each in proof.findings
-        ],
-        "cells": [{name: getattr(cell, name) for name in cell.__struct_fields__} for cell in proof.cells],
-    }
-
-
-def resolution(proof: Proof, command: str, run: Run | None = None) -> str | None:
-    """The one command that meets every finding, or else what meets the first that no option does."""
-    findings = proof.blocking
-    if stubborn := next((each for each in findings if not each.options), None):
-        return _resolution(stubborn, command, run)
-    return " ".join((command, *dict.fromkeys(each.options for each in findings))) if findings else None
-
-
-def _resolution(finding: Finding, command: str, run: Run | None) -> str | None:
-    if finding.code in REMARKS or (run and run.untrusted):
-        return None
-    if finding.options:
-        return f"{command} {finding.options}"
-    if run is None:
-        return f"{command} --base EARLIER-COMMIT" if finding.code == "no_change" else f"fix that, then: {command}"
-    match finding.code:
-        case "result_moved":
-            return f"git update-ref {RESULTS}{run.id} {run.result} && {command}"
-        case "could_not_verify":
-            return f"fix the cause, then: {command}"
-        case "product_rewritten":
-            return f"{command} --verify 'a command that changes no file' --reason '…'"
-        case "no_change":
-            return f"git vibe logs {short(run.id)}"
-        case "verifier_failed":
-            return f"see `git vibe logs {short(run.id)} --cell proof`; failing work takes a new `git vibe run`"
-        case "unexpected_change":
-            return f"git diff {run.launch.base[:12]} {RESULTS}{run.id}"
-    return f"{command} --verify 'a command that runs the changed code' --reason '…'"
-
-
-def _blocking(run: Run) -> Finding | None:
-    return next(iter(run.proof.blocking), None)
+def _cause(run: Run, reason: str | None) -> str | None:
+    """The first finding, where the proof decided the bucket."""
+    if run.claims_success and not run.doubt and run.proof.blocking:
+        return run.proof.blocking[0].code
+    return reason
 
 
 def fact(run: Run) -> str:
     """The one fact that decided the bucket."""
-    end, claim, reason = run.end, run.claim, settle(run).reason or ""
+    reason = settle(run).reason or ""
     if reason in _DOUBTS:
         return _DOUBTS[reason]
-    if end is None or end.execution != "exited":
-        return _ENDINGS[run.execution] + (f": {end.detail}" if end and end.detail else "")
-    said = f": {end.agent_error}" if end.agent_error else ""
+    if run.end is None:
+        return _ENDINGS["running"]
+    return _about_the_ending(run.end, reason) or _about_the_claim(run, reason) or _about_the_proof(run, reason)
+
+
+def _about_the_ending(end: Ended, reason: str) -> str | None:
+    if end.execution != "exited":
+        return _with_detail(_ENDINGS[end.execution], end.detail)
     if reason in ("claim_contradicts_exit", "execution_failed"):
         code = end.exit_code or 0
-        return (f"the worker exited {code}" if code > 0 else f"the worker was killed by signal {-code}") + said
+        how = f"exited {code}" if code > 0 else f"was killed by signal {-code}"
+        return _with_detail(f"the worker {how}", end.agent_error)
     if reason.startswith("report_"):
-        error = end.report_error
-        return f"line {error.line}: {error.message}" if error else f"the worker wrote no report{said}"
+        if end.report_error:
+            return f"line {end.report_error.line}: {end.report_error.message}"
+        return _with_detail("the worker wrote no report", end.agent_error)
+    if reason == "claim_contradicts_transcript":
+        return _with_detail("the agent's own output ends in an error", end.agent_error)
+    return None
+
+
+def _about_the_claim(run: Run, reason: str) -> str | None:
+    claim = run.claim
     if claim and reason == "claim_inconsistent":
         return f"`status` says {claim.status}, and `claim_status` says {claim.claim_status}"
-    if reason == "claim_contradicts_transcript":
-        return f"the agent's own output ends in an error{said}"
-    if claim and claim.meaning != "completed":
-        return f"the worker says '{claim.word}'" + (", yet the proof passed" if run.status == "passed" else "")
-    if finding := _blocking(run):
-        return finding.message.partition("\n")[0]
+    if claim is None or claim.meaning == "completed":
+        return None
+    if run.status == "passed":
+        return f"the worker says '{claim.word}', yet the proof passed"
+    return f"the worker says '{claim.word}'"
+
+
+def _about_the_proof(run: Run, reason: str) -> str:
+    if run.proof.blocking:
+        return run.proof.blocking[0].message.partition("\n")[0]
     if reason == "proof_undeclared":
         return "read-only work has nothing to prove" if run.terms.expect == "none" else "no verifier was declared"
-    if reason == "delivery_invalidated":
-        return f"the change is no longer on {run.target}"
-    return {"proven": "the verifier passed, and was shown able to fail", "": "the proof is running"}.get(reason, reason)
+    facts = {
+        "delivery_invalidated": f"the change is no longer on {run.target}",
+        "proven": "the verifier passed, and was shown able to fail",
+        "": "the proof is running",
+    }
+    return facts.get(reason, reason)
 
 
-def next_step(run: Run) -> str | None:
-    name, (bucket, reason) = short(run.id), settle(run)
-    if bucket is None:
-        return f"git vibe await {name}"
-    if reason in _DOUBTS:
-        return {
-            "untrusted_signer": "with the output of their `git vibe trust key`: git vibe trust add --role runner KEY",
-            "contested": f"git vibe prove {name}",
-            "unsupported": "upgrade git-vibe",
-        }[reason]
-    if run.launch.lifecycle and run.delivery == "unverified" and ended_cleanly(run):
-        return f"git vibe ship status {short(run.launch.lifecycle)}"
-    if bucket == "f":
-        return towards_a_seal(run)
-    if reason == "execution_lost" and not run.result and run.history[-1].event == "launched":
-        return "git vibe gc"
-    if reason == "launch_failed":
-        return "git vibe doctor"
-    if reason == "delivery_invalidated":
-        return f"land it again, then: git vibe deliver {name}"
-    if run.claims_success and _blocking(run):
-        return resolution(run.proof, f"git vibe prove {name}", run)
-    if reason == "proof_undeclared":
-        declare = f"git vibe prove {name} --verify CMD  (proof.verify in {CONFIG} declares one for every run)"
-        return f"git vibe review {name} --note '…'" if run.terms.expect == "none" else declare
-    if run.report and run.end and run.end.exit_code == 0 and reason != "claim_contradicts_transcript":
-        return f"git show vibe/ledger:{report_path(run)}"
-    return f"git vibe logs {name}"
-
-
-def towards_a_seal(run: Run) -> str | None:
-    name, target = short(run.id), run.target
-    if run.delivery == "sealed":
-        return None
-    if run.delivery == "delivered":
-        return f"git vibe ship seal {name}"
-    push = f" && git push {target.remote}" if target and target.remote and target.remote.isalnum() else ""
-    return f"git merge {RESULTS}{run.id}{push} && git vibe deliver {name}{'' if target else ' --to BRANCH'}"
+def _with_detail(text: str, detail: str | None) -> str:
+    return f"{text}: {detail}" if detail else text

@@ -4,7 +4,6 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from vibegit.config import report, yaml_text
@@ -19,7 +18,7 @@ from vibegit.model.patterns import is_report
 from vibegit.model.run import Run
 from vibegit.model.text import abbreviate, one_line
 from vibegit.operations import leaks
-from vibegit.operations.proof.check import PINNED
+from vibegit.operations.proving.pinned import Pinned
 from vibegit.operations.runs.history import carry_over
 from vibegit.operations.runs.reports import written
 from vibegit.operations.runs.run_files import RunFiles, WorkerSetup
@@ -82,7 +81,8 @@ class Worktree:
         form.parent.mkdir(parents=True, exist_ok=True)
         form.write_bytes(report.template(self._run.id, launch.agent, launch.skill))
         shutil.copyfile(self._local.brief, self.brief)
-        (self.path / ".git" / PINNED).write_bytes(msgspec.json.encode((launch.base, launch.terms)))
+        pinned = Pinned(base=launch.base, terms=launch.terms, permissions=self._job.permissions, target=launch.target)
+        pinned.write(self.path / ".git")
 
     def release(self) -> None:
         checkout.remove(self._local.gitdir)

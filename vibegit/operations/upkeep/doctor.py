@@ -18,7 +18,7 @@ from vibegit.model.text import abbreviate, count, one_line
 from vibegit.operations.hooks import git_hooks
 from vibegit.operations.runs import agents, run_files
 from vibegit.operations.upkeep import signing_trial
-from vibegit.operations.upkeep.setup import try_verifier
+from vibegit.operations.upkeep.first_try import try_verifier
 from vibegit.operations.workspace import Workspace
 from vibegit.signing.person_key import SET_UP
 

@@ -1,0 +1,32 @@
+"""Which ledger format an event is written in, and what each format can hold.
+
+An event is judged by the rules of its own format (`proof.RULES`), so a rule can change without making history faulty.
+"""
+
+from vibegit.model import events as ev
+from vibegit.model.names import MERGES, TRUST, kind_of
+from vibegit.model.proof import FORMAT, Terms
+
+
+def format_for(stream: str) -> int:
+    """The format of a new event. What every stream depends on stays in the first, which every release can read."""
+    return 1 if stream in (TRUST, MERGES) or kind_of(stream) == "signal" else FORMAT
+
+
+def earliest_format(event: ev.Event) -> int:
+    """The first format that can hold the event."""
+    match event:
+        case ev.Launched() | ev.Started() | ev.Opened():
+            is_new = _has_new_terms(event.terms)
+        case ev.Ended():
+            is_new = event.sandbox != "none"
+        case ev.Proved():
+            proof = event.proof
+            is_new = _has_new_terms(event.terms) or bool(proof.functions or proof.shown_by) or proof.sandbox != "none"
+        case _:
+            is_new = False
+    return 2 if is_new else 1
+
+
+def _has_new_terms(terms: Terms) -> bool:
+    return terms.expect == "chore" or bool(terms.untested or terms.mutants or terms.accept)

@@ -1,0 +1,1 @@
+"""Brings the user's repository, configuration and options to the proof engine."""

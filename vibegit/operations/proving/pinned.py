@@ -1,0 +1,31 @@
+"""The contract of a run, kept in its worker's git folder, so that the worker's own `check` gives the same verdict."""
+
+import os
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from vibegit.model.config import Permissions
+from vibegit.model.plans import Target
+from vibegit.model.proof import Terms
+from vibegit.model.record import Record
+
+_FILE = "vibe-contract.json"
+
+
+class Pinned(Record, frozen=True, kw_only=True):
+    base: str
+    terms: Terms
+    permissions: Permissions
+    target: Target | None = None
+
+    def write(self, gitdir: Path) -> None:
+        """Leaves out the held-out tests, which a worker cannot reach."""
+        (gitdir / _FILE).write_bytes(msgspec.json.encode(replace(self, terms=replace(self.terms, holdout=None))))
+
+    @classmethod
+    def read(cls, gitdir: Path) -> "Pinned | None":
+        if "VIBE_RUN_ID" not in os.environ or not (gitdir / _FILE).exists():
+            return None
+        return msgspec.json.decode((gitdir / _FILE).read_bytes(), type=cls)

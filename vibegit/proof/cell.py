@@ -1,0 +1,217 @@
+"""Runs trials. A cell is one checkout with the result's dependencies, which is made ready for each tree in turn."""
+
+import signal
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from vibegit import files
+from vibegit.git import checkout
+from vibegit.jobs import process, sandbox
+from vibegit.jobs.job import FLOOD, Job, Role, Workplace
+from vibegit.model.config import Permissions
+from vibegit.model.errors import Refusal
+from vibegit.model.proof import Terms
+from vibegit.proof.checkout import Checkout
+from vibegit.proof.scratch import ScratchRepository
+from vibegit.proof.trial import Outcome, Trial
+from vibegit.toolchains import journal, registry
+from vibegit.toolchains.dependencies import Dependencies
+from vibegit.toolchains.reporting import Reporting
+from vibegit.toolchains.results import BrokenResults, TestStep
+
+
+@dataclass(frozen=True, kw_only=True)
+class Surroundings:
+    """What the trials of one command share."""
+
+    permissions: Permissions
+    branches: tuple[str, ...] = ()  # refs that each cell has, at the base
+    hidden: tuple[Path, ...] = ()
+    logs: Path | None = None
+    progress: Callable[[str], None] = field(default=lambda text: None)
+    should_stop: Callable[[], bool] = field(default=lambda: False)
+
+
+class _Unprepared(Exception):
+    def __init__(self, step: str, cause: str) -> None:
+        self.step, self.cause = step, cause
+
+
+class Cell:
+    """`base` is a commit. `result` is the tree whose dependencies every trial gets."""
+
+    def __init__(
+        self,
+        scratch: ScratchRepository,
+        surroundings: Surroundings,
+        terms: Terms,
+        base: str,
+        result: str,
+        role: Role = "verifier",
+    ) -> None:
+        self._scratch, self._surroundings, self._terms, self._role = scratch, surroundings, terms, role
+        self._base, self._result = base, result
+        self._logs = surroundings.logs or scratch.folder / "logs"
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        scratch, surroundings, terms = self._scratch, self._surroundings, self._terms
+        self._checkout = Checkout(scratch, self._base, dict.fromkeys(surroundings.branches, self._base))
+        workplace = Workplace(
+            repository=scratch.repository,
+            checkout=self._checkout.path,
+            links=terms.link,
+            permissions=surroundings.permissions,
+            hidden=surroundings.hidden,
+        )
+        projects = scratch.project(self._result), scratch.project(scratch.tree(self._base))
+        self._dependencies = Dependencies(*projects, workplace, terms.verify or "", terms.setup or "")
+        self.workplace = self._dependencies.workplace
+        self._reporting = Reporting(self._checkout.path, terms.junit)
+        self._set_up_output: list[str] = []
+        self._build_folders: set[str] = set()
+        self._changed_by_setup: frozenset[str] = frozenset()
+
+    def turn(self) -> AbstractContextManager[object]:
+        """Waits until no other proof of this repository could disturb this cell's trials."""
+        return sandbox.turn(self.workplace, self._surroundings.should_stop)
+
+    def run(self, trial: Trial) -> Outcome:
+        """Runs one trial. The log of its name gets the output."""
+        log = self._logs / f"{trial.name}.log"
+        start = log.stat().st_size if log.exists() else 0
+        try:
+            self._prepare(trial, log)
+            outcome = self._verify(trial, log)
+        except _Unprepared as error:
+            outcome = Outcome(infrastructure_error=error.cause, failed_step=error.step)
+        except (Refusal, OSError) as error:
+            outcome = Outcome(infrastructure_error=f"the checkout could not be made ready: {error}")
+        outcome.tree = trial.tree
+        if log.exists():
+            tail = files.tail(log, min(log.stat().st_size - start, 20_000)).decode(errors="replace")
+            outcome.output = journal.without_colour(tail).replace(f"{self._checkout.path}/", "")
+            outcome.log = files.digest(log)
+        return outcome
+
+    def _prepare(self, trial: Trial, log: Path) -> None:
+        before = self._checkout.tree
+        if before and self._differ_in_submodules(before, trial.tree):
+            self._start_afresh()
+        if self._checkout.tree is None:
+            self._create(log)
+        self._turn_to(trial.tree, log, is_set_up=self._checkout.tree == before)
+        if trial.sabotage:
+            self._require("control", trial.sabotage, log)
+
+    def _create(self, log: Path) -> None:
+        self._checkout.create(self._result, self._dependencies.folders)
+        try:
+            self._dependencies.supply()
+            for command in self._dependencies.installs():
+                self._require("install", command, log)
+        except BaseException:
+            self._start_afresh()
+            raise
+
+    def _turn_to(self, tree: str, log: Path, *, is_set_up: bool) -> None:
+        """Changes the checkout to the tree, and runs the set-up wherever its output could differ."""
+        before, setup = self._checkout.tree or tree, self._terms.setup
+        only_installs = bool(setup) and self._dependencies.setup_only_installs(setup or "")
+        drops_files = any(after is None for _, _, after in self._scratch.objects.changes(before, tree))
+        if drops_files and not only_installs:
+            self._set_up_output = []  # what was built from them must go too
+        if is_set_up or tree != before:
+            self._clean(tree)
+        up_to_date = is_set_up and not self._changed_by_setup and (only_installs or tree == before)
+        if not setup or (up_to_date and self._set_up_output):
+            return
+        try:
+            self._require("set-up", setup, log)
+        except _Unprepared:
+            if not self._set_up_output:
+                raise
+            self._set_up_output = []  # some set-ups work only in a clean checkout
+            self._clean(tree)
+            self._require("set-up", setup, log)
+        self._set_up_output, self._changed_by_setup = self._checkout.untracked(), self._checkout.modified()
+
+    def _clean(self, tree: str) -> None:
+        dependencies = map(checkout.exact_pattern, self._dependencies.folders)
+        self._checkout.turn_to(tree, [*dependencies, *self._set_up_output, *self._build_folders])
+
+    def _differ_in_submodules(self, one: str, other: str) -> bool:
+        changes = self._scratch.objects.changes(one, other)
+        return any(item and item.is_submodule for _, *sides in changes for item in sides)
+
+    def _require(self, step: str, command: str, log: Path) -> None:
+        role: Role = self._role if step == "control" else "setup"
+        end = self._execute(role, command, self._dependencies.env(role), log, f"the {step}", None)
+        if end.how != "exited" or end.code:
+            raise _Unprepared(step, f"the {step} `{command}` {_killed(end) or f'exited {end.code}'}")
+
+    def _verify(self, trial: Trial, log: Path) -> Outcome:
+        command = self._terms.verify or ""
+        env = self._reporting.prepare(
+            command, trial.request, self.workplace.environment() | self._dependencies.env(self._role)
+        )
+        script = self._reporting.script(trial.steps) if trial.steps else command
+        end = self._execute(self._role, script, env, log, f"{trial.name} cell", trial.patience)
+        outcome = Outcome(exit_code=end.code, seconds=end.seconds, killed=_killed(end), sandbox=end.sandbox)
+        if end.how in ("interrupted", "launch_failed"):
+            return replace(outcome, infrastructure_error=f"the verifier {outcome.killed}")
+        if trial.name == "proof":
+            outcome.changed_by_setup = self._changed_by_setup
+            outcome.rewritten = self._checkout.modified() - self._changed_by_setup
+        try:
+            outcome.report = self._reporting.gather(command)
+        except BrokenResults as error:
+            if not outcome.killed:
+                outcome.infrastructure_error = f"the verifier's results cannot be read: {error}"
+        if outcome.report:
+            self._remember_build_folders(outcome.report.steps)
+            outcome.excused = frozenset(
+                test
+                for test in outcome.having("failed", "unloaded")
+                if outcome.report.cases[test].step is None
+                and journal.is_known(test, outcome.report.cases[test], trial.request.known_failures)
+            )
+        return outcome
+
+    def _remember_build_folders(self, steps: list[TestStep]) -> None:
+        used = {step.runner for step in steps}
+        for runner in registry.runners():
+            if runner.name in used:
+                self._build_folders.update(runner.build_folders)
+
+    def _execute(
+        self, role: Role, command: str, env: Mapping[str, str], log: Path, what: str, patience: float | None
+    ) -> process.Exit:
+        def tick(seconds: float) -> bool:
+            self._surroundings.progress(f"proof: {what}, {seconds:.0f}s")
+            return self._surroundings.should_stop()
+
+        timeout = min(self._terms.timeout, patience or self._terms.timeout)
+        job = Job(role=role, command=["sh", "-c", command], workplace=self.workplace, log=log, timeout=timeout, env=env)
+        return job.run(tick)
+
+
+def _killed(end: process.Exit) -> str | None:
+    """Says how a job was stopped, unless it ended by itself."""
+    match end.how:
+        case "timed_out":
+            return f"was still running after {end.seconds:.0f} s"
+        case "flooded":
+            return f"flooded its output with more than {FLOOD >> 20} MB"
+        case "interrupted":
+            return "was interrupted"
+        case "launch_failed":
+            return f"could not start: {end.cause}"
+    code = end.code or 0
+    if code < 0:
+        return f"was killed by signal {-code}"
+    if code - 128 in (signal.SIGKILL, signal.SIGTERM):  # how a shell reports the end of its child
+        return f"was killed by signal {code - 128}"
+    return None

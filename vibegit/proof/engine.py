@@ -1,0 +1,111 @@
+"""The one door into the proof engine."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from vibegit.git.checkout import CheckoutFactory
+from vibegit.jobs.job import Role
+from vibegit.model.proof import Expect, Terms
+from vibegit.proof import diagnosis, judge, judge_result, record
+from vibegit.proof.cell import Cell, Surroundings
+from vibegit.proof.change import Change
+from vibegit.proof.logic import Logic
+from vibegit.proof.observations import Failure, Obligations
+from vibegit.proof.plan import Plan
+from vibegit.proof.record import Verdict
+from vibegit.proof.remembered import RememberedTests
+from vibegit.proof.scratch import ScratchRepository, scratch_repository
+from vibegit.proof.trial import Outcome, Trial
+from vibegit.toolchains.reporting import promises_results
+from vibegit.toolchains.results import Request
+
+
+class Engine:
+    """Trees that it makes up are in `objects`, and go when it is closed."""
+
+    def __init__(self, scratch: ScratchRepository, surroundings: Surroundings, remembered: RememberedTests) -> None:
+        self._scratch, self._surroundings, self._remembered = scratch, surroundings, remembered
+        self.objects, self.gitdir = scratch.objects, scratch.gitdir
+        self.tree, self.project = scratch.tree, scratch.project
+
+    def change(self, base: str, result: str, terms: Terms) -> Change:
+        """Splits the difference between two trees."""
+        return Change(self._scratch, base, result, terms)
+
+    def kind(self, base: str, result: str, terms: Terms) -> Expect:
+        """The kind of work that the difference between two trees is."""
+        return Logic(self.change(base, result, terms)).kind
+
+    def prover(self, base: str, change: Change, held_out: Path | None = None) -> "Prover":
+        """`base` is the commit whose tree the change starts from."""
+        cell = Cell(self._scratch, self._surroundings, change.terms, base, change.result)
+        return Prover(cell, Plan(cell.run, change, self._remembered, held_out), change.terms)
+
+    def examine(
+        self, name: str, commit: str, tree: str, terms: Terms, *, role: Role = "verifier", patience: float | None = None
+    ) -> "Examined":
+        """Runs the verifier once, on a tree on top of a commit."""
+        cell = Cell(self._scratch, self._surroundings, terms, commit, tree, role)
+        request = Request(known_failures=terms.known_failures)
+        with cell.turn():
+            outcome = cell.run(Trial(name=name, tree=tree, request=request, patience=patience))
+        return Examined(outcome, cell, self.change(tree, tree, terms))
+
+
+class Prover:
+    """Proves one change. No tree gets the whole verifier twice, unless a failure is repeated."""
+
+    def __init__(self, cell: Cell, plan: Plan, terms: Terms) -> None:
+        self._cell, self._plan, self._terms = cell, plan, terms
+
+    def whole(self, name: str, tree: str) -> Outcome:
+        """Runs the whole verifier on a tree. Raises Stopped if it does not run to its end."""
+        with self._cell.turn():
+            return self._plan.whole(name, tree)
+
+    def verdict(self, obligations: Obligations) -> Verdict:
+        with self._cell.turn():
+            seen = self._plan.observe(obligations)
+        failing = seen.stopped[1] if seen.stopped else seen.proof
+        if failing and (seen.failure or failing.failed_step == "set-up"):
+            seen.failure = _diagnosed(seen.failure or Failure(), failing, self._cell, self._terms)
+        return record.verdict(seen, judge.findings(seen))
+
+
+class Examined:
+    """One run of the verifier, with nothing to compare it with."""
+
+    def __init__(self, outcome: Outcome, cell: Cell, unchanged: Change) -> None:
+        self.outcome, self._cell, self._unchanged = outcome, cell, unchanged
+
+    @property
+    def fails(self) -> bool:
+        return bool(self.outcome.infrastructure_error) or judge_result.fails(self.outcome)
+
+    @property
+    def shows_nothing(self) -> str | None:
+        """Why it has not passed, although it did not fail."""
+        terms = self._unchanged.terms
+        return judge_result.shows_nothing(
+            self.outcome,
+            promises_results=promises_results(terms.verify or "", terms.junit),
+            is_one_program=self._unchanged.sides.scripts.is_one_program,
+        )
+
+    def diagnosis(self) -> Failure:
+        return _diagnosed(Failure(), self.outcome, self._cell, self._unchanged.terms)
+
+
+def _diagnosed(failure: Failure, outcome: Outcome, cell: Cell, terms: Terms) -> Failure:
+    failure.ignored = diagnosis.ignored_files(cell.workplace)
+    failure.lacks = diagnosis.lacks(outcome, cell.workplace, failure.ignored, has_setup=bool(terms.setup))
+    return failure
+
+
+@contextmanager
+def open_engine(
+    checkouts: CheckoutFactory, surroundings: Surroundings, remembered: RememberedTests
+) -> Iterator[Engine]:
+    with scratch_repository(checkouts) as scratch:
+        yield Engine(scratch, surroundings, remembered)

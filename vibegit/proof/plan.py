@@ -1,0 +1,137 @@
+"""Says which trials a proof takes, and in what order. It stops as soon as the judge has a finding that settles it."""
+
+from pathlib import Path
+
+from vibegit.proof import holdout, judge_result, tripwire
+from vibegit.proof.change import Change
+from vibegit.proof.evidence import EvidencePlan
+from vibegit.proof.logic import Logic
+from vibegit.proof.observations import Failure, HeldOut, Obligations, Observations
+from vibegit.proof.old_tests import OldTestsPlan
+from vibegit.proof.remembered import RememberedTests
+from vibegit.proof.suite import QUICK, Stopped, Suite, patience_after
+from vibegit.proof.trial import Outcome, RunTrial, Trial
+from vibegit.toolchains import dependencies, paths
+from vibegit.toolchains.reporting import promises_results
+from vibegit.toolchains.results import Request, TestId
+
+
+class Plan:
+    def __init__(self, run_trial: RunTrial, change: Change, remembered: RememberedTests, held_out: Path | None) -> None:
+        self._run_trial, self._change, self._remembered, self._held_out = run_trial, change, remembered, held_out
+        self._terms = change.terms
+        self._whole_runs: dict[str, Outcome] = {}
+
+    def whole(self, name: str, tree: str) -> Outcome:
+        """Runs the whole verifier on a tree, unless it has already. Raises Stopped if it does not run to its end."""
+        if tree not in self._whole_runs:
+            self._whole_runs[tree] = self._run_trial(Trial(name=name, tree=tree, request=self._request()))
+        outcome = self._whole_runs[tree]
+        if outcome.infrastructure_error or outcome.killed:
+            raise Stopped(name, outcome)
+        return outcome
+
+    def observe(self, obligations: Obligations) -> Observations:
+        seen = Observations(terms=self._terms, obligations=obligations)
+        logic = self._read_diff(seen)
+        if self._terms.expect == "none" or not self._terms.verify or judge_result.decisive(seen):
+            return seen
+        try:
+            proof = self._try_result(seen)
+            if judge_result.decisive(seen):
+                return seen
+            if proof.report and (change := self._change.knowing(proof.report.verifier_files)) is not self._change:
+                self._change = change
+                logic = self._read_diff(seen)
+            seen.held_out = self._try_held_out()
+            if not judge_result.decisive(seen):
+                self._try_the_rest(seen, proof, logic)
+        except Stopped as stopped:
+            seen.stopped = stopped.name, stopped.outcome
+        return seen
+
+    def _read_diff(self, seen: Observations) -> Logic:
+        change, logic = self._change, Logic(self._change)
+        seen.product = [file.path for file in change.product]
+        seen.verifier = [file.path for file in change.verifier]
+        seen.logic, seen.changes_tests = logic.paths, logic.changes_tests
+        seen.changed_ci = list(filter(paths.is_ci, seen.product))
+        seen.promises_results = promises_results(self._terms.verify or "", self._terms.junit)
+        seen.starts_runner = change.sides.scripts.starts_runner
+        seen.is_one_program = change.sides.scripts.is_one_program
+        return logic
+
+    def _try_result(self, seen: Observations) -> Outcome:
+        sides = self._change.sides
+        proof = seen.proof = self.whole("proof", self._change.result)
+        if judge_result.fails(proof):
+            seen.failure = self._look_into(proof)
+        changed = proof.rewritten | set(filter(paths.is_source, proof.changed_by_setup))
+        seen.rewritten_product = [
+            path for path in changed if sides.is_product(path) and not dependencies.is_lock_file(path)
+        ]
+        seen.verifier_changed_by_setup = list(filter(sides.is_verifier, proof.changed_by_setup))
+        return proof
+
+    def _look_into(self, proof: Outcome) -> Failure:
+        """Repeats a failure, and tries it without the work. Only the failing tests run, where they can be chosen."""
+        failure, result = Failure(), self._change.result
+        failed = proof.having("failed")
+        chosen = frozenset(proof.red) if proof.red and proof.report and proof.report.can_choose else None
+        is_quick = proof.seconds < QUICK
+        if not proof.command_not_found and not proof.having("unloaded") and (failed or is_quick):
+            repeated = self._again("repeat", result, chosen, proof)
+            # A failure that goes away alone may come from another test's leavings.
+            failure.repeated = self._again("repeat", result, None, proof) if chosen and repeated.ok else repeated
+        if not (failure.repeated and failure.repeated.ok):
+            failure.at_base = self._again("baseline", self._change.baseline, chosen, proof)
+        return failure
+
+    def _again(self, name: str, tree: str, chosen: frozenset[TestId] | None, proof: Outcome) -> Outcome:
+        return self._run_trial(
+            Trial(name=name, tree=tree, request=self._request(chosen), patience=patience_after(proof))
+        )
+
+    def _try_held_out(self) -> HeldOut | None:
+        if self._held_out is None:
+            return None
+        change, objects = self._change, self._change.objects
+        items = holdout.items(self._held_out, objects)
+        held = HeldOut(with_result=self.whole("holdout", objects.edit(change.result, items)))
+        added = (path for path in items if not objects.item(change.result, path))
+        held.has_new_tests = any(map(paths.is_named_as_test, added))
+        if change.verifier and not judge_result.fails(held.with_result):  # the work's files must have no say in it
+            held.with_original = self.whole("holdout-original", objects.edit(change.original, items))
+            held.original = self.whole("original", change.original)
+        return held
+
+    def _try_the_rest(self, seen: Observations, proof: Outcome, logic: Logic) -> None:
+        change = self._change
+        seen.suspicions = tripwire.suspicions(change, exit_code_only=proof.report is None)
+        suite = Suite(self._run_trial, proof, self._terms.known_failures)
+        old_tests = OldTestsPlan(
+            Suite(self._run_trial, proof, self._terms.known_failures), change, proof, self._remembered
+        )
+        can_lose_tests = logic.paths or change.verifier or any(map(dependencies.is_dependency_file, seen.product))
+        new_tests = old_tests.list_base() if can_lose_tests else set()
+        if seen.obligations.evidence:
+            seen.evidence = EvidencePlan(suite, change, logic, new_tests, seen.obligations).gather()
+        for number, command in enumerate(self._terms.controls, 1):
+            seen.sabotaged[command] = self._sabotage(f"control-{number}", command, proof)
+        seen.old_tests = old_tests.gather(suite.method)
+
+    def _sabotage(self, name: str, command: str, proof: Outcome) -> Outcome:
+        trial = Trial(
+            name=name,
+            tree=self._change.result,
+            request=self._request(),
+            patience=patience_after(proof),
+            sabotage=command,
+        )
+        outcome = self._run_trial(trial)
+        if outcome.infrastructure_error:
+            raise Stopped(name, outcome)
+        return outcome
+
+    def _request(self, chosen: frozenset[TestId] | None = None) -> Request:
+        return Request(chosen=chosen, known_failures=self._terms.known_failures)

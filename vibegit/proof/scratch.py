@@ -1,0 +1,57 @@
+"""A repository for the trees that a proof makes up, so that none of them reaches the user's."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from vibegit.git import checkout
+from vibegit.git.checkout import CheckoutFactory
+from vibegit.git.objects import Objects
+from vibegit.jobs.folders import scratch_place
+from vibegit.locks import locked
+from vibegit.toolchains.project import Project
+
+
+class ScratchRepository:
+    """It borrows the user's objects. Its folder also holds the cells."""
+
+    def __init__(self, checkouts: CheckoutFactory, folder: Path) -> None:
+        self.checkouts, self.repository = checkouts, checkouts.repository
+        self.folder, self.gitdir = folder, folder / "git"
+        checkouts.bare(self.gitdir)
+        self.objects = Objects(self.gitdir)
+        self._projects: dict[str, Project] = {}
+
+    def tree(self, commit: str) -> str:
+        """The commit's tree, with every file of it at hand."""
+        self.checkouts.fetch_missing(commit)
+        return self.objects.commit(commit).tree
+
+    def project(self, tree: str) -> Project:
+        if tree not in self._projects:
+            top = self.repository.top or self.repository.common
+            self._projects[tree] = project_of(self.objects, tree, top)
+        return self._projects[tree]
+
+
+def project_of(objects: Objects, tree: str, users_checkout: Path) -> Project:
+    items = objects.files(tree)
+
+    def read(path: str) -> bytes | None:
+        item = items.get(path)
+        return objects.read(item.id) if item and item.is_file else None
+
+    return Project(items, read, users_checkout)
+
+
+@contextmanager
+def scratch_repository(checkouts: CheckoutFactory) -> Iterator[ScratchRepository]:
+    """Makes one, and removes it afterwards. Its lock tells `gc` that it is in use."""
+    parent, prefix = scratch_place(checkouts.repository)
+    folder = Path(tempfile.mkdtemp(prefix=prefix, dir=parent))
+    try:
+        with locked(folder / "lock"):
+            yield ScratchRepository(checkouts, folder)
+    finally:
+        checkout.remove(folder)
