@@ -231,7 +231,7 @@ class JavaScript(Rules):
         return templates.prelude(source, typed=self.erases_types)
 
     def dropped(self, source: Source, step: Step) -> Insertions:
-        if step.node == step.value:
+        if step.role is Role.RETURN and step.node == step.value:
             return self.wrapped(source, step.node, f"({GUARD} ? undefined : (", "))")
         return super().dropped(source, step)
 

@@ -81,6 +81,7 @@ class Python(Rules):
         r"\.(?:trace|debug|info|warn|warning|error|exception|critical|log)\("
     )
     placeholder = r"raise NotImplementedError\b"
+    needed = r"super\(\)\.__init__\(|yield$|[\w.]+\.(?:acquire|release|task_done)\(\)"
     harmless_calls = (
         r"bool|bytes|dict|enumerate|float|frozenset|int|len|list|object|range|set|sorted|str|tuple|type|zip|hasattr"
         r"|(?:\w+\.)*(?:Path|PurePath|Decimal|Fraction|UUID|date|datetime|timedelta|namedtuple|dedent|getLogger|field)"
@@ -179,8 +180,6 @@ class Python(Rules):
             if items is None or has_child(step.node, "async"):
                 return []
             return self.wrapped(source, items, f"(() if {GUARD} else (", "))")
-        if text(step.node).startswith("super().__init__(") or (text(step.node) == "yield"):
-            return []  # what follows would fail for the lack of it
         return templates.guarded_line(source, step.node, f"if not {GUARD}: ")
 
     def changed_value(self, source: Source, step: Step) -> Insertions:

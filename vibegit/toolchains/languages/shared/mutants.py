@@ -6,13 +6,15 @@ from typing import Literal, NamedTuple
 
 from vibegit.toolchains.edits import Edit
 from vibegit.toolchains.language import Mutant
-from vibegit.toolchains.languages.shared.rules import GUARD, Insertions, Role, Rules, Step
+from vibegit.toolchains.languages.shared.rules import GUARD, MARK, ONE, Insertions, Role, Rules, Step
 from vibegit.toolchains.languages.shared.steps import EXITS, Steps
-from vibegit.toolchains.languages.shared.syntax import Source, encoded, field, first_part, is_name, kind, line, text
+from vibegit.toolchains.languages.shared.syntax import Source, encoded, field, first_part, kind, line, one_line, text
 
 # How easily a test overlooks a mutant of each role. Each statement around the mutated one adds 2.
 _OBSCURITY = {Role.RETURN: 0, Role.BRANCH: 1, Role.EFFECT: 1, Role.BINDING: 2, Role.FOR_EACH: 2, Role.WHILE: 2}
 _OBSCURITY_OF_OTHERS = 3
+_IS_NULL = re.compile(r"\S+ ?(?:is|===?) ?(?:None|null|nil|undefined)")
+_IS_NOT_NULL = re.compile(r"\S+ ?(?:is not|!==?) ?(?:None|null|nil|undefined)")
 
 
 class _Break(NamedTuple):
@@ -32,11 +34,15 @@ class Mutator:
         self, kind: Literal["put_back", "silent", "throw"], at_line: int, description: str, insertions: Insertions
     ) -> Mutant:
         on, off = self._rules.guards
-        active, dormant = self._edits(insertions, on), self._edits(insertions, off)
+        active = self._edits(insertions, guard=on, one="1", mark="~")
+        dormant = self._edits(insertions, guard=off, one="0", mark="")
         return Mutant(kind=kind, line=at_line, description=description, active=active, dormant=dormant)
 
-    def _edits(self, insertions: Insertions, guard: str) -> tuple[Edit, ...]:
-        return tuple((at, at, encoded(code.replace(GUARD, guard))) for at, code in (*self._prelude, *insertions))
+    def _edits(self, insertions: Insertions, *, guard: str, one: str, mark: str) -> tuple[Edit, ...]:
+        return tuple(
+            (at, at, encoded(code.replace(GUARD, guard).replace(ONE, one).replace(MARK, mark)))
+            for at, code in (*self._prelude, *insertions)
+        )
 
     def silent(self, steps: Steps, chosen: list[Step], limit: int) -> list[Mutant]:
         """The best mutants of the chosen statements. No statement gets a second before each has its first."""
@@ -53,14 +59,18 @@ class Mutator:
 
     def _breaks(self, steps: Steps, step: Step) -> Iterator[_Break]:
         rules, source = self._rules, self._source
-        if step.role is Role.OTHER or re.match(rules.placeholder, text(step.node)):
+        if step.role is Role.OTHER or re.match(f"{rules.placeholder}|{rules.needed}", text(step.node)):
             return
+        can_be_changed = not steps.could_make_a_loop_endless(step)
         if step.role is Role.RETURN and step.value:
             yield _Break("another value returned", rules.changed_value(source, step))
-            if not rules.may_return_nothing(step):
-                return
-        if steps.could_make_a_loop_endless(step):
-            return
+            if can_be_changed and rules.may_return_nothing(step):
+                yield _Break("the statement dropped", rules.dropped(source, step))
+        elif can_be_changed:
+            yield from self._breaks_of_flow(steps, step)
+
+    def _breaks_of_flow(self, steps: Steps, step: Step) -> Iterator[_Break]:
+        rules, source = self._rules, self._source
         if step.role is Role.BRANCH:
             yield from self._other_decision(steps, step)
         elif step.role is Role.BINDING:
@@ -71,17 +81,20 @@ class Mutator:
             yield _Break("the statement dropped", rules.dropped(source, step))
 
     def _other_decision(self, steps: Steps, step: Step) -> Iterator[_Break]:
-        """Negates the condition, unless that leads to a throw: any test would notice that, without asserting."""
+        """Negates the condition, unless that leads to a throw or to the use of a null. Any test would notice those."""
         if step.value is None:
             return
         taken = field(step.node, "consequence")
         throws = [each.node for each in steps.inside(step) if each.role is Role.THROW]
         following = step.node.next_named_sibling
         is_followed_by_throw = any(each.role is Role.THROW and each.node == following for each in steps.working)
+        condition = one_line(step.value).strip("()")
         if taken and any(taken.start_byte <= node.start_byte < taken.end_byte for node in throws):
             description, template = "the condition never true", self._rules.never
-        elif throws or is_followed_by_throw:
+        elif throws or is_followed_by_throw or _IS_NULL.fullmatch(condition):
             description, template = "the condition always true", self._rules.always
+        elif _IS_NOT_NULL.fullmatch(condition):
+            description, template = "the condition never true", self._rules.never
         else:
             description, template = "the condition negated", self._rules.negated
         yield _Break(description, self._rules.decided(self._source, step.value, template))
@@ -107,7 +120,7 @@ def _has_a_way_round(steps: Steps, step: Step) -> bool:
 def holds_an_opaque_local(rules: Rules, step: Step) -> bool:
     """Whether the statement names the result of a call. That may be an object with no other value of its type."""
     value = step.value
-    if kind(value).startswith("await"):
+    if kind(value) in ("await", "await_expression", "expression_list"):
         value = first_part(value)
-    is_local = step.target is not None and is_name(step.target)
+    is_local = re.fullmatch(r"[\w$, ]+", text(step.target)) is not None
     return step.role is Role.BINDING and is_local and kind(value) in rules.calls

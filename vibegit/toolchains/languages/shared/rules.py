@@ -7,10 +7,13 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from vibegit.toolchains.languages.shared.syntax import Grammar, Source, field, first_part, one_line, parts, text
+from vibegit.toolchains.languages.shared.syntax import Grammar, Source, field, first_part, one_line, text
 from vibegit.toolchains.mixed import Mixed
 
-GUARD = "\0"  # in a template, stands for an expression that is true in a mutant and false in its dormant twin
+# In a template, these stand for what differs between a mutant and its dormant twin
+GUARD = "\0guard"  # true, or false
+ONE = "\0one"  # 1, or 0: for constants, which cannot branch
+MARK = "\0mark"  # a character, or none
 THROWN = "broken on purpose by git vibe"
 Insertions = list[tuple[int, str]]  # positions and templates; empty if there is no such mutant
 
@@ -92,6 +95,7 @@ class Rules(ABC):
     # What code means, as patterns for the start of its text
     logging: str
     placeholder = r"(?!)"  # it stands where the work is yet to be done
+    needed = r"(?!)"  # without it, later code fails or waits for ever
     harmless_calls: str  # they make a value, and change nothing
     exit = r"(?!)"  # it ends the process with exit code 0
     main_guard = r"(?!)"  # a condition that is false while the file is imported
@@ -128,7 +132,7 @@ class Rules(ABC):
         return False
 
     def statements(self, block: Node) -> list[Node]:
-        return [each for each in parts(block) if not self.is_inert(each)]
+        return [each for each in block.named_children if not self.is_inert(each)]
 
     def step(self, node: Node, parent_kind: str) -> Step | None:
         """The node as a statement, if it is one with a role."""
