@@ -160,7 +160,11 @@ class Dependencies:
         return self._is_left_to_setup(installer) or self._needs_install(installer)
 
     def _may_supply(self, installer: Installer, link: str) -> bool:
-        return Path(link).is_absolute() or not (self._is_tracked(link) or self._is_left_to_setup(installer))
+        """Nothing that git tracks is supplied: a committed symbolic link could lead to any folder of the user's."""
+        if Path(link).is_absolute():
+            return True
+        is_tracked = self._is_tracked(link) or link in self._situation.base.paths
+        return not is_tracked and not self._is_left_to_setup(installer)
 
     def _is_tracked(self, path: str) -> bool:
         result = self._situation.result
