@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 
-from vibegit.jobs import links
+from vibegit.jobs import links, sandbox
 from vibegit.jobs.job import Role, Workplace
 from vibegit.model.patterns import Patterns
 from vibegit.toolchains.installer import Installer, Situation
@@ -77,7 +77,7 @@ class Dependencies:
     def supply(self, may_mount: bool = True) -> None:
         """Gives the checkout its views. Without `may_mount`, they are copies, which need no sandbox of ours."""
         pointers = [pattern for installer in installers() for pattern in installer.pointers]
-        mount = False
+        mount = may_mount and bool(self.workplace.links) and sandbox.has_overlays(self.workplace.repository)
         try:
             links.supply(self.workplace, list(dict.fromkeys(pointers)), mount)
         finally:  # a worker goes on without a missing link

@@ -20,7 +20,7 @@ class Mentions:
         written = (word.removeprefix(f"{shell.TOP}/") for words in scripts.commands for word in words)
         self.words = [part for word in written for part in _split_option(word)]
         self._programs = {posixpath.basename(word) for word in self.words}
-        self._paths = {*self.words, *(each.folder for each in shell.commands(command))}
+        self._paths = {*self.words, *scripts.folders}
 
     def any_program(self, names: Iterable[str]) -> bool:
         return not self._programs.isdisjoint(names)
