@@ -49,6 +49,12 @@ def gate(tmp_path, monkeypatch):
         (PYTEST | {"poetry.lock": 'name = "pytest"\n'}, "", f"poetry run {PLAIN}", ""),
         (DJANGO, "django pytest", "python manage.py test --noinput", ""),
         (DJANGO | {"pytest.ini": ""}, "django pytest pytest_django", PLAIN, ""),
+        (
+            UNITTEST | {"tests/settings.py": "INSTALLED_APPS = []"},
+            "django pytest",
+            "python -m django test --noinput --settings=tests.settings",
+            "",
+        ),
         (DJANGO, "pytest", None, "Django is not installed"),
         (
             MYPY | {"tox.ini": "deps =\n  mypy\ncommands = mypy shop\n"},

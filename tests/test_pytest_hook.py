@@ -140,6 +140,19 @@ def test_a_project_below_the_top_with_doctests_and_a_plugin(tmp_path):
     assert report.cases[TestId("api/test_a.py", "test_ok")].aliases == ("test_a::test_ok", "test_a.py::test_ok")
 
 
+def test_pytest_starts_where_the_hook_cannot_follow(tmp_path):
+    shop = project(tmp_path, {"test_a.py": PASSES})
+    assert (shop.ask("PYTHONPATH=. pytest --noconftest"), shop.exit_code) == (None, 0)
+
+
+def test_a_proof_inside_a_proof(tmp_path):
+    outer = project(tmp_path / "outer", {"a": ""})
+    inner = project(tmp_path / "inner", {"test_a.py": PASSES})
+    outer.ask("true")
+    inner.env["PYTHONPATH"] = str(tmp_path / "outer/.tests/python")
+    assert results(inner.ask("pytest")) == {"test_a.py::test_ok": "passed"}
+
+
 def test_a_failure_is_not_made_up_for(tmp_path):
     tests = """
 import os, pytest

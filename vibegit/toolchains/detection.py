@@ -8,8 +8,9 @@ from vibegit.toolchains import registry
 from vibegit.toolchains.project import Project
 from vibegit.toolchains.runner import Detected
 from vibegit.toolchains.scripts import Scripts
+from vibegit.toolchains.scripts.expansion import UNKNOWN, resolve
 from vibegit.toolchains.scripts.recipes import Makefile
-from vibegit.toolchains.scripts.shell import UNKNOWN, Command, resolve
+from vibegit.toolchains.scripts.shell import Command
 
 _TARGETS = ("test", "tests", "check")
 _NEEDS_MORE = (

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from vibegit.toolchains.project import Project
-from vibegit.toolchains.scripts import Scripts, shell
+from vibegit.toolchains.scripts import Scripts, expansion, shell
 
 
 class Mentions:
@@ -17,7 +17,7 @@ class Mentions:
 
     def __init__(self, project: Project, command: str) -> None:
         scripts = Scripts(command, project.read, project.paths)
-        written = (word.removeprefix(f"{shell.TOP}/") for words in scripts.commands for word in words)
+        written = (word.removeprefix(f"{expansion.TOP}/") for words in scripts.commands for word in words)
         self.words = [part for word in written for part in _split_option(word)]
         self._programs = {posixpath.basename(word) for word in self.words}
         self._paths = {*self.words, *scripts.folders}

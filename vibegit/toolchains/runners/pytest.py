@@ -2,8 +2,8 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Mapping
+from itertools import pairwise
 from pathlib import Path
 
 from vibegit.toolchains.mixed import KeyedToml, Mixed, Sections
@@ -11,7 +11,8 @@ from vibegit.toolchains.project import Project
 from vibegit.toolchains.runner import Collected, Detected
 from vibegit.toolchains.runners import pytest_settings, python
 
-_TO_THE_ROOT = "/.." * 64
+_ONLY_MENTION_IT = frozenset(("pip", "pip3", "install", "add", "make", "just", "tox", "nox", "--version", "--help"))
+_NAME_A_PACKAGE = ("--with", "--group", "--extra")
 _NESTED_SETTINGS = re.compile(r"^[^/]+(?:/[^/]+)?/(?:\.?pytest\.(?:ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg)$")
 
 
@@ -29,9 +30,12 @@ class Pytest:
     }
 
     def is_started_by(self, words: list[str]) -> bool:
-        if {"install", "add", "--version", "--help"}.intersection(words):
+        if _ONLY_MENTION_IT.intersection(words):
             return False
-        return any(posixpath.basename(word) in ("pytest", "py.test", "-mpytest") for word in words)
+        programs = (
+            word for before, word in pairwise(["", *words]) if before not in _NAME_A_PACKAGE and " " not in word
+        )
+        return any(posixpath.basename(word) in ("pytest", "py.test", "-mpytest") for word in programs)
 
     def collected(self, project: Project, command: str) -> Collected:
         from vibegit.toolchains.scripts import Scripts
@@ -53,11 +57,7 @@ class Pytest:
         return python_gate.detect(project)
 
     def attach(self, env: dict[str, str], folder: Path) -> None:
-        hooks = python.attach_hooks(env, folder)
-        # For a pytest that does not get our PYTHONPATH: see the hooks' conftest.py. A path that starts with a dash
-        # has no say in pytest's rootdir, and one with a space is not read as an option.
-        path = shlex.quote(f"- {_TO_THE_ROOT}{hooks}/vibe_hooks")
-        env["PYTEST_ADDOPTS"] = f"--vibe-hook {path} {env.get('PYTEST_ADDOPTS', '')}"
+        python.attach_hooks(env, folder)
 
 
 RUNNER = Pytest()

@@ -21,6 +21,7 @@ _IN_TESTS = re.compile(r"(?:^|/)test(?:s|ing)?/")
 _TEST_FILE = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|tests?)\.py$")
 _FOR_PYTEST = re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|conftest)\.py$")
 _NEEDS_PYTEST = re.compile(rb"(?m)^(?:import pytest|from pytest|(?:async )?def test|class Test\w*:)")
+_DJANGO_SETTINGS = re.compile(r"(?=.*test)(?:\w+/)*\w*settings\.py")
 _OWN_RUNNERS = ("runtests.py", "run_tests.py", "tests/runtests.py")
 _MOST_FILES_READ = 200
 
@@ -83,7 +84,7 @@ class _Root:
             if command := self._test_command(python):
                 types = python_types.type_check(self._project, self._folder, python)
                 return [self._placed(Detected(command, link=python.link)), *map(self._placed, types)]
-        missing = "Django" if self._is_django else "pytest"
+        missing = "Django" if self._is_django or (self._django_settings and not self._needs_pytest) else "pytest"
         where = f" in {self._folder}" if self._folder else ""
         reason = f"{missing} is not installed for {candidates[0].command}" if candidates else "Python is not installed"
         return [Detected(None, left_out=(f"the Python tests{where}, since {reason}",))]
@@ -98,6 +99,9 @@ class _Root:
             return f"{start} manage.py test --noinput" if "django" in python.modules else None
         if own_runner := next((name for name in _OWN_RUNNERS if name in self._paths), None):
             return f"{start} {own_runner}"
+        if self._django_settings and not self._needs_pytest:
+            command = f"{start} -m django test --noinput --settings={self._django_settings}"
+            return command if "django" in python.modules else None
         if has_pytest and (any(map(_FOR_PYTEST.search, self.tests)) or self._needs_pytest):
             return self._pytest(python)
         if self.tests and not self._needs_pytest:
@@ -145,6 +149,13 @@ class _Root:
     @cached_property
     def _is_django(self) -> bool:
         return b"django" in (self._read("manage.py") or b"").lower()
+
+    @cached_property
+    def _django_settings(self) -> str | None:
+        """The settings module with which a reusable Django app is tested."""
+        candidates = sorted(path for path in self._paths if _DJANGO_SETTINGS.fullmatch(path))
+        path = next((path for path in candidates if b"INSTALLED_APPS" in (self._read(path) or b"")), None)
+        return path.removesuffix(".py").replace("/", ".") if path else None
 
     @cached_property
     def _needs_pytest(self) -> bool:

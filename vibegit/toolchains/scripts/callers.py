@@ -8,8 +8,8 @@ from collections.abc import Callable, Collection, Iterator
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from vibegit.toolchains.scripts.expansion import resolve
 from vibegit.toolchains.scripts.recipes import Justfile, Makefile
-from vibegit.toolchains.scripts.shell import resolve
 
 _RECIPES: dict[str, type[Makefile | Justfile]] = {"make": Makefile, "gmake": Makefile, "just": Justfile}
 _PACKAGE_MANAGERS = re.compile(r"p?npm|yarn|bun|run-[sp]|npm-run-all2?|concurrently|turbo|lerna|nx|--run")

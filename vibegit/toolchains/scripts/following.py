@@ -10,7 +10,8 @@ from vibegit.toolchains import registry
 from vibegit.toolchains.runners import pytest_settings
 from vibegit.toolchains.scripts import shell, words
 from vibegit.toolchains.scripts.callers import called_by
-from vibegit.toolchains.scripts.shell import UNKNOWN, Command
+from vibegit.toolchains.scripts.expansion import UNKNOWN, resolve
+from vibegit.toolchains.scripts.shell import Command
 from vibegit.toolchains.scripts.words import Mention
 
 _ABOUT_CHECKING = re.compile(r"(?<![a-z])(?:(?:run)?tests?|checks?|verify|specs?|lint|ci)(?![a-z])", re.IGNORECASE)
@@ -18,7 +19,7 @@ _A_TEST = re.compile(r"(?:^|/)(?:(?:tests?|spec|__tests__)/|test_[^/]*$)|[._](?:
 _SHELL_SHEBANG = re.compile(r"#!.*\b(?:(?:ba|da|z|k|a)?sh|bats)\b")
 _SHELL_SUFFIXES = (".sh", ".bash", ".zsh", ".ksh", ".bats")
 _WILDCARD = re.compile(rf"[*?{UNKNOWN}]")
-_DEEPEST = 30
+_DEEPEST, _MOST_STEPS = 30, 20_000
 
 
 class _Origin(NamedTuple):
@@ -45,7 +46,7 @@ class Scripts:
         self._mixed = {name for runner in registry.runners() for name in runner.mixed_files}
         self._files: set[str] = set()  # paths and globs that count, whatever they hold
         self._if_scripts: set[str] = set()
-        self._followed: set[tuple[str, str]] = set()
+        self._followed: set[tuple[str, str, str]] = set()
         self._has_several_steps = False
         self._follow([(command, "")], _Origin(is_command=True))
 
@@ -72,9 +73,13 @@ class Scripts:
         return any(_matches(path, pattern) for pattern in self._if_scripts) and self._is_script(path)
 
     def _follow(self, texts: list[tuple[str, str]], origin: _Origin) -> None:
-        new = [text for text in dict.fromkeys(texts) if text not in self._followed and origin.depth < _DEEPEST]
+        """Takes each shell text with the folder that it runs in."""
+        places = dict.fromkeys((text, folder, origin.script) for text, folder in texts)
+        new = [place for place in places if place not in self._followed]
+        if origin.depth > _DEEPEST or len(self.steps) > _MOST_STEPS:
+            return
         self._followed.update(new)
-        found = [command for text, folder in new for command in shell.commands(text, folder, origin.script)]
+        found = [command for place in new for command in shell.commands(*place)]
         if len(found) > 1 or any(command.repeats for command in found):
             self._has_several_steps = True
         for command in found:
@@ -86,12 +91,14 @@ class Scripts:
         starts_runner = bool(running) and any(runner.is_started_by(running) for runner in registry.runners())
         self.starts_runner |= starts_runner
         for mention in words.mentions(command, starts_runner=starts_runner, doctests=self._doctests):
-            path = shell.resolve(command.folder, mention.word)
+            path = resolve(command.folder, mention.word)
             if _is_definite(path) and not _is_under_test(path, mention, command, origin, starts_runner):
                 self._add_file(path, mention, command, origin)
-        if not starts_runner:
-            self._follow([(text, command.folder) for text in words.inner_texts(running)], origin)
-        called = called_by(running, command.folder, self._text, self._paths)
+        if not running:
+            return
+        inner = words.inner_texts(running, starts_runner=starts_runner)
+        self._follow([(text, command.folder) for text in inner], origin)
+        called = called_by(command.words, command.folder, self._text, self._paths)
         self._files.update(called.files)
         self._follow(called.texts, _Origin(is_command=False, depth=origin.depth))
 

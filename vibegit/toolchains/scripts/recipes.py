@@ -2,11 +2,12 @@
 
 import posixpath
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections import ChainMap, defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from vibegit.toolchains.scripts.shell import TOP, resolve
+from vibegit.toolchains.scripts.expansion import TOP, resolve
 
 _ASSIGNMENT = re.compile(r"(?:(?:export|override) +)*([\w.-]+)\s*(\+|\?|!|:{0,3})=\s*(.*)")
 _INNERMOST = re.compile(r"\$\(([^$()]*)\)|\$\{([^${}]*)\}|\$([@<^*\w])")
@@ -46,14 +47,25 @@ class Recipes:
         if target in seen or len(target) > 200 or len(seen) > 500:
             return
         seen.add(target)
-        for name, rule in self.rules.items():
-            if match := re.fullmatch(re.escape(name).replace("%", "(.+)", 1), target):
-                stem = "".join(match.groups())
-                needs = [need.replace("%", stem) for need in rule.needs]
-                for need in needs if name != "%" else ():
-                    yield from self._texts(need, seen)
-                automatic = {"@": target, "*": stem, "<": " ".join(needs[:1]), "^": " ".join(needs)}
-                yield from (self._expand(line, automatic).lstrip("@-+ \t") for line in rule.lines)
+        for rule, stem in self._rules_for(target):
+            needs = [need.replace("%", stem) for need in rule.needs]
+            for need in needs:
+                yield from self._texts(need, seen)
+            automatic = {"@": target, "*": stem, "<": " ".join(needs[:1]), "^": " ".join(needs)}
+            yield from (self._expand(line, automatic).lstrip("@-+ \t") for line in rule.lines)
+
+    def _rules_for(self, target: str) -> Iterator[tuple[Rule, str]]:
+        """Its own rule and, if that has no recipe, each pattern rule that fits, with what `%` stands for."""
+        own = self.rules.get(target, Rule())
+        yield own, ""
+        for pattern in () if own.lines else self._patterns:
+            start, _, end = pattern.partition("%")
+            if target.startswith(start) and target.endswith(end):
+                yield self.rules[pattern], target.removeprefix(start).removesuffix(end)
+
+    @cached_property
+    def _patterns(self) -> list[str]:
+        return [name for name in self.rules if "%" in name]
 
     def _parse(self, text: str, path: str) -> None:
         raise NotImplementedError
@@ -103,7 +115,7 @@ class Makefile(Recipes):
 
     def _expand(self, text: str, automatic: dict[str, str]) -> str:
         built_in = {"MAKE": "make", "CURDIR": f"{TOP}/{self._folder}", "SHELL": "sh", "RM": "rm", "CC": "cc"}
-        variables = built_in | self._variables | self._given | automatic
+        variables = ChainMap(automatic, self._given, self._variables, built_in)
         for _ in range(_MOST_ROUNDS):
             text = text[:_LONGEST].replace("$$", _DOLLAR)
             text = re.sub(r"(?<!\$)\(([^$()]*)\)", rf"{_OPEN}\1{_CLOSE}", text)
@@ -113,7 +125,7 @@ class Makefile(Recipes):
         return text.translate(_FOR_THE_SHELL)
 
 
-def _make_value(reference: str, variables: dict[str, str]) -> str:
+def _make_value(reference: str, variables: Mapping[str, str]) -> str:
     function, _, arguments = reference.partition(" ")
     parts = arguments.split(",")
     if not arguments:

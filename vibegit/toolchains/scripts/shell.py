@@ -1,8 +1,6 @@
 """The simple commands of a shell text, with their words expanded as far as that can be done without running it."""
 
-import posixpath
 import re
-from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import islice, product
 from typing import Literal, NamedTuple
@@ -10,12 +8,22 @@ from typing import Literal, NamedTuple
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-UNKNOWN = "…"  # stands in a word for what only running could tell
-TOP = "/«top»"  # stands for the top of the checkout, in an absolute path
+from vibegit.toolchains.scripts.expansion import (
+    MOST_VALUES,
+    TOP,
+    UNKNOWN,
+    Scope,
+    fields_of,
+    found_by,
+    listed_by,
+    resolve,
+    text_of,
+    values_of,
+)
 
 Output = Literal["shown", "saved", "examined"]
 
-_MOST_VALUES = 200
+_MOST_ASSIGNMENTS, _LONGEST_VALUE = 5, 2000
 _ONLY_SHOW = ("tee", "tail", "head", "cat", "ts")
 _SET_THE_SCENE = ("set", "shopt", "umask", "ulimit")
 _OWN_PATH = ("0", "BASH_SOURCE", "BASH_SOURCE[0]")
@@ -36,25 +44,14 @@ class Command(NamedTuple):
         return [word for name, value in self.variables if name.endswith(("OPTIONS", "OPTS")) for word in value.split()]
 
 
-@dataclass
-class _Scope:
-    """What a subshell gets a copy of."""
-
-    folder: str
-    variables: dict[str, list[str]]
-    earlier_folders: list[str] = field(default_factory=list)
-
-    def copy(self) -> "_Scope":
-        return replace(self, variables=dict(self.variables), earlier_folders=list(self.earlier_folders))
-
-
 class _Place(NamedTuple):
     """What the surrounding syntax says of a node."""
 
-    scope: _Scope
+    scope: Scope
     output: Output = "shown"
     input: str | None = None
     repeats: bool = False
+    listed: tuple[str, ...] = ()  # globs for the file names that are piped to it
 
 
 def commands(text: str, folder: str = "", script: str = "") -> list[Command]:
@@ -63,7 +60,7 @@ def commands(text: str, folder: str = "", script: str = "") -> list[Command]:
     variables = {name: [f"{TOP}/{script}"] for name in _OWN_PATH if script}
     found: list[Command] = []
     functions: set[str] = set()
-    waiting = [(root, _Place(_Scope(folder, variables)))]
+    waiting = [(root, _Place(Scope(folder, variables)))]
     while waiting:
         node, place = waiting.pop()
         if node.type == "command":
@@ -73,27 +70,14 @@ def commands(text: str, folder: str = "", script: str = "") -> list[Command]:
         elif node.type == "test_command":
             found.append(Command(["test"], place.scope.folder))
         elif node.type == "function_definition":
-            functions.add(_text(node.child_by_field_name("name")))
+            functions.add(text_of(node.child_by_field_name("name")))
         waiting += reversed(_children(node, place))
     return [command._replace(is_function=command.words[0] in functions) for command in found]
-
-
-def resolve(folder: str, word: str) -> str:
-    """The path from the top that a word means in a folder."""
-    if word.startswith((TOP, UNKNOWN)):
-        folder, word = "", word.removeprefix(TOP).lstrip("/")
-    path = re.sub(rf"{UNKNOWN}(?:/\.\.?(?=/|$))+", UNKNOWN, posixpath.join(folder, word))
-    path = posixpath.normpath(path)
-    return "" if path == "." else path
 
 
 @cache
 def _parser() -> Parser:
     return Parser(Language(tree_sitter_bash.language()))
-
-
-def _text(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
 
 
 def _children(node: Node, place: _Place) -> list[tuple[Node, _Place]]:
@@ -108,10 +92,11 @@ def _children(node: Node, place: _Place) -> list[tuple[Node, _Place]]:
         case "command":
             children = [child for child in children if child.type != "variable_assignment"]
         case "pipeline" if children:
-            readers = [_text(child).split()[:1] for child in children[1:]]
+            readers = [text_of(child).split()[:1] for child in children[1:]]
             is_shown = all(reader and reader[0] in _ONLY_SHOW for reader in readers)
             first = place if is_shown else place._replace(output="examined")
-            return [*((child, first) for child in children[:-1]), (children[-1], place)]
+            last = place._replace(listed=tuple(listed_by(children, place.scope)))
+            return [*((child, first) for child in children[:-1]), (children[-1], last)]
         case "redirected_statement":
             return _redirected(node, place)
     return [(child, place) for child in children]
@@ -132,8 +117,8 @@ def _with_redirections(node: Node, place: _Place) -> _Place:
         target = redirection.child_by_field_name("destination")
         if target is None:
             continue
-        operator = re.split(r"[^\d<>&]", _text(redirection))[0]
-        path = _values(target, place.scope)[0]
+        operator = re.split(r"[^\d<>&]", text_of(redirection))[0]
+        path = values_of(target, place.scope)[0]
         if operator == "<":
             place = place._replace(input=path)
         elif re.fullmatch(r"[1&]?>>?", operator) and not path.startswith("/dev/") and place.output == "shown":
@@ -141,16 +126,20 @@ def _with_redirections(node: Node, place: _Place) -> _Place:
     return place
 
 
-def _assign(node: Node, scope: _Scope) -> None:
-    name = _text(node.child_by_field_name("name") or node.child_by_field_name("variable"))
+def _assign(node: Node, scope: Scope) -> None:
+    name = text_of(node.child_by_field_name("name") or node.child_by_field_name("variable"))
     given = node.children_by_field_name("value")
-    if given and given[0].type == "array":
+    is_array = bool(given) and given[0].type == "array"
+    if is_array:
         given = given[0].named_children
-    values = [value for each in given for value in _values(each, scope)]
+    values = [value for each in given for value in values_of(each, scope)]
     if node.type == "for_statement":
         scope.variables[name] = [word for value in values for word in value.split()] or [UNKNOWN]
     else:  # which of several assignments holds is not known, so all do
-        scope.variables[name] = [*scope.variables.get(name, ()), *values][:_MOST_VALUES] or [""]
+        short = [value for value in values if len(value) < _LONGEST_VALUE]
+        possible = list(dict.fromkeys([*scope.variables.get(name, ()), *short]))
+        most = MOST_VALUES if is_array else _MOST_ASSIGNMENTS
+        scope.variables[name] = possible[-most:] or [""]
 
 
 def _simple_commands(node: Node, place: _Place) -> list[Command]:
@@ -159,81 +148,38 @@ def _simple_commands(node: Node, place: _Place) -> list[Command]:
     parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
     settings = [child for child in node.named_children if child.type == "variable_assignment"]
     variables = tuple(
-        (_text(setting.child_by_field_name("name")), _values(value, scope)[0])
+        (text_of(setting.child_by_field_name("name")), values_of(value, scope)[0])
         for setting in settings
         for value in setting.children_by_field_name("value")
     )
     here = Command([], scope.folder, output=place.output, input=place.input, variables=variables, repeats=place.repeats)
     found = []
-    for choice in islice(product(*(_fields(part, scope) for part in parts)), _MOST_VALUES):
+    for choice in islice(product(*(fields_of(part, scope) for part in parts)), MOST_VALUES):
         words = [word for fields in choice for word in fields]
         if words and words[0] in ("cd", "pushd", "popd"):
             _change_folder(words, scope)
             break
-        if words and words[0] not in _SET_THE_SCENE:
-            found.append(here._replace(words=words))
+        if words and words[0] == "read" and place.listed:
+            scope.variables[words[-1]] = list(place.listed)
+        elif words and words[0] not in _SET_THE_SCENE:
+            found.append(_with_listed_files(here._replace(words=words), place.listed))
     return found
 
 
-def _change_folder(words: list[str], scope: _Scope) -> None:
+def _with_listed_files(command: Command, listed: tuple[str, ...]) -> Command:
+    """Gives `xargs`, and the program of `find -exec`, the files that they will be given."""
+    words = command.words
+    if words[0] == "xargs":
+        return command._replace(words=[*words, *listed], repeats=True)
+    if words[0] == "find" and "-exec" in words[:-1]:
+        start = words.index("-exec")
+        return command._replace(words=[*words[start + 1 :], *found_by(words[1:start])], repeats=True)
+    return command
+
+
+def _change_folder(words: list[str], scope: Scope) -> None:
     if words[0] == "popd" or words[-1] == "-":
         scope.folder = scope.earlier_folders.pop() if scope.earlier_folders else UNKNOWN
     else:
         scope.earlier_folders.append(scope.folder)
         scope.folder = resolve(scope.folder, words[-1])
-
-
-def _fields(node: Node, scope: _Scope) -> list[list[str]]:
-    """For each value of a word, the words that the shell splits it into."""
-    if node.type == "command_name":
-        node = node.children[0]
-    is_split = node.type in ("simple_expansion", "expansion")
-    return [value.split() if is_split else [value] for value in _values(node, scope)]
-
-
-def _values(node: Node, scope: _Scope) -> list[str]:
-    text = _text(node)
-    match node.type:
-        case "raw_string":
-            return [text[1:-1]]
-        case "string" | "concatenation":
-            parts = [_values(child, scope) for child in node.children if child.type != '"']
-            return ["".join(choice) for choice in islice(product(*parts), _MOST_VALUES)]
-        case "simple_expansion" | "expansion":
-            return _variable(node, scope)
-        case "command_substitution":
-            return [_printed_folder(node, scope)]
-        case "string_content":
-            return [re.sub(r'\\(["$`\\])', r"\1", text)]
-    return [re.sub(r"\\(.)", r"\1", text)]
-
-
-def _variable(node: Node, scope: _Scope) -> list[str]:
-    name, rest = re.findall(r"\$\{?(\w*)(?:\[.\])?(.*?)\}?$", _text(node), re.DOTALL)[0]
-    if name == "PWD":
-        return [f"{TOP}/{scope.folder}"]
-    known = scope.variables.get(name, [])
-    if not rest:
-        return known or [UNKNOWN]
-    if default := re.match(r":?[-=](.*)", rest):
-        return known or [UNKNOWN if "$" in default[1] else default[1].strip("\"'")]
-    return [UNKNOWN]
-
-
-def _printed_folder(node: Node, scope: _Scope) -> str:
-    """The output of the few commands by which a script finds its way: `pwd`, `dirname`, `cd … && pwd`."""
-    inner = node.named_children[0] if node.named_children else node
-    steps = inner.named_children if inner.type == "list" else [inner]
-    path = f"{TOP}/{scope.folder}"
-    for step in steps:
-        program = _text(step.child_by_field_name("name"))
-        arguments = [_values(each, scope)[0] for each in step.children_by_field_name("argument")]
-        if program in ("cd", "realpath", "readlink") and arguments:
-            path = f"{TOP}/{resolve(scope.folder, arguments[-1])}"
-        elif program == "dirname" and arguments and UNKNOWN not in arguments[-1]:
-            path = posixpath.dirname(arguments[-1]) or "."
-        elif program == "git" and "--show-toplevel" in arguments:
-            path = TOP
-        elif program != "pwd":
-            return UNKNOWN
-    return path

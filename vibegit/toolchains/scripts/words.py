@@ -9,7 +9,8 @@ import sys
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from vibegit.toolchains.scripts.shell import UNKNOWN, Command
+from vibegit.toolchains.scripts.expansion import UNKNOWN
+from vibegit.toolchains.scripts.shell import Command
 
 SHELL = re.compile(r"(?:.*/)?(?:ba|da|z|k|a)?sh|source|\.")
 _INTERPRETER = re.compile(
@@ -21,11 +22,12 @@ _SOURCE = re.compile(
 )
 # These are common words too, so they count only as a command's first.
 _UTILITIES = (
-    "grep", "egrep", "fgrep", "rg", "diff", "cmp", "test", "[", "cat", "head", "tail", "wc", "sort", "cut", "sed",
+    "test", "[", "cat", "head", "tail", "wc", "sort", "cut", "sed",
     "echo", "printf", "ls", "stat", "file", "find", "cp", "mv", "rm", "ln", "mkdir", "touch", "chmod", "install", "tar",
     "zip", "git", "jq", "which", "type", "sha256sum", "md5sum", "cc",
 )  # fmt: skip
-_ANALYSERS = (
+_READERS = (
+    "grep", "egrep", "fgrep", "rg", "diff", "cmp",
     "mypy", "pyright", "basedpyright", "pyrefly", "ty", "ruff", "flake8", "pyflakes", "pylint", "pycodestyle",
     "pydocstyle", "black", "isort", "bandit", "codespell", "vulture", "py_compile", "compileall", "cython",
     "pyinstaller", "shellcheck", "shfmt", "eslint", "oxlint", "biome", "prettier", "standard", "xo", "tsc", "vue-tsc",
@@ -34,10 +36,10 @@ _ANALYSERS = (
     "rubocop",
 )  # fmt: skip
 _ONLY_COMPILES = re.compile(r"\w*sh -n|node (?:-c|--check)|(?:ruby|perl) -c|php -l|go (?:build|vet|fmt)|bun build")
-_MEASURES = re.compile(r"--(?:cov|source|include|omit|exclude|ignore(?:-glob)?|collectCoverageFrom|coverage\.\w+)")
+_MEASURES = re.compile(r"--(?:cov|source|include|omit|exclude|ignore(?:-glob)?|collectCoverage\w+|coverage\.\w+)")
 _CONFIGURES = re.compile(r"-c|-f|--file|--makefile|--justfile|--rcfile|--noxfile|--(?:\w+-)?config(?:-file)?|--conf")
 _DRIVERS = ("make", "gmake", "just", "tox", "nox", "coverage", "awk", "nyc", "c8")
-_TOOLS = ("pytest", "coverage", "tox", "nox", "nose2", "django", "twisted", "pip", "uv", "poetry", *_ANALYSERS)
+_TOOLS = ("pytest", "coverage", "tox", "nox", "nose2", "django", "twisted", "pip", "uv", "poetry", *_READERS)
 _DOCTESTS = ("--doctest-modules", "--xdoctest", "doctest", "xdoctest")
 _DOTTED = re.compile(r"[A-Za-z_]\w*(?:\.\w+)*")
 
@@ -61,25 +63,29 @@ def is_source(path: str) -> bool:
 
 def running_part(words: list[str]) -> list[str]:
     """The words, up to a program that only reads or compiles what follows it."""
-    if words[0] in _UTILITIES:
+    program = words[0]
+    if program == "xargs":
+        program = next((word for word in words[1:] if word[:1].isalpha()), "echo")
+    if program in _UTILITIES:
         return []
+    last_interpreter = max((position for position, word in enumerate(words) if _is_interpreter(word)), default=0)
     for position, word in enumerate(words):
         previous = words[position - 1] if position else ""
         name = posixpath.basename(word) if "bin/" in word else word
         may_be_a_value = previous.startswith("-") and previous not in ("-m", "--")
-        reads = name in _ANALYSERS or _ONLY_COMPILES.fullmatch(" ".join([name, *words[position + 1 : position + 2]]))
-        starts_more = position > 0 and any(_is_interpreter(later) for later in words[position + 1 :])
+        reads = name in _READERS or _ONLY_COMPILES.fullmatch(" ".join([name, *words[position + 1 : position + 2]]))
+        starts_more = 0 < position < last_interpreter
         if reads and not may_be_a_value and not starts_more:
             return words[: position + 1] if previous == "-m" else words[:position]
     return words
 
 
-def inner_texts(words: list[str]) -> list[str]:
+def inner_texts(words: list[str], *, starts_runner: bool) -> list[str]:
     """The words that are shell commands in their turn, as after `sh -c`, `eval` or `concurrently`."""
     for position, word in enumerate(words[:-1]):
         if re.fullmatch(r"-[a-z]*c[a-z]*", word) and any(map(SHELL.fullmatch, words[:position])):
             return [words[position + 1]]
-    if any(_is_interpreter(word) or is_source(word) for word in words if " " not in word):
+    if starts_runner or any(_is_interpreter(word) or is_source(word) for word in words if " " not in word):
         return []
     return [word for word in words[1:] if " " in word and not re.match(r"-|\w+=\S* *$", word)]
 
@@ -93,7 +99,8 @@ def mentions(command: Command, *, starts_runner: bool, doctests: bool) -> Iterat
     is_configurable = starts_runner or any(posixpath.basename(word) in _DRIVERS for word in words)
     gives_modules = any(word in _DOCTESTS for word in words) or (doctests and starts_runner)
     for option, value in _with_options([*words, *command.options]):
-        if _MEASURES.fullmatch(option) or (gives_modules and value.endswith(".py")):
+        is_product = (gives_modules and value.endswith(".py")) or (starts_runner and value.endswith(".go"))
+        if is_product or _MEASURES.fullmatch(option):
             continue
         if is_configurable and _CONFIGURES.fullmatch(option):
             yield Mention(value, "settings", is_certain=True)

@@ -29,7 +29,8 @@ _HOOKS = {
 
 
 def watch_imports() -> None:
-    sys.meta_path.insert(0, _Watcher())
+    if not any(isinstance(finder, _Watcher) for finder in sys.meta_path):  # a verifier may run a proof in its turn
+        sys.meta_path.insert(0, _Watcher())
 
 
 class _Watcher:

@@ -37,7 +37,8 @@ class Cases:
     def pytest_exception_interact(self, node: Any, report: Any) -> None:
         if report.when != "collect":
             return
-        whole = self._name(node)._replace(name="")
+        whole = self._name(node)
+        whole = whole._replace(file=whole.file or ".", name="")
         for test in self._chosen_below(whole.file) or [whole]:
             self._journal.case(test, "unloaded", _message(report))
 
@@ -74,13 +75,15 @@ class Cases:
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         """Writes a failure at once. The worst result stands, so no later subtest or rerun makes up for it."""
-        if report.passed or report.skipped:
-            if report.when == "call" or (report.when == "setup" and report.skipped):
-                self._result = report.outcome
-        elif self._running is not None:
-            self._journal.case(self._running, "failed", _message(report))
-        elif report.when not in ("setup", "call", "teardown"):  # a worker died, and could not say so itself
-            self._journal.case(self._name_from_id(report.nodeid), "failed", _message(report))
+        is_from_worker = self._config.pluginmanager.has_plugin("dsession")
+        if is_from_worker and report.when in ("setup", "call", "teardown"):  # else it died, and could not report
+            return
+        if not report.passed and not report.skipped:
+            self._journal.case(self._running or self._name_from_id(report.nodeid), "failed", _message(report))
+        elif report.when == "call" or (report.when == "setup" and report.skipped):
+            self._result = report.outcome
+            if self._running is None:  # a plugin runs the tests in a way of its own
+                self._journal.case(self._name_from_id(report.nodeid), report.outcome)
 
     def _is_wanted(self, collector: Any) -> bool:
         test = self._name(collector)

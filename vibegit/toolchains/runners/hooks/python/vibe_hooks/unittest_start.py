@@ -67,7 +67,7 @@ def _outermost_run() -> Iterator[None]:
 def _start() -> Run | None:
     """A process of a pool cannot be started again by itself, so it does not report."""
     multiprocessing = sys.modules.get("multiprocessing")
-    is_in_pool = multiprocessing is not None and multiprocessing.parent_process() is not None
+    is_in_pool = multiprocessing is not None and multiprocessing.current_process().name != "MainProcess"
     if current is not None or "VIBE_TESTS" not in os.environ or is_in_pool or {"-h", "--help"} & set(sys.argv):
         return None
     from .journal import Journal
