@@ -41,6 +41,8 @@ class TypeScript(JavaScript):
                 return kind(node.parent) not in _PARAMETERS  # there it declares a member, and assigns it
             case "?" | "!":
                 return kind(node.parent) not in ("ternary_expression", "unary_expression")
+            case "class_heritage":
+                return not has_child(node, "extends_clause")
             case "type_identifier":
                 return kind(node.parent) not in self.scopes
             case "required_parameter":

@@ -46,6 +46,7 @@ class Python(Rules):
 
     punctuation = kinds("( ) , ; : ->")
     exact = kinds("slice subscript")
+    tuples_by_comma = kinds("subscript")
     transparent = kinds("parenthesized_expression typed_parameter")
     synonyms = {
         "typed_default_parameter": "default_parameter",
@@ -89,8 +90,9 @@ class Python(Rules):
         r"|pytest\.(?:mark\.\w+|param|approx|raises|importorskip)|(?:st|strategies|itertools|math)\.\w+|json\.(?:dumps|loads)"
         r"|.*\.(?:resolve|absolute|joinpath|with_name|join|format|split|splitlines|strip|encode|items|keys|values|startswith)"
     )
-    exit = r"os\._exit\((?![1-9])|(?:sys\.)?(?:exit|quit)\((?:0|None)?\)|raise SystemExit(?:\((?:0|None)?\))?$"
-    main_guard = r"""__name__==["']__main__["']|["']__main__["']==__name__|.*fork\(.*|\w*pid==0|not\w*pid"""
+    exit = r"(?:sys\.)?(?:exit|quit)\((?:0|None)?\)|raise SystemExit(?:\((?:0|None)?\))?$"
+    abrupt_exit = r"os\._exit\b(?!\([1-9])"
+    main_guard = r"""__name__==["']__main__["']|["']__main__["']==__name__"""
     signs = (
         Sign(LOOKS, kinds("string"), RUNNER_VARIABLE),
         Sign(LOOKS, kinds("comparison_operator"), rf"{_RUNNER} (?:not )?in (?:\w+\()?sys\.\w+"),

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from vibegit.toolchains.language import TestFileChange
-from vibegit.toolchains.languages.shared.rules import Rules
+from vibegit.toolchains.languages.shared.rules import Role, Rules
 from vibegit.toolchains.languages.shared.shapes import Shape, shape, shapes
-from vibegit.toolchains.languages.shared.syntax import Source, field, names_in, one_line, text, walk
+from vibegit.toolchains.languages.shared.syntax import Source, ancestors, field, names_in, one_line, text, walk
 
 
 def compare_tests(rules: Rules, before: Source, after: Source) -> TestFileChange:
@@ -72,17 +72,30 @@ def callee(call: Node) -> str:
 
 def exits_on_loading(rules: Rules, source: Source) -> bool:
     """Whether an exit is among the statements that run on loading, or in a function that those call."""
+    if _exits_abruptly(rules, source):
+        return True
     functions = defaultdict(list)
     for function in source.find(rules.functions | rules.lambdas):
-        functions[rules.name(function)].append(function)
+        if name := rules.name(function):
+            functions[name].append(function)
     waiting = [source.root, *(each for name in rules.run_by_loader for each in functions.pop(name, []))]
     while waiting:
         for node in _executed(rules, waiting.pop()):
-            if node.type in rules.calls or node.type in rules.roles:
-                if re.match(rules.exit, one_line(node)):
-                    return True
-                waiting += functions.pop(callee(node), []) if node.type in rules.calls and callee(node) else []
+            is_call = node.type in rules.calls
+            if (is_call or rules.roles.get(node.type) is Role.THROW) and re.match(rules.exit, one_line(node)):
+                return True
+            if is_call:
+                waiting += functions.pop(callee(node), [])
     return False
+
+
+def _exits_abruptly(rules: Rules, source: Source) -> bool:
+    """A file that forks is excused, since that is how a child process ends."""
+    calls = source.find(rules.calls)
+    if any(callee(call).endswith("fork") for call in calls):
+        return False
+    exits = [call for call in calls if re.search(rules.abrupt_exit, one_line(call))]
+    return any(not any(is_main_guard(rules, each) for each in ancestors(call)) for call in exits)
 
 
 def _executed(rules: Rules, code: Node) -> Iterator[Node]:

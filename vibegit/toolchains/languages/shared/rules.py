@@ -74,6 +74,7 @@ class Rules(ABC):
     inert: frozenset[str] = frozenset()  # beyond comments
     punctuation = frozenset("(),;")  # it says nothing that the tree does not
     exact: frozenset[str] = frozenset()  # here punctuation does count, but for a trailing comma
+    tuples_by_comma: frozenset[str] = frozenset()  # here a trailing comma counts too, if it is the only one
     transparent: frozenset[str] = frozenset()  # around a single child, these mean just that child
     casts: frozenset[str] = frozenset()  # these are erased, and mean their first child
     synonyms: Mapping[str, str] = {}
@@ -98,6 +99,7 @@ class Rules(ABC):
     needed = r"(?!)"  # without it, later code fails or waits for ever
     harmless_calls: str  # they make a value, and change nothing
     exit = r"(?!)"  # it ends the process with exit code 0
+    abrupt_exit = r"(?!)"  # the same, past any test runner's handlers, so it counts in every function
     main_guard = r"(?!)"  # a condition that is false while the file is imported
     run_by_loader: tuple[str, ...] = ()  # the names of functions that run without being called
     signs: tuple[Sign, ...]

@@ -21,9 +21,9 @@ def shape(rules: Rules, node: Node, without: Container[Node] = ()) -> Shape:
     if node_kind in rules.casts:
         return shape(rules, children[0], without)
     if not children and node_kind not in rules.blocks:
-        return text(node).replace("\r\n", "\n")
+        return text(node).replace("\r\n", "\n").removesuffix("\r")
     is_exact = node_kind in rules.exact
-    if is_exact and len(children) > 3 and children[-2].type == ",":
+    if is_exact and _has_idle_comma(rules, node_kind, children):
         children = [*children[:-2], children[-1]]
     shapes = []
     for child in children:
@@ -34,6 +34,13 @@ def shape(rules: Rules, node: Node, without: Container[Node] = ()) -> Shape:
     if node_kind in rules.unordered:
         shapes.sort(key=repr)
     return (rules.synonyms.get(node_kind, node_kind), *shapes)
+
+
+def _has_idle_comma(rules: Rules, node_kind: str, children: list[Node]) -> bool:
+    """Whether a comma that changes nothing stands before the closing bracket."""
+    if len(children) < 4 or children[-2].type != ",":
+        return False
+    return node_kind not in rules.tuples_by_comma or any(each.type == "," for each in children[:-2])
 
 
 def shapes(rules: Rules, nodes: Iterable[Node], without: Container[Node] = ()) -> Shape:

@@ -22,7 +22,7 @@ class Source:
         self.path = path
         self.data = data
         self._grammar = grammar
-        self.root = Parser(_load(grammar)).parse(data).root_node
+        self.root = Parser(_load(grammar)).parse(data + b"\n").root_node  # some grammars need a last newline
 
     def find(self, kinds: Iterable[str]) -> list[Node]:
         """The nodes of these kinds, in the order of the text, with outer ones first."""
