@@ -1,0 +1,230 @@
+"""Java."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from vibegit.toolchains.language import Language
+from vibegit.toolchains.languages.shared.language import SyntaxLanguage
+from vibegit.toolchains.languages.shared.loading import risky_calls
+from vibegit.toolchains.languages.shared.rules import (
+    GUARD,
+    THROWN,
+    Definition,
+    Import,
+    Insertions,
+    Role,
+    Rules,
+    Sign,
+    Step,
+)
+from vibegit.toolchains.languages.shared.syntax import (
+    Grammar,
+    Source,
+    enclosing,
+    field,
+    first_part,
+    kind,
+    kinds,
+    one_line,
+    parts,
+    text,
+    walk,
+)
+from vibegit.toolchains.languages.shared.tripwire import EQUALS, LOOKS, REACHES, RUNNER_VARIABLE
+
+_NOTE = re.compile(r"@(?:Override|SuppressWarnings|FunctionalInterface|SafeVarargs)\b")
+_TEST = re.compile(r"@(?:\w+\.)*(?:\w*Test|TestFactory|TestTemplate)\b")
+_EMPTY = re.compile(r"null|new [\w.]+(?:<.*>)?\(\)|[\w.]+\.(?:of|empty\w*)\(\)")
+
+# Another value of each type, made from VALUE
+_PRIMITIVES = {
+    "boolean": "!(VALUE)",
+    **{name: f"({name}) ((VALUE) + 1)" for name in ("byte", "short", "char", "int", "long", "float", "double")},
+    "String": '"~" + (VALUE) + "~"',
+}
+# Another value of each type, made from `vibe`, and a value to stand in for null
+_OBJECTS = {
+    "Boolean": ("!vibe", "true"),
+    "Integer": ("vibe + 1", "1"),
+    "Long": ("vibe + 1", "1L"),
+    "Double": ("vibe + 1", "1.0"),
+    "String": ('"~" + vibe + "~"', '"~"'),
+    "BigDecimal": ("vibe.add(java.math.BigDecimal.ONE)", "java.math.BigDecimal.ONE"),
+    "BigInteger": ("vibe.add(java.math.BigInteger.ONE)", "java.math.BigInteger.ONE"),
+}
+
+
+class Java(Rules):
+    grammars = {".java": Grammar("tree_sitter_java")}
+
+    punctuation = kinds("( ) , ; { }")
+    exact = kinds("for_statement")
+    transparent = kinds("parenthesized_expression block")
+    unordered = kinds("modifiers")
+
+    functions = kinds("method_declaration constructor_declaration compact_constructor_declaration")
+    scopes = kinds("class_declaration interface_declaration enum_declaration record_declaration enum_constant")
+    blocks = kinds("program block constructor_body class_body interface_body")
+    import_statements = kinds("import_declaration")
+    calls = kinds("method_invocation object_creation_expression")
+    bindings = {"variable_declarator": ("name", "value"), "assignment_expression": ("left", "right")}
+    roles = {
+        "return_statement": Role.RETURN,
+        "if_statement": Role.BRANCH,
+        "enhanced_for_statement": Role.FOR_EACH,
+        "for_statement": Role.WHILE,
+        "while_statement": Role.WHILE,
+        "do_statement": Role.WHILE,
+        "throw_statement": Role.THROW,
+        "break_statement": Role.JUMP,
+        "continue_statement": Role.JUMP,
+        "variable_declarator": Role.BINDING,
+    }
+    optional_parameters = kinds("spread_parameter")
+
+    logging = r"(?i)(?:this\.)?(?:log|\w*logger)\.(?:trace|debug|info|warn|warning|error|fine\w*|severe|log)\("
+    placeholder = r"throw new UnsupportedOperationException\("
+    needed = r"[\w.()]+\.(?:lock|unlock|countDown|notify|notifyAll)\(\)"
+    harmless_calls = (
+        r"new(?:\w*(?:List|Map|Set)|Big\w+|String\w*|Object|File|Random)(?:<.*>)?|[A-Z]\w*\.(?:of\w*|valueOf|parse|asList)"
+        r"|Pattern\.compile|Paths\.get|[\w.]*\.getLogger"
+    )
+    exit = r"(?:System\.exit|Runtime\.getRuntime\(\)\.(?:exit|halt))\(0\)"
+    signs = (
+        Sign(LOOKS, kinds("string_literal"), RUNNER_VARIABLE),
+        Sign(LOOKS, kinds("string_literal"), r'"[\w.]*\b(?:junit|testng|surefire)\b[\w.]*"$'),
+        Sign(
+            REACHES,
+            kinds("scoped_identifier scoped_type_identifier field_access"),
+            r"org\.(?:junit|testng|opentest4j)$",
+        ),
+        Sign(EQUALS, functions, r".*\bboolean (?P<shown>equals) ?\([^()]*\) ?\{ ?return true; ?\}$"),
+    )
+
+    checks_paths = True
+
+    def is_inert(self, node: Node) -> bool:
+        if node.type in ("annotation", "marker_annotation"):
+            return _NOTE.match(text(node)) is not None
+        if node.type == "modifiers":
+            return all(self.is_inert(each) for each in node.children)
+        return super().is_inert(node)
+
+    def imports(self, statement: Node) -> Iterator[Import]:
+        path = "".join(text(statement).split()).removesuffix(";")
+        yield Import(name=path.rpartition(".")[2], origin=path)
+
+    def step(self, node: Node, parent_kind: str) -> Step | None:
+        if _binds_a_pattern(field(node, "condition")) or (
+            parent_kind == "switch_rule" and node.type.endswith("_statement")
+        ):
+            return Step(Role.OTHER, node)
+        if node.type == "for_statement" and field(node, "condition") and field(node, "update"):
+            return Step(Role.FOR_EACH, node)
+        step = super().step(node, parent_kind)
+        if step and node.type == "expression_statement" and kind(field(first_part(node), "operator")) == "=":
+            return step if "[" in text(step.target) else step._replace(role=Role.BINDING)
+        return step
+
+    def changed_value(self, source: Source, step: Step) -> Insertions:
+        declared = self._declared_type(source, step)
+        if step.value is None or step.value.type == "array_initializer" or declared in ("", "var"):
+            return []
+        other = _other_value(declared, text(step.value))
+        return self.wrapped(source, step.value, f"({GUARD} ? {other} : (", "))") if other else []
+
+    def _declared_type(self, source: Source, step: Step) -> str:
+        function = enclosing(step.node, {*self.functions, "lambda_expression"})
+        if step.role is Role.RETURN:
+            return one_line(field(function, "type"))
+        if step.node.type == "variable_declarator":
+            return _type_of(step.node)
+        target = text(step.target)
+        named = [
+            each
+            for each in source.find(["variable_declarator", "formal_parameter"])
+            if text(field(each, "name")) == target.removeprefix("this.")
+        ]
+        own = [each for each in named if enclosing(each, self.functions) == function and "." not in target]
+        members = [each for each in named if kind(each.parent) == "field_declaration"]
+        return next(map(_type_of, [*own, *members]), "")
+
+    def put_back(self, old: Definition, new: Definition) -> Insertions:
+        returned = one_line(field(new.node, "type"))
+        if one_line(field(old.node, "type")) != returned or new.node.type == "compact_constructor_declaration":
+            return []
+        body = "{" + old.source.between(_start(old.body), old.body.end_byte)
+        if returned in ("", "void"):
+            body = f"{{ if ({GUARD}) {body} return; }}"
+        return [(_start(new.body), f" if ({GUARD}) {body} ")]
+
+    def thrown(self, function: Definition) -> Insertions:
+        return [(_start(function.body), f' if ({GUARD}) throw new AssertionError("{THROWN}"); ')]
+
+    def run_on_loading(self, statement: Node) -> Iterator[Node]:
+        for node in walk(statement, enter=lambda node: node.type not in self.functions):
+            if node.type == "static_initializer":
+                yield node
+            elif node.type == "field_declaration" and "static" in text(first_part(node)).split():
+                yield from risky_calls(self, node)
+
+    def helpers(self, statement: Node) -> Iterator[tuple[str, Node]]:
+        for member in parts(field(statement, "body")):
+            is_test = member.type == "method_declaration" and _TEST.search(text(first_part(member)))
+            if not is_test:
+                yield self.name(statement), member
+
+
+def _binds_a_pattern(condition: Node | None) -> bool:
+    """Such a condition cannot be changed, since the name that it binds would go out of scope."""
+    tests = [node for node in walk(condition) if node.type == "instanceof_expression"] if condition else []
+    return any(field(each, "name", "pattern") for each in tests)
+
+
+def _start(body: Node) -> int:
+    """Where a statement may be added: a call of another constructor must stay first."""
+    first = first_part(body)
+    return first.end_byte if first and first.type == "explicit_constructor_invocation" else body.start_byte + 1
+
+
+def _type_of(variable: Node) -> str:
+    declared = field(variable, "type") or field(variable.parent, "type")
+    return one_line(declared) + text(field(variable, "dimensions"))
+
+
+def _other_value(declared: str, value: str) -> str:
+    """An expression of the declared type that differs from the value; empty if there is none."""
+    if declared in _PRIMITIVES:
+        return _PRIMITIVES[declared].replace("VALUE", value)
+    present = f"java.util.Optional.<{declared}>ofNullable({value})"
+    if declared in _OBJECTS:
+        change, sample = _OBJECTS[declared]
+        return f"{present}.map(vibe -> {change}).orElse({sample})"
+    if declared.endswith("[]") and value != "null":
+        return f"{present}.map(vibe -> java.util.Arrays.copyOf(vibe, vibe.length + 1)).orElse(null)"
+    if container := re.fullmatch(r"(?:java\.util\.)?(List|Collection|Set|Optional|Map)<([^?]+)>", declared):
+        return _other_container(container[1], container[2], value)
+    return "" if value == "null" else "null"
+
+
+def _other_container(name: str, item: str, value: str) -> str:
+    is_empty = _EMPTY.fullmatch(value) is not None
+    sample = _OBJECTS[item][1] if item in _OBJECTS else ""
+    if is_empty and not sample:
+        return ""
+    if name == "Map":
+        return f"new java.util.HashMap<{item}>()"
+    if name == "Optional":
+        return f"java.util.Optional.<{item}>" + (f"of({sample})" if is_empty else "empty()")
+    items = f"new java.util.ArrayList<{item}>({value}).stream()"
+    changed = (
+        f"java.util.stream.Stream.concat(java.util.stream.Stream.of({sample}), {items})"
+        if sample
+        else f"{items}.skip(1)"
+    )
+    return f"{changed}.collect(java.util.stream.Collectors.{'toSet' if name == 'Set' else 'toList'}())"
+
+
+LANGUAGE: Language = SyntaxLanguage(Java())
