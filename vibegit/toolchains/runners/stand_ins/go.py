@@ -28,7 +28,7 @@ Plan = dict[Package, set[str] | None]  # the tests and subtests to run in each p
 def main(step: Step) -> int:
     command = go_command.parse(step.arguments)
     packages = list_packages(step, command) if command else None
-    if command is None or packages is None:
+    if command is None or not packages:
         step.hand_over()
     step.start("go_test")
     command = _with_goflags(step, command)
@@ -41,7 +41,7 @@ def main(step: Step) -> int:
     if step.chosen is None:
         return _run(step, command, dict.fromkeys(packages))
     command = command._replace(flags=command.flags.without(*_NOT_WHEN_CHOOSING))
-    return _run(step, command, {package: names for package in packages if (names := _chosen_in(step, package))})
+    return _run(step, command, {package: _chosen_in(step, package) for package in packages})
 
 
 def _with_goflags(step: Step, command: Command) -> Command:
@@ -69,7 +69,7 @@ def _list(step: Step, command: Command, packages: list[Package]) -> None:
 
 
 def _chosen_in(step: Step, package: Package) -> set[str]:
-    """A name that the package does not declare is kept if its file is there: the file may be too broken to tell."""
+    """The package is built even if this is empty, since a chosen file may be too broken to show its tests."""
     whole = {name for name in package.tests if step.is_chosen(package.id_of(name))}
     named = {test.name for test in step.chosen or () if test.name and test.file in package.test_files}
     return whole | {name for name in named if name.partition("/")[0] not in whole}
@@ -142,7 +142,7 @@ def _filters(step: Step, command: Command, package: Package, names: set[str] | N
     skipped, filters = _left_out(step, package), []
     if names is not None and command.flags.last("run"):
         skipped |= set(package.tests) - {name.partition("/")[0] for name in names}
-    elif names is not None and len(run := pattern_for(names)) < _LONGEST_PATTERN:
+    elif names is not None and len(run := pattern_for(names) or "^$") < _LONGEST_PATTERN:
         filters.append(f"-test.run={run}")
     subtests = {name for name in skipped if "/" in name}
     patterns = (pattern_for(skipped - subtests), command.flags.last("skip"), pattern_for(subtests))
