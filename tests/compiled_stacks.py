@@ -7,6 +7,8 @@ $RAN, and then does what $ACT says: `cart.b=fail` has that one fail.
 from collections.abc import Callable
 from typing import NamedTuple
 
+from maven_offline import JUNIT_4_POM, POM, prepare_home
+
 from vibegit.toolchains.results import TestId
 
 GROUPS = ("cart", "till")
@@ -25,6 +27,7 @@ class Stack(NamedTuple):
     alias: str
     broken: Callable[[str], str]  # makes a test file fail to compile
     can_list: bool = True
+    can_name_crash: bool = True  # without running the tests one by one
     prepare_home: Callable | None = None
 
     def id(self, short):
@@ -119,4 +122,46 @@ CARGO = Stack(
     broken=lambda text: text + "const _: u8 = missing;\n",
 )
 
-STACKS = {"go": GO, "cargo": CARGO}
+_JAVA_ACT = """
+    static void act(String name) throws Exception {
+        try (var file = new java.io.FileWriter(System.getenv("RAN"), true)) { file.write(name + "\\n"); }
+        java.util.function.Predicate<String> asked = act -> System.getenv("ACT").contains(name + "=" + act);
+        if (asked.test("fail")) throw new AssertionError("the sum is wrong");
+        if (asked.test("crash")) System.exit(3);
+        if (asked.test("exit")) System.exit(0);
+        if (asked.test("hang")) Thread.sleep(60_000);
+        if (asked.test("nest")) new ProcessBuilder("sh", "-c", System.getenv("INNER")).start().waitFor();
+    }
+"""
+
+
+def _java_module(group, pom, junit):
+    tests = (
+        f'    @{junit}.Test public void {test}() throws Exception {{ act("{group}.{test}"); }}\n' for test in "abc"
+    )
+    source = f"package shop;\npublic class {group.title()}Test {{\n{''.join(tests)}{_JAVA_ACT}}}\n"
+    return {
+        f"{group}/pom.xml": pom.replace("<artifactId>shop", f"<artifactId>{group}"),
+        f"{group}/src/test/java/shop/{group.title()}Test.java": source,
+    }
+
+
+_MODULES = "<packaging>pom</packaging><modules><module>cart</module><module>till</module></modules></project>"
+
+MAVEN = Stack(
+    files={"pom.xml": POM.replace("</project>", _MODULES), "mvnw": 'exec "$(command -pv mvn)" "$@"\n'}
+    | _java_module("cart", POM, "org.junit.jupiter.api")
+    | _java_module("till", JUNIT_4_POM, "org.junit"),
+    command="mvn -q -fae test",
+    other_commands=("cd .. && sh shop/mvnw -f shop/pom.xml test",),
+    only_b="mvn -q test '-Dtest=*Test#b'",
+    file="{group}/src/test/java/shop/{Group}Test.java",
+    name="{Group}Test.{test}",
+    alias="shop.{Group}Test::{test}",
+    broken=lambda text: text + "class Broken { int n = missing; }\n",
+    can_list=False,
+    can_name_crash=False,
+    prepare_home=prepare_home,
+)
+
+STACKS = {"go": GO, "cargo": CARGO, "maven": MAVEN}

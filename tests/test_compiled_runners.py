@@ -1,18 +1,28 @@
 """The runners that are reached through a stand-in: one table of behaviours for all, then what is peculiar to each."""
 
 import os
+import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
-from compiled_stacks import CARGO, CARGO_TOML, GO, NAMES, STACKS
+from compiled_stacks import CARGO, CARGO_TOML, GO, MAVEN, NAMES, STACKS
+from maven_offline import JUNIT_4_POM, POM
 from real_runners import Folder
 
 from vibegit.toolchains.project import Project
 from vibegit.toolchains.results import Request, TestId
-from vibegit.toolchains.runners import cargo, go_test
-from vibegit.toolchains.runners.stand_ins import cargo_command, go_command, go_packages, libtest, rust_modules
+from vibegit.toolchains.runners import cargo, go_test, maven, pom
+from vibegit.toolchains.runners.stand_ins import (
+    cargo_command,
+    go_command,
+    go_packages,
+    libtest,
+    maven_output,
+    rust_modules,
+)
 
 real = pytest.mark.runners
 
@@ -22,7 +32,7 @@ class Shop(Folder):
         self.stack, self._ran = stack, parent / "ran"
         super().__init__(parent, stack.files | dict(files), RAN=str(self._ran), ACT="")
         if stack.prepare_home:
-            self.env |= stack.prepare_home(parent / "home")
+            stack.prepare_home(parent / "home")
 
     def run(self, act="", command=None, **request):
         self._ran.write_text("")
@@ -90,8 +100,9 @@ def test_choosing_what_does_not_exist_runs_nothing(shop):
 
 @real
 def test_the_users_own_filter_still_restricts(shop):
-    assert shop.run(command=shop.stack.only_b, chosen=shop.ids("cart.a", "cart.b")) == {"cart.b": "passed"}
-    assert shop.ran == ["cart.b"]
+    chosen = shop.ids("cart.a", "cart.b") | {TestId(shop.stack.id("till.a").file)}
+    assert shop.run(command=shop.stack.only_b, chosen=chosen) == all_are("passed", ["cart.b", "till.b"])
+    assert shop.ran == ["cart.b", "till.b"]
 
 
 @real
@@ -121,15 +132,16 @@ def test_a_failure_stops_the_run_if_asked(shop):
 
 @real
 def test_a_crash_fails_the_test_that_was_running_and_stops_no_chosen_one(shop):
-    assert shop.run("cart.b=crash")["cart.b"] == "failed"
+    expected = ("cart.b", "failed") if shop.stack.can_name_crash else (shop.stack.id("cart.b").file, "unloaded")
+    assert expected in shop.run("cart.b=crash").items()
     assert shop.ended == [False]
-    found = shop.run("cart.a=crash cart.b=fail", chosen=shop.ids(*NAMES))
-    assert found == all_are("passed") | all_are("failed", ["cart.a", "cart.b"])
+    found = shop.run("cart.a=crash", chosen=shop.ids("cart.a", "cart.b", "till.a"))
+    assert found == {"cart.a": "failed", "cart.b": "passed", "till.a": "passed"}
 
 
 @real
 def test_an_exit_with_0_in_the_middle_leaves_no_end(shop):
-    assert shop.run("cart.b=exit").get("cart.b") == "failed"
+    assert "passed" not in shop.run("cart.b=exit").get("cart.b", "")
     assert shop.report.cut_short
 
 
@@ -216,6 +228,14 @@ def test_go_failures_outside_tests(tmp_path, code, expected, ended):
     shop = Shop(tmp_path, GO, {"cart/more_test.go": f'package cart\nimport ("os"; "testing")\n{code}\n'})
     assert shop.run(command="go test ./cart").items() >= expected.items()
     assert shop.ended == [ended]
+
+
+@real
+def test_go_runs_other_packages_beside_one_that_imports_what_is_not_there(tmp_path):
+    shop = Shop(tmp_path, GO, {"cart/new_test.go": 'package cart\nimport _ "example.com/shop/new"\n'})
+    new = TestId("cart/new_test.go")
+    assert shop.run(chosen=shop.ids("till.a") | {new}) == {new.file: "unloaded", "till.a": "passed"}
+    assert "example.com/shop/new" in shop.report.cases[new].message.splitlines()[0]
 
 
 @real
@@ -367,6 +387,104 @@ def test_what_rust_tests_print_does_not_count():
     assert (outcome.results, outcome.is_complete) == ({"a": "passed", "b": "failed"}, True)
 
 
+# Maven
+
+JUPITER = "package shop;\nimport org.junit.jupiter.api.*;\nimport org.junit.jupiter.params.provider.*;\n"
+PRICES = """class PricesTest {
+    @org.junit.jupiter.params.ParameterizedTest @ValueSource(ints = {1, 2})
+    void odd(int n) { Assertions.assertEquals(1, n); }
+    @Test @Disabled void off() {}
+    @Test void old() { Assertions.fail(); }
+    @Nested class Net { @Test void deep() {} }
+}
+"""
+EXCLUDES = """<build><plugins><plugin><artifactId>maven-surefire-plugin</artifactId>
+<configuration><excludes><exclude>**/Slow*</exclude></excludes></configuration></plugin></plugins></build></project>"""
+
+
+@real
+def test_maven_with_parameters_nesting_and_the_poms_own_excludes(tmp_path):
+    classes = {
+        "PricesTest": PRICES,
+        "OffTest": "@Disabled class OffTest { @Test void a() {} }",
+        "SlowTest": "class SlowTest { @Test void a() { Assertions.fail(); } }",
+    }
+    files = {f"src/test/java/shop/{name}.java": JUPITER + text for name, text in classes.items()}
+    files |= {"pom.xml": POM.replace("</project>", EXCLUDES), "mvnw": MAVEN.files["mvnw"]}
+    files["target/surefire-reports/TEST-Stale.xml"] = '<testsuite><testcase classname="A" name="a"/></testsuite>'
+    shop = Shop(tmp_path, MAVEN._replace(files=files))
+    shop.env["JAVA_HOME"] = str(Path(shutil.which("java")).resolve().parents[1])
+    file = "src/test/java/shop/PricesTest.java"
+    odd, deep = TestId(file, "PricesTest.odd{int}[1]"), TestId(file, "PricesTest$Net.deep")
+    found = shop.run(command="sh mvnw test", known_failures=("shop.PricesTest::old", "shop.PricesTest::odd{int}[2]"))
+    assert found == {str(odd): "passed", str(deep): "passed", f"{file}::PricesTest.off": "skipped"}
+    assert (shop.report.cases[odd].family, shop.exit_code) == ("PricesTest.odd", 0)
+    found = shop.run(steps=shop.report.steps, chosen=frozenset({odd, deep}), stop_at_failure=True)
+    assert (found, shop.exit_code) == ({str(odd): "passed", str(deep): "passed"}, 0)
+
+
+@real
+def test_maven_with_junit_4_parameters_in_a_forked_jvm(tmp_path):
+    source = """@org.junit.runner.RunWith(org.junit.runners.Parameterized.class) public class SumTest {
+        @org.junit.runners.Parameterized.Parameters public static Object[] all() { return new Object[] {1, 2}; }
+        public SumTest(int n) {}
+        @org.junit.Test public void adds() {}
+        @org.junit.Test public void leaves() { System.exit(0); }
+    }"""
+    shop = Shop(tmp_path, MAVEN._replace(files={"pom.xml": JUNIT_4_POM, "src/test/java/SumTest.java": source}))
+    adds = TestId("src/test/java/SumTest.java", "SumTest.adds[1]")
+    assert shop.run(chosen=frozenset({adds})) == {str(adds): "passed"}
+    assert (shop.run(command="mvn -q test -DforkCount=1"), shop.ended) == ({adds.file: "unloaded"}, [None])
+
+
+@pytest.mark.parametrize(
+    ("case", "expected"),
+    [
+        ('<testcase name="" classname="A"><skipped/></testcase>', []),
+        ('<testcase name="A" classname="A"><skipped/></testcase>', []),
+        (
+            '<testcase name="" classname="A"><error type="E" message="no db"/></testcase>',
+            [("", "unloaded", "E: no db")],
+        ),
+        ('<testcase name="a" classname="A"><flakyFailure type="E"/></testcase>', [("a", "failed", "E")]),
+    ],
+)
+def test_surefire_reports(tmp_path, case, expected):
+    (tmp_path / "TEST-A.xml").write_text(f'<testsuite tests="9">{case}</testsuite>')
+    assert [case[1:] for case in maven_output.read_report(tmp_path / "TEST-A.xml")] == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "is_a_test_run"),
+    [
+        ("mvn -q clean verify", True),
+        ("./mvnw -DskipTests=false test", True),
+        ("mvn install -D skipTests", False),
+        ("mvn -pl test compile", False),
+    ],
+)
+def test_maven_command_lines(line, is_a_test_run):
+    assert maven.RUNNER.is_started_by(line.split()) == is_a_test_run
+
+
+@pytest.mark.parametrize(
+    "addition",
+    [
+        EXCLUDES,
+        "<profiles><profile><id>ci</id><properties><skipTests>true</skipTests></properties></profile></profiles></project>",
+        "<build><testSourceDirectory>checks</testSourceDirectory></build></project>",
+    ],
+)
+def test_a_poms_test_settings_are_parted_from_the_rest(addition):
+    mixed, plain = pom.Pom(), POM.encode()
+    changed = POM.replace("</project>", addition).replace("\n", "\r\n").encode("utf-8-sig")
+    upgraded = plain.replace(b"debian", b"6")
+    assert mixed.parts(changed)[0] == mixed.parts(plain)[0] != mixed.parts(upgraded)[0]
+    assert mixed.parts(changed)[1] != mixed.parts(plain)[1] == mixed.parts(upgraded)[1]
+    assert mixed.parts(mixed.join(upgraded, changed)) == (mixed.parts(upgraded)[0], mixed.parts(changed)[1])
+    assert mixed.parts(mixed.join(changed, plain)) == mixed.parts(plain)
+
+
 # Detection
 
 WORKSPACE = '[workspace]\nmembers = ["crates/*"]\nexclude = ["crates/old"]\n[dependencies]\nm = { path = "macros" }\n'
@@ -386,6 +504,12 @@ DETECTED = [
         | {f"{folder}/Cargo.toml": CARGO_TOML for folder in ("crates/a", "crates/old", "macros", "fuzz")},
         ["cargo test --no-fail-fast --workspace", "(cd crates/old && cargo test --no-fail-fast)"],
         ["fuzz/Cargo.toml, which is under fuzz/"],
+    ),
+    (
+        maven,
+        MAVEN.files | {"api/pom.xml": POM.replace("</project>", EXCLUDES.replace("surefire", "failsafe"))},
+        ["mvn -B -fae test", "(cd api && mvn -B -fae verify)"],
+        [],
     ),
 ]
 

@@ -20,14 +20,14 @@ def folders_with(project: Project, manifest: str) -> list[str]:
     return sorted(folders, key=lambda folder: folder.split("/"))
 
 
-def gate(commands: Mapping[str, str], *, manifest: str, program: str | None) -> list[Detected]:
+def gate(commands: Mapping[str, str], *, manifest: str, program: str) -> list[Detected]:
     """Takes the command for each folder. `program` must be installed for them to run."""
     parts = []
     for folder, command in commands.items():
         path = posixpath.join(folder, manifest)
         if aside := next((name for name in folder.split("/") if name in _NOT_PRODUCT), None):
             parts.append(Detected(command=None, left_out=(f"{path}, which is under {aside}/",)))
-        elif program and not shutil.which(program):
+        elif not shutil.which(program):
             parts.append(Detected(command=None, left_out=(f"{path}, since {program} is not installed",)))
         elif folder:
             parts.append(Detected(command=f"(cd {quoted(folder)} && {command})"))

@@ -67,7 +67,7 @@ class _Program:
             if not (self._is_quiet and line.text.endswith(" ... ok\n")):
                 line.show()
             if stop_at_failure and libtest.is_failure(line.text):
-                process.kill_in(_GRACE)
+                process.stop_in(_GRACE)
         return _Ran(exit_code=process.wait(), output="".join(printed[False]), errors="".join(printed[True]))
 
 

@@ -12,8 +12,6 @@ import tree_sitter
 import vibegit
 from vibegit.toolchains.journal import VARIABLE
 
-FOLDER = "stand-ins"
-
 _SCRIPT = """#!/bin/sh
 if [ "${variable}" = {folder} ]; then
     for word; do
@@ -24,28 +22,34 @@ exec {real} "$@"
 """
 
 
-def install(env: dict[str, str], folder: Path, program: str, *, module: str, words: str) -> None:
-    """Does nothing if the program is not on PATH.
-
-    `module` has a `main(step)`. It is started only for a command with a word that matches `words`, a shell pattern,
-    so that other uses of the program stay quick.
-    """
-    stand_ins = folder / FOLDER
+def install(env: dict[str, str], folder: Path, program: str, *, module: str, words: str) -> Path | None:
+    """Returns the stand-in, or None if the program is not on PATH."""
+    stand_ins = folder / "stand-ins"
     path = [entry for entry in env.get("PATH", os.defpath).split(os.pathsep) if entry != str(stand_ins)]
     real = shutil.which(program, path=os.pathsep.join(path))
     if real is None:
-        return
+        return None
     stand_ins.mkdir(exist_ok=True)
+    write_stand_in(stand_ins / program, Path(real).absolute(), folder, module=module, words=words)
+    env["PATH"] = os.pathsep.join((str(stand_ins), *path))
+    return stand_ins / program
+
+
+def write_stand_in(path: Path, real: Path, folder: Path, *, module: str, words: str) -> None:
+    """`module` has a `main(step)`.
+
+    It is started only for a command with a word that matches `words`, a shell pattern, so that other uses of the
+    program stay quick.
+    """
     script = _SCRIPT.format(
         variable=VARIABLE,
         folder=shlex.quote(str(folder)),
         words=words,
         python=shlex.join(_python(module)),
-        real=shlex.quote(str(Path(real).absolute())),
+        real=shlex.quote(str(real)),
     )
-    (stand_ins / program).write_bytes(os.fsencode(script))
-    (stand_ins / program).chmod(0o755)
-    env["PATH"] = os.pathsep.join((str(stand_ins), *path))
+    path.write_bytes(os.fsencode(script))
+    path.chmod(0o755)
 
 
 def _python(module: str) -> list[str]:

@@ -29,7 +29,7 @@ class Process:
     def __init__(self, command: Sequence[str], env: Mapping[str, str], folder: str | None = None) -> None:
         pipe = subprocess.PIPE  # other descriptors stay open for make's job server
         self._child = subprocess.Popen(command, env=env, cwd=folder, stdout=pipe, stderr=pipe, close_fds=False)
-        self._kill_at: float | None = None
+        self._stop_at: float | None = None
         self._signal: int | None = None
         for number in _STOP_SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN:
@@ -48,9 +48,9 @@ class Process:
             if held:
                 yield Line(held.decode(errors="replace") + "\n", is_error)
 
-    def kill_in(self, seconds: float) -> None:
-        if self._kill_at is None:
-            self._kill_at = time.monotonic() + seconds
+    def stop_in(self, seconds: float) -> None:
+        if self._stop_at is None:
+            self._stop_at = time.monotonic() + seconds
 
     def wait(self) -> int:
         """The exit code, or minus the signal that ended the program."""
@@ -76,8 +76,8 @@ class Process:
             selector.register(errors, selectors.EVENT_READ, True)
             give_up_at = None
             while selector.get_map():
-                if self._kill_at is not None and time.monotonic() > self._kill_at:
-                    self._child.kill()
+                if self._stop_at is not None and time.monotonic() > self._stop_at:
+                    self._child.terminate()  # so that it can end its own children
                 is_last_round = give_up_at is not None and time.monotonic() > give_up_at
                 if give_up_at is None and self._child.poll() is not None:
                     give_up_at = time.monotonic() + _LINGER
