@@ -7,7 +7,6 @@ import tarfile
 import zipfile
 from functools import cache
 from itertools import count
-from pathlib import Path
 
 import pytest
 from real_runners import ENV, TOOLS
@@ -91,6 +90,7 @@ class User:
         offline = {"UV_OFFLINE": "1", "PIP_NO_INDEX": "1", "PIP_CONFIG_FILE": os.devnull}
         for name, value in (ENV | offline | {"HOME": folder / "home", "PATH": ":".join(map(str, programs))}).items():
             self.setenv(name, str(value))
+        self.setenv("YARN_CACHE_FOLDER", str(folder / "home/.cache/yarn"))
         write(folder, {"home/.gitconfig": "[user]\nname = Ann\nemail = ann@example.com\n", "shop/.gitignore": IGNORED})
         self.sh("git init -q")
 
@@ -165,9 +165,14 @@ def _tree(repository, revision):
     return Project(paths, read, repository.checkout)
 
 
-@pytest.fixture(params=["auto", "off"])
+@pytest.fixture
 def user(request, tmp_path, monkeypatch):
-    """With the sandbox, which mounts overlays where it can, and without it, which copies."""
-    user = User(Path(tmp_path).resolve(), monkeypatch)
-    user.setenv("VIBE_SANDBOX", request.param)
+    """Its parameter is the sandbox. Where that has overlays, even the smallest folder gets one."""
+    user = User(tmp_path.resolve(), monkeypatch)
+    user.setenv("VIBE_SANDBOX", getattr(request, "param", "auto"))
+    monkeypatch.setattr("vibegit.jobs.links._FEW_FILES", 0)
     return user
+
+
+def sandboxes(*names):
+    return pytest.mark.parametrize("user", names, indirect=True)

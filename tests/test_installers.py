@@ -1,9 +1,10 @@
 """Real package managers, offline, on local packages."""
 
 import shutil
+import sys
 
 import pytest
-from installing import BACKEND, BUILD_SYSTEM, package, tarball, user, wheel, write  # noqa: F401
+from installing import BACKEND, BUILD_SYSTEM, package, sandboxes, tarball, user, wheel, write  # noqa: F401
 from real_runners import TOOLS
 
 pytestmark = pytest.mark.runners
@@ -68,6 +69,17 @@ def test_local_node_packages_follow_the_checkout(user, manager):
     assert checkout.run() == "new new"
 
 
+@sandboxes("off", "landlock")
+@pytest.mark.parametrize("manager", ["npm", "pnpm"])
+def test_a_worker_adds_a_package_to_its_copy(user, manager):
+    if not sys.platform.startswith("linux"):
+        user.setenv("VIBE_SANDBOX", "off")
+    node_project(user, manager, needing(pad=1))
+    before = user.installed()
+    user.checkout(PAD).run(f"{manager} add ./vendor/trim-1.tgz && {NODE[manager][1]}", role="worker")
+    assert user.installed() == before
+
+
 def test_plug_and_play_is_installed_for_each_proof(user):
     node_project(user, "berry", needing(pad=1) | {".yarnrc.yml": "enableTelemetry: false\n"})
     assert user.checkout(f"yarn {PAD}").verify() == "1"
@@ -125,6 +137,7 @@ def test_python_dependencies_are_the_results_own(user, tool):
     assert user.sh(verify.replace("python", ".venv/bin/python") if tool == "pip" else verify) == "1"
 
 
+@sandboxes("off")
 @pytest.mark.parametrize("tool", ["uv", "poetry"])
 def test_an_environment_elsewhere_serves_the_job_and_stays_whole(user, tool):
     user.setenv("UV_PROJECT_ENVIRONMENT", str(user.folder / "elsewhere"))
@@ -146,6 +159,7 @@ def test_a_fresh_clone_is_installed(user, tool):
     assert user.checkout(f"{python} -c 'import pad; print(pad.V)'", links=(".venv",)).verify() == "1"
 
 
+@sandboxes("off")
 def test_the_python_on_path_gets_a_layer(user):
     python_project(user, "pip")
     user.sh("rm -r .venv; python -m venv ../shared; ../shared/bin/pip install pad==1 probe")

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from installing import user, write  # noqa: F401
+from installing import sandboxes, user, write  # noqa: F401
 
 from vibegit.jobs import links
 from vibegit.jobs.relocation import Relocation
@@ -13,6 +13,7 @@ from vibegit.model.errors import Refusal
 # ruff: noqa: F811
 
 
+@sandboxes("auto", "off")
 def test_what_a_job_writes_stays_with_its_checkout(user):
     user.commit({".gitignore": "data\n.env\n", "data/a": "one", "data/b": "two", ".env": "A=1", "v.txt": "tracked"})
     write(user.path, {"v.txt": "the user's"})
@@ -26,6 +27,7 @@ def test_what_a_job_writes_stays_with_its_checkout(user):
     assert user.checkout("true", links=("data",)).run("cat data/*") == "onetwo"
 
 
+@sandboxes("auto", "off")
 def test_symbolic_links_reach_the_jobs_checkout(user):
     user.commit({".gitignore": "tools\n", "v.txt": "job "})
     write(user.folder, {"shop/v.txt": "user ", "sibling": "sibling ", "store/tools/own": "own "})
@@ -36,6 +38,12 @@ def test_symbolic_links_reach_the_jobs_checkout(user):
     checkout = user.checkout("true", links=("tools",))
 
     assert checkout.run("printf mine > tools/own; cd tools; cat a b c d e") == "job job job sibling mine"
+
+
+def test_a_small_folder_can_be_removed(user, monkeypatch):
+    monkeypatch.setattr(links, "_FEW_FILES", 5)
+    user.commit({".gitignore": "data\n", "data/a": ""})
+    assert user.checkout("rm -r data && echo gone", links=("data",)).run() == "gone"
 
 
 def test_a_missing_link_is_refused(user):
@@ -64,6 +72,7 @@ def test_an_overlay_is_not_mounted_through_a_link(user):
         links.overlays(workplace)
 
 
+@sandboxes("auto", "off")
 def test_a_virtual_environment_serves_the_checkout_that_it_is_in(user):
     user.commit({"src/calc.py": "V = 'job'"}, then="python -m venv --without-pip .venv")
     site = next(user.path.glob(".venv/lib/*/site-packages"))

@@ -9,18 +9,21 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from vibegit.git.repository import Repository
-from vibegit.jobs.relocation import Relocation
+from vibegit.jobs.relocation import Relocation, files_under
 from vibegit.model.errors import Refusal
 
 if TYPE_CHECKING:
     from vibegit.jobs.job import Workplace
 
 VIEWS = ".views"  # beside the checkout
+_FEW_FILES = 2000
+_FEW_BYTES = 32 << 20
 _CLONE = ["cp", "-cRp"] if sys.platform == "darwin" else ["cp", "-a", "--no-preserve=ownership", "--reflink=auto"]
 
 
@@ -33,16 +36,18 @@ class Overlay(NamedTuple):
     target: Path
 
 
-def supply(workplace: "Workplace", pointers: Sequence[str] = (), mount: bool = False) -> None:
+def supply(
+    workplace: "Workplace", pointers: Sequence[str] = (), mount: bool = False, moved: Mapping[Path, Path] = {}
+) -> None:
     """Makes a view of each link that the checkout lacks, and then refuses if the user lacks one too.
 
-    With `mount`, a folder is left for the sandbox to mount, as `overlays` says. Otherwise it is copied. `pointers`
-    are patterns for the text files in a folder that may name the user's checkout.
+    With `mount`, a large folder is left for the sandbox to mount, as `overlays` says. All else is copied. `pointers`
+    are patterns for the text files in a folder that may name the user's checkout, or one of the `moved` folders.
     """
     views = {name: _layout(workplace, name) for name in _outermost(workplace.links)}
     moves = dict.fromkeys(user_checkouts(workplace.repository), workplace.checkout)
     moves |= {view.lower: view.target for view in views.values()}
-    relocation = Relocation(moves)
+    relocation = Relocation({**moves, **moved})
     for view in views.values():
         parent = Path(os.path.realpath(view.target.parent))
         stays_inside = parent.is_relative_to(workplace.checkout.parent.resolve())
@@ -108,13 +113,19 @@ def _make_view(view: Overlay, relocation: Relocation, pointers: Sequence[str], m
     view.target.parent.mkdir(parents=True, exist_ok=True)
     if not view.lower.is_dir():
         _copy(view.lower, view.target)
-    elif mount:
+    elif mount and not _is_small(view.lower):
         for folder in (view.upper, view.work, view.target):
             folder.mkdir(parents=True, exist_ok=True)
         relocation.rewrite_folder(view.lower, view.target, view.upper, pointers)
     else:
         _copy(view.lower, view.target)
         relocation.rewrite_folder(view.lower, view.target, view.target, pointers)
+
+
+def _is_small(folder: Path) -> bool:
+    """Whether a copy is quick. It is then the better view, since a job cannot remove or rename a mount."""
+    files = list(islice(files_under(folder), _FEW_FILES))
+    return len(files) < _FEW_FILES and sum(file.stat(follow_symlinks=False).st_size for file in files) < _FEW_BYTES
 
 
 def _copy(source: Path, target: Path) -> None:

@@ -28,7 +28,7 @@ class Relocation:
         """
         is_pointer = re.compile("|".join(translate(f"*/{pattern}") for pattern in pointers) or "(?!)").match
         start = len(str(source))
-        for entry in _files(str(source)):
+        for entry in files_under(source):
             name = entry.path[start:]
             if entry.is_symlink():
                 if destination := self._new_destination(entry.path, f"{target}{name}", f"{source}/"):
@@ -103,9 +103,9 @@ class Relocation:
         return f"#!/bin/sh\n'''exec' {shlex.join([moved, *options])} \"$0\" \"$@\"\n' '''\n{body}"
 
 
-def _files(folder: str) -> Iterator[os.DirEntry[str]]:
+def files_under(folder: Path) -> Iterator[os.DirEntry[str]]:
     """Everything under the folder but folders. No link is followed, and no file is opened."""
-    pending = [folder]
+    pending = [str(folder)]
     while pending:
         try:
             entries = list(os.scandir(pending.pop()))

@@ -78,8 +78,9 @@ class Dependencies:
         """Gives the checkout its views. Without `may_mount`, they are copies, which need no sandbox of ours."""
         pointers = [pattern for installer in installers() for pattern in installer.pointers]
         mount = may_mount and bool(self.workplace.links) and sandbox.has_overlays(self.workplace.repository)
+        moved = {old: new for installer in self._installers for old, new in installer.moved().items()}
         try:
-            links.supply(self.workplace, list(dict.fromkeys(pointers)), mount)
+            links.supply(self.workplace, list(dict.fromkeys(pointers)), mount, moved)
         finally:  # a worker goes on without a missing link
             for installer in self._installers:
                 installer.prepare()

@@ -73,6 +73,10 @@ class Installer:
         """What the user has installed, of which jobs need a view."""
         return [path for path in self.folders() if (self.situation.user.checkout / path).exists()]
 
+    def moved(self) -> dict[Path, Path]:
+        """Folders outside the checkout that installed files name, each with the one that jobs have instead."""
+        return {}
+
     def prepare(self) -> None:
         """Makes whatever else jobs need, before the first one runs."""
 
