@@ -115,3 +115,24 @@ def test_a_script_starts_whatever_the_new_path(user, name):
     Relocation({user.folder / "old": new}).rewrite_folder(user.folder / "old", new, new, ["bin/*"])
     (new / "bin/python").symlink_to(sys.executable)
     assert user.sh(f"'{new}/bin/tool'") == "started"
+
+
+FINDER = """import sys, importlib.util
+class Finder:
+    def find_spec(name, path=None, target=None):
+        return importlib.util.spec_from_file_location(name, {file!r}) if name == "calc" else None
+sys.meta_path.append(Finder)
+"""
+
+
+@pytest.mark.parametrize("how", ["path", "finder"])
+def test_an_editable_install_elsewhere_imports_the_jobs_code(user, how):
+    user.commit({"src/calc.py": "V = 'job'"}, then="python -m venv --without-pip ../shared")
+    write(user.path, {"src/calc.py": "V = 'user'"})
+    site = next(user.folder.glob("shared/lib/*/site-packages"))
+    write(site, {"__editable___calc.py": FINDER.format(file=f"{user.path}/src/calc.py")})
+    write(site, {"calc.pth": f"{user.path}/src\n" if how == "path" else "import __editable___calc\n"})
+    checkout = user.checkout(f"{user.folder}/shared/bin/python -c 'import calc; print(calc.V)'")
+
+    assert checkout.run() == "job"
+    assert not checkout.attempt(f"rm -r src; {checkout.command}", "verifier")

@@ -1,7 +1,7 @@
-"""Loaded by every Python that a worker or a verifier starts, so that it imports the code of its own checkout.
+"""Loaded by every Python that a job starts, so that it imports the code of the job's checkout and never the user's.
 
-An editable install points at the user's checkout. This runs after the install's `.pth` files and points it here.
-It may run under any interpreter from 3.7 on, so it keeps to what they all have and to modules already loaded.
+A virtual environment that jobs get a view of needs none of this. It is for editable installs elsewhere: in conda, the
+system's Python or the user's site folder. It runs after their `.pth` files, under any interpreter from 3.7 on.
 """
 
 from __future__ import annotations
@@ -19,9 +19,10 @@ _OTHERS = os.environ.get("VIBE_OTHER_CHECKOUTS", "").splitlines()
 
 
 def _moved(path: str) -> str | None:
-    """The same place in this checkout, for a path in one of the user's."""
+    """The same place in this checkout, for a path in one of the user's that is not a part of Python itself."""
     real = os.path.realpath(path) + os.sep
-    if path.startswith(_OWN) or "-packages" in real or real.startswith(os.path.realpath(sys.prefix) + os.sep + "lib"):
+    library = os.path.join(os.path.realpath(sys.base_prefix), "lib")
+    if path.startswith(_OWN) or real.startswith(library) or "/site-packages/" in real:
         return None
     for other in _OTHERS:
         if real.startswith(other + os.sep):
@@ -49,24 +50,15 @@ class _Redirected:
 
 
 def _redirect_imports() -> None:
+    """A folder that this checkout lacks is lost with it, unless PYTHONPATH asks for the user's."""
+    asked_for = os.environ.get("PYTHONPATH", "").split(os.pathsep)
     for position, entry in enumerate(sys.path):
         moved = _moved(entry) if os.path.isabs(entry) else None
-        if moved and os.path.exists(moved):
+        if moved and (os.path.exists(moved) or entry not in asked_for):
             sys.path[position] = moved
     for position, finder in enumerate(sys.meta_path):
         if "editable" in getattr(finder, "__module__", ""):
             sys.meta_path[position] = _Redirected(finder)
-
-
-def _separate_pytest_results() -> None:
-    """Each pytest that the verifier starts gets a results file of its own, and one that a test starts gets none."""
-    ours, marker, theirs = os.environ.get("PYTEST_ADDOPTS", "").partition("/git-vibe-pytest")
-    if marker:
-        theirs = theirs.partition(".xml'")[2]
-        nested = "PYTEST_CURRENT_TEST" in os.environ
-        if os.environ.get("VIBE_KNOWN_FAILURES") and not nested:
-            ours = f"-p {__import__('git_vibe_excuses').__name__} {ours}"
-        os.environ["PYTEST_ADDOPTS"] = theirs if nested else f"{ours}{marker}-{os.getpid()}.xml'{theirs}"
 
 
 def _load_the_one_this_shadows() -> None:
@@ -81,5 +73,4 @@ def _load_the_one_this_shadows() -> None:
 
 if _OWN:
     _redirect_imports()
-    _separate_pytest_results()
 _load_the_one_this_shadows()
