@@ -13,6 +13,7 @@ from maven_offline import JUNIT_4_POM, POM
 from real_runners import Folder
 
 from vibegit.toolchains.project import Project
+from vibegit.toolchains.reporting import Reporting
 from vibegit.toolchains.results import Request, TestId
 from vibegit.toolchains.runners import cargo, go_test, maven, pom
 from vibegit.toolchains.runners.stand_ins import (
@@ -338,6 +339,31 @@ def test_cargo_workspace_with_a_harness_of_its_own_and_a_broken_library(tmp_path
     assert (shop.run(list_only=True)["tests/own.rs::own"], shop.ran) == ("listed", [])
     shop.write({"src/lib.rs": "pub fn act(_: &str) { missing }\n"})
     assert shop.run(chosen=shop.ids("cart.a") | {adds}) == {"tests/cart.rs": "unloaded", str(adds): "passed"}
+
+
+@real
+def test_cargo_in_a_member_with_a_program_features_and_a_dependencys_tests(tmp_path):
+    manifest = (
+        '[features]\nx = []\n[[test]]\nname = "gated"\nrequired-features = ["x"]\n'
+        '[dependencies]\nshop = { path = "../../shop" }\n'
+    )
+    files = {
+        "../all/Cargo.toml": '[workspace]\nmembers = ["my-bank"]\nresolver = "2"\n',
+        "../all/my-bank/Cargo.toml": CARGO_TOML.replace("shop", "my-bank") + manifest,
+        "../all/my-bank/src/lib.rs": "/// ```\n/// assert!(true);\n/// ```\npub fn f() {}\n" + INLINE,
+        "../all/my-bank/src/main.rs": "fn main() {}\n" + INLINE,
+        "../all/my-bank/tests/gated.rs": '#[test] fn env() { std::env::var("CARGO_MANIFEST_DIR").unwrap(); }\n',
+    }
+    shop = Shop(tmp_path, CARGO._replace(command="cd my-bank && cargo test"), files)
+    shop.path = tmp_path / "all"
+    shop.reporting = Reporting(shop.path)
+    tests = ["src/lib.rs::tests::adds", "src/main.rs::tests::adds", "src/lib.rs::f (doctest)"]
+    assert [test for test, result in shop.run().items() if result == "passed"] == [f"my-bank/{each}" for each in tests]
+    gated, inline = TestId("my-bank/tests/gated.rs", "env"), TestId("my-bank/src/main.rs", "tests::adds")
+    assert (shop.run(chosen=frozenset({gated, inline})), shop.exit_code) == ({str(inline): "passed"}, 0)
+    assert shop.run(command="cargo test -p my-bank -Fx", chosen=frozenset({gated})) == {str(gated): "passed"}
+    shop.env["ACT"] = "till.a=fail"
+    assert (shop.ask("cargo test -p my-bank -p shop"), shop.exit_code) == (None, 101)
 
 
 @real

@@ -54,6 +54,8 @@ class _Run:
         if step.chosen is None:
             wanted = self._targets
             build = self._build(self._command, wanted)
+            if build.has_other_launches:  # such as a dependency's tests, which must not go unrun
+                step.hand_over()
             if build.is_built:
                 yield from build.launches
                 return

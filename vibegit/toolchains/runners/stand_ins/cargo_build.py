@@ -59,6 +59,7 @@ class Build:
     launches: list[Launch] = field(default_factory=list)
     errors: dict[Path, str] = field(default_factory=dict)  # the compiler's first, by the root of the target
     complaints: list[str] = field(default_factory=list)  # all that cargo itself said
+    has_other_launches: bool = False  # of targets that were not asked about
     is_unobserved: bool = False  # cargo did not begin to build, or the project has a target runner of its own
 
     def error_of(self, target: Target) -> str:
@@ -100,6 +101,7 @@ class Builder:
         build = self._build
         exit_code = process.exit_code()
         build.launches = [launch for record in self._records if (launch := self._launch(*record))]
+        build.has_other_launches = len(build.launches) < len(self._records)
         started = {launch.target for launch in build.launches}
         is_recorded = exit_code == 0 and started >= set(self._programs.values())
         build.is_unobserved = not self._has_begun or (build.is_built and not is_recorded)
