@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from vibegit.toolchains.project import Project
-from vibegit.toolchains.scripts import Scripts, expansion, shell
+from vibegit.toolchains.scripts import Scripts, expansion
 
 
 class Mentions:
