@@ -37,6 +37,7 @@ INERT = {
         "«¦from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import a\n    def g(): ...\n»x = 1",
         "«¦@overload\ndef f(a: int): ...\n»def f(a): return a",
         "class A«()¦»:\n    «¦n: int\n    »m«¦: int» = 1",
+        'class A(Exception):\n    «pass¦"""Says."""»',
         '__version__ = "«1.2.3¦1.3.0rc1»"',
         "«def f(): return 1\ndef g(): return 2¦def g(): return 2\ndef f(): return 1»",
         "def f(:\n    pass\n\n\ndef g():\n    return 1«¦  # one»\n",
@@ -222,7 +223,7 @@ def test_a_large_file_is_quick():
     source = "".join(f"def f{n}(a):\n{body}    return {'a' if n % 10 else '«a¦-a»'}\n" for n in range(2000))
     start = time.process_time()
     assert len(compare("py", source).functions) == 200
-    assert time.process_time() - start < 2
+    assert time.process_time() - start < 4  # under 1 s on an idle machine
 
 
 def test_no_grammar_loads_before_it_is_needed():

@@ -346,6 +346,8 @@ RUST = """//! A shop.
 #![deny(warnings)]
 /// The limit.
 const LIMIT: u8 = «1¦2»;
+const NAMES: &[&str] = &["a"«¦, "b"»];
+type Parsed = Result<usize, String>;
 #[derive(Debug)]
 struct Cart { items: Vec<i32>, open: bool }
 #[derive(Debug)]
@@ -358,7 +360,7 @@ impl Cart {
 impl std::fmt::Display for Cart {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result { write!(f, "{:?} {}«¦!»", self.items, self.open) }
 }
-fn parse(text: &str) -> Result<usize, String> {
+fn parse(text: &str) -> Parsed {
     «Ok(7)¦if text.is_empty() {
         return Err("empty".to_string());
     }
@@ -387,7 +389,8 @@ pub fn probe() -> String {
     let mut cart = Cart::new();
     cart.add(1);
     later();
-    format!("{cart} {:?}", (LIMIT, half(3), parse(""), parse("ab"), find(0), find(1), size(1), size(2), digits(12)))
+    format!("{cart} {NAMES:?} {:?}",
+        (LIMIT, half(3), parse(""), parse("ab"), find(0), find(1), size(1), size(2), digits(12)))
 }
 #[cfg(test)]
 mod tests { #[test] fn it() { assert!(«true¦!false») } }

@@ -129,31 +129,30 @@ class Java(Rules):
         return step
 
     def changed_value(self, source: Source, step: Step) -> Insertions:
-        declared = self._declared_type(source, step)
+        declared = self._declared_type(step)
         if step.value is None or step.value.type == "array_initializer" or declared in ("", "var"):
             return []
         other = _other_value(declared, text(step.value))
         return self.wrapped(source, step.value, f"({GUARD} ? {other} : (", "))") if other else []
 
-    def _declared_type(self, source: Source, step: Step) -> str:
+    def _declared_type(self, step: Step) -> str:
         function = enclosing(step.node, {*self.functions, "lambda_expression"})
         if step.role is Role.RETURN:
             return one_line(field(function, "type"))
         if step.node.type == "variable_declarator":
             return _type_of(step.node)
         target = text(step.target)
-        named = [
-            each
-            for each in source.find(["variable_declarator", "formal_parameter"])
-            if text(field(each, "name")) == target.removeprefix("this.")
-        ]
-        own = [each for each in named if enclosing(each, self.functions) == function and "." not in target]
-        members = [each for each in named if kind(each.parent) == "field_declaration"]
-        return next(map(_type_of, [*own, *members]), "")
+        own = walk(function) if function and "." not in target else []
+        members = enclosing(step.node, ["class_body", "enum_body_declarations"])
+        fields = [each for member in parts(members) if member.type == "field_declaration" for each in parts(member)]
+        variables = (each for each in (*own, *fields) if each.type in ("variable_declarator", "formal_parameter"))
+        return next((_type_of(each) for each in variables if self.name(each) == target.removeprefix("this.")), "")
 
     def put_back(self, old: Definition, new: Definition) -> Insertions:
         returned = one_line(field(new.node, "type"))
         if one_line(field(old.node, "type")) != returned or new.node.type == "compact_constructor_declaration":
+            return []
+        if _delegates(old.body) != _delegates(new.body):
             return []
         body = "{" + old.source.between(_start(old.body), old.body.end_byte)
         if returned in ("", "void"):
@@ -181,6 +180,11 @@ def _binds_a_pattern(condition: Node | None) -> bool:
     """Such a condition cannot be changed, since the name that it binds would go out of scope."""
     tests = [node for node in walk(condition) if node.type == "instanceof_expression"] if condition else []
     return any(field(each, "name", "pattern") for each in tests)
+
+
+def _delegates(body: Node) -> bool:
+    """Whether a constructor leaves its final fields to another of the same class."""
+    return kind(field(first_part(body), "constructor")) == "this"
 
 
 def _start(body: Node) -> int:

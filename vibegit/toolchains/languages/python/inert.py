@@ -13,8 +13,10 @@ _TYPE_VARIABLE = re.compile(r"(?:\w+\.)?(?:TypeVar|ParamSpec|TypeVarTuple)\(")
 
 def is_inert(node: Node) -> bool:
     match node.type:
-        case "comment" | "line_continuation" | "type_parameter" | "type_alias_statement":
+        case "comment" | "line_continuation" | "pass_statement" | "type_alias_statement":
             return True
+        case "type_parameter":
+            return kind(node.parent) != "generic_type"
         case "type":
             return _is_erased(node)
         case "expression_statement":
@@ -40,7 +42,7 @@ def is_docstring(expression: Node | None) -> bool:
 
 def _is_inert_expression(expression: Node | None) -> bool:
     if expression is None or expression.type != "assignment":
-        return is_docstring(expression)
+        return is_docstring(expression) or kind(expression) == "ellipsis"
     annotation, value = field(expression, "type"), field(expression, "right")
     if value is None:
         return annotation is not None and _is_erased(annotation)

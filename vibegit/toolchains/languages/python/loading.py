@@ -36,7 +36,7 @@ def run_on_loading(rules: Rules, statement: Node) -> Iterator[Node]:
 def _is_plain(statement: Node) -> bool:
     """Whether the statement changes nothing but the file's own names, leaving aside the calls in it."""
     if statement.type != "expression_statement":
-        return statement.type == "pass_statement"
+        return False
     assignments = [node for node in walk(statement) if node.type in ("assignment", "augmented_assignment")]
     if any(each.type == "augmented_assignment" for each in assignments):
         return False

@@ -141,9 +141,7 @@ class Python(Rules):
         if any(name.startswith("abstract") for name in inert.decorator_names(function.node.parent)):
             return True
         bases = text(field(enclosing(function.node, self.scopes), "superclasses"))
-        is_empty = all(
-            re.match(rf"pass$|\.\.\.$|{self.placeholder}", text(each)) for each in self.statements(function.body)
-        )
+        is_empty = all(re.match(self.placeholder, text(each)) for each in self.statements(function.body))
         return is_empty and re.search(r"\bProtocol\b", bases) is not None
 
     def imports(self, statement: Node) -> Iterator[Import]:

@@ -133,8 +133,8 @@ class Rust(Rules):
         else:
             name = _evident_type(step.value) if step.role is Role.BINDING else ""
             other = values.for_simple_type(name)
-        if step.node.type in ("const_item", "static_item") and name.endswith("str"):
-            other = '"~"'  # a constant cannot compare strings
+        if _is_constant(step.node):
+            other = values.for_constant(name)
         if not other or re.search(r"\bimpl\b", name):
             return []
         closing = f"; if {GUARD} {{ let v = vibe; {other} }} else {{ vibe }} }})"
@@ -170,6 +170,13 @@ def _paths(tree: Node | None, prefix: str = "") -> Iterator[str]:
             yield from _paths(each, prefix)
     else:
         yield (prefix + one_line(tree)).removesuffix("::self")
+
+
+def _is_constant(node: Node) -> bool:
+    """Whether the compiler evaluates the node, so that few operations are allowed."""
+    function = enclosing(node, ["function_item"])
+    is_in_const_fn = any(each.type == "function_modifiers" and "const" in text(each) for each in parts(function))
+    return is_in_const_fn or node.type in ("const_item", "static_item")
 
 
 def _declared_type(step: Step) -> Node | None:

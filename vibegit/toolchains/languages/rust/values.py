@@ -15,9 +15,12 @@ _BY_NAME = {
     r"String": "{ let mut v = v; v.pop(); v.insert(0, '~'); v.push('~'); v }",
     r"&(?:'\w+ )?str": 'if v == "~" { "" } else { "~" }',
     r"Cow<(?:'\w+, ?)?str>": "{ let mut v = v; v.to_mut().insert(0, '~'); v.to_mut().push('~'); v }",
+    r"Ordering": "if v.is_eq() { 0.cmp(&1) } else { v.reverse() }",
+    r"Duration": "v * 2 + core::time::Duration::from_secs(1)",
     r"PathBuf": 'v.join("~")',
 }
 _COLLECTIONS = ("Vec", "VecDeque", "HashMap", "HashSet", "BTreeMap", "BTreeSet")
+_TYPE_DEFINITIONS = ("struct_item", "enum_item", "type_item")
 _EMPTY = re.compile(r"None$|vec!\[\s*\]$|[\w:<>]+::(?:new|default)\(\)$|&\[\]$")
 
 
@@ -41,6 +44,14 @@ def for_simple_type(name: str) -> str:
     return next((code for pattern, code in _BY_NAME.items() if re.fullmatch(pattern, name)), "")
 
 
+def for_constant(name: str) -> str:
+    if re.fullmatch(r"&(?:'\w+ )?str", name):
+        return 'if v.len() == 1 { "~~" } else { "~" }'
+    if re.match(r"&(?:'\w+ )?\[[^;]*\]$", name):
+        return "if let [_, rest @ ..] = v { rest } else { v }"
+    return for_simple_type(name) if re.fullmatch(r"bool|char|[fiu]\w+", name) else ""
+
+
 def other_value(source: Source, type_node: Node, written: str = "", depth: int = 0) -> str:
     """Empty if there is no way, or if the way would leave the value as it is `written`."""
     name = name_of(type_node)
@@ -54,7 +65,7 @@ def other_value(source: Source, type_node: Node, written: str = "", depth: int =
         return _other_container(source, type_node, written, depth)
     if re.match(r"&(?:'\w+ )?\[[^;]*\]$", text(type_node)):
         return "" if _EMPTY.match(written) else "v.get(1..).unwrap_or(v)"
-    return _other_of_own_type(source, type_node, depth)
+    return _other_of_own_type(source, type_node, written, depth)
 
 
 def _other_container(source: Source, type_node: Node, written: str, depth: int) -> str:
@@ -82,15 +93,23 @@ def _other_members(source: Source, members: dict[int, Node] | dict[str, Node], d
     return f"{{ let mut v = v; {changes}v }}" if changes else ""
 
 
-def _other_of_own_type(source: Source, type_node: Node, depth: int) -> str:
-    """For a struct or an enum that the file defines."""
+def _other_of_own_type(source: Source, type_node: Node, written: str, depth: int) -> str:
+    """For a struct, an enum or an alias that the file defines."""
     path = name = name_of(type_node)
     if name == "Self":
         name = name_of(field(enclosing(type_node, ["impl_item"]), "type"))
     if kind(field(type_node, "type") or type_node) != "type_identifier" or type_node.type == "reference_type":
         return ""
-    definitions = [each for each in source.find(["struct_item", "enum_item"]) if text(field(each, "name")) == name]
-    body = field(definitions[0], "body") if len(definitions) == 1 else None
+    definitions = [each for each in source.find(_TYPE_DEFINITIONS) if text(field(each, "name")) == name]
+    if len(definitions) != 1:
+        return ""
+    if aliased := field(definitions[0], "type"):
+        return other_value(source, aliased, written, depth + 1)
+    return _other_of_definition(source, definitions[0], path, depth)
+
+
+def _other_of_definition(source: Source, definition: Node, path: str, depth: int) -> str:
+    body = field(definition, "body")
     if body is None:
         return ""
     if body.type == "enum_variant_list":

@@ -12,7 +12,6 @@ from vibegit.toolchains.languages.shared.shapes import Shape, Union, shape
 from vibegit.toolchains.languages.shared.syntax import names_in, text, walk
 
 EXITS = (Role.RETURN, Role.THROW, Role.JUMP)
-_DOES_NOTHING = re.compile(r"(?:pass|\.\.\.|\(\)|;)$")
 _BARE_CALL = re.compile(r"(?:await )?(?!print)\w+\(")  # nothing shows what it changes
 _RETURNS_NOTHING = re.compile(r"return(?: None| undefined)?;?$")
 
@@ -64,7 +63,7 @@ class Steps:
         idle: set[Node] = set()
         for step in reversed(self._all):
             code = text(step.node)
-            if re.match(self._rules.logging, code) or _DOES_NOTHING.match(code):
+            if re.match(self._rules.logging, code) or code in ("()", ";"):
                 idle |= {step.node, *(each.node for each in self.inside(step))}
             elif self._only_guards(step, idle):
                 idle.add(step.node)

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
+_MARGIN = 2000
+
 
 class Grammar(NamedTuple):
     """Where a grammar is installed. It is loaded when a file first needs it."""
@@ -22,23 +24,25 @@ class Source:
         self.path = path
         self.data = data
         self._grammar = grammar
+        self._found: dict[frozenset[str], list[Node]] = {}
         self.root = Parser(_load(grammar)).parse(data + b"\n").root_node  # some grammars need a last newline
 
     def find(self, kinds: Iterable[str]) -> list[Node]:
         """The nodes of these kinds, in the order of the text, with outer ones first."""
-        query = _query(self._grammar, frozenset(kinds))
-        found = QueryCursor(query).captures(self.root).get("found", [])
-        return sorted(found, key=lambda node: (node.start_byte, -node.end_byte))
+        wanted = frozenset(kinds)
+        if wanted not in self._found:
+            nodes = QueryCursor(_query(self._grammar, wanted)).captures(self.root).get("found", [])
+            self._found[wanted] = sorted(nodes, key=lambda node: (node.start_byte, -node.end_byte))
+        return self._found[wanted]
 
     def between(self, start: int, end: int) -> str:
         return decoded(self.data[start:end])
 
     def whole_lines(self, node: Node) -> str:
-        """The text of the lines that the node is on."""
-        end = self.data.find(b"\n", node.end_byte)
-        if end < 0:
-            end = len(self.data)
-        return self.between(self.data.rfind(b"\n", 0, node.start_byte) + 1, end)
+        """The text of the lines that the node is on. Those of minified code are cut short."""
+        before = self.data[max(0, node.start_byte - _MARGIN) : node.start_byte].rpartition(b"\n")[2]
+        after = self.data[node.end_byte : node.end_byte + _MARGIN].partition(b"\n")[0]
+        return self.between(node.start_byte - len(before), node.end_byte + len(after))
 
     def errors(self) -> list[Node]:
         """What the grammar could not read, and what it found missing."""
