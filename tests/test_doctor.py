@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import tempfile
 
 import pytest
@@ -24,7 +25,7 @@ def statuses(checks):
 
 
 def test_its_fixes_take_a_new_repository_to_health(uninitialised):
-    shop = uninitialised
+    shop = uninitialised.confine()
     assert quickly(shop, "ledger", exits=1)["fix"] == "git vibe init"
     shop.sh("git config --global --unset user.signingkey; git vibe init --no-hooks --verify 'test -f shop.py'")
     assert "nothing can be sealed" in quickly(shop, "ship_key")["message"]
@@ -109,3 +110,15 @@ def test_an_openpgp_ship_key(uninitialised, passphrase, told):
             assert told in quickly(shop, "ship_key")["message"]
         finally:
             shop.sh("gpgconf --kill gpg-agent")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Landlock is Linux's")
+def test_the_sandbox_in_force_its_gaps_and_the_way_to_more(shop):
+    assert quickly(shop, "sandbox")["status"] == "warn"
+    shop.write({shop.home / "bin/bwrap": "#!/bin/sh\necho no namespaces here >&2; exit 1\n"})
+    (shop.home / "bin/bwrap").chmod(0o755)
+    shop.env["PATH"] = f"{shop.home}/bin:{shop.env['PATH']}"
+    check = quickly(shop.confine(), "sandbox")
+    assert check["message"].startswith("landlock\nverifiers share your loopback")
+    assert "no namespaces here" in check["message"] and "install bubblewrap" in check["fix"]
+    assert "vibe.sandbox off" in quickly(shop.confine("bubblewrap"), "sandbox", exits=1)["fix"]

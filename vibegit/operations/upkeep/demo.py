@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from vibegit.git.repository import Git
+from vibegit.git.repository import Git, Repository
+from vibegit.jobs import sandbox
 from vibegit.model.errors import Refusal
 from vibegit.model.names import RESULTS
 
@@ -46,7 +47,7 @@ class Step(NamedTuple):
 
 
 class Demo:
-    """It has a home of its own, so the user's keys and git configuration are neither read nor changed."""
+    """Plays the demo. It has a home of its own, so that the user's keys and git settings play no part."""
 
     def __init__(self, folder: Path | None) -> None:
         self.repo = (folder or Path(tempfile.mkdtemp(prefix="vibe-demo-"))).resolve()
@@ -63,7 +64,8 @@ class Demo:
         self.runs: dict[str, str] = {}
 
     def steps(self, *, colour: bool) -> Iterator[Step]:
-        self._env |= {"CLICOLOR_FORCE": "1"} if colour else {}
+        if colour:
+            self._env["CLICOLOR_FORCE"] = "1"
         self._create()
         for name, (deed, _) in _WORKERS.items():
             command = f"git vibe run --agent {name} -p 'Make half(3) return 1.5'"
@@ -85,6 +87,8 @@ class Demo:
         workers = {f".git/demo-home/{name}.sh": script for name, (_, script) in _WORKERS.items()}
         self.repo.mkdir(parents=True, exist_ok=True)
         Git(self.repo, {"GIT_CONFIG_GLOBAL": os.devnull}).raw("init", "--quiet", "--template=", "--initial-branch=main")
+        if sandbox.choose(Repository(self.repo, from_environment=False)).mechanism is None:
+            self._env["VIBE_SANDBOX"] = "off"  # these workers are our own scripts
         python = shlex.quote(sys.executable)
         agents = "".join(f"  {name}:\n    command: sh {shlex.quote(f'{self._home}/{name}.sh')}\n" for name in _WORKERS)
         own = {

@@ -12,7 +12,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from vibegit.git.repository import Git
+from vibegit.jobs import sandbox
 from vibegit.model.errors import Refusal
+from vibegit.model.events import Key
 from vibegit.model.names import CONFIG
 from vibegit.model.text import abbreviate, count, one_line
 from vibegit.operations.hooks import git_hooks
@@ -23,6 +25,11 @@ from vibegit.operations.workspace import Workspace
 from vibegit.signing.person_key import SET_UP
 
 OLDEST_GIT = (2, 39)
+_GET_BUBBLEWRAP = (
+    "install bubblewrap, and let it make namespaces: Ubuntu 24.04 needs an AppArmor profile for it, and a container "
+    "needs privileges"
+)
+_GET_OVERLAYS = "overlays need bubblewrap 0.11 and Linux 5.11, with $TMPDIR and ~/.local/state on ext4, XFS or btrfs"
 
 
 class Diagnosis(NamedTuple):
@@ -32,7 +39,7 @@ class Diagnosis(NamedTuple):
 
 
 def examine(open_space: Callable[[], Workspace], *, trial: bool) -> Iterator[tuple[str, Diagnosis]]:
-    """Each check with its name, as soon as it is known. One that rests on a failed check is skipped."""
+    """Yields each check with its name, as soon as it is known. One that rests on a failed check is skipped."""
     checks: dict[str, tuple[Callable[[], Diagnosis], str | None]] = {
         "git": (_git, None),
         "repository": (lambda: _repository(open_space()), "git"),
@@ -41,14 +48,18 @@ def examine(open_space: Callable[[], Workspace], *, trial: bool) -> Iterator[tup
         "hooks": (lambda: _hooks(open_space()), "repository"),
         "runner_key": (lambda: _runner_key(open_space()), "repository"),
         "ship_key": (lambda: _ship_key(open_space()), "repository"),
+        "sandbox": (lambda: _sandbox(open_space()), "repository"),
         "agents": (lambda: _agents(open_space()), "config"),
         "verifier": (lambda: _verifier(open_space(), trial), "config"),
     }
     blocked: dict[str | None, str] = {}
     for name, (check, rests_on) in checks.items():
         if cause := blocked.get(rests_on):
-            blocked[name], found = cause, Diagnosis("skipped", f"the {cause} check must pass first")
-        elif (found := _attempted(check)).status == "fail":
+            blocked[name] = cause
+            yield name, Diagnosis("skipped", f"the {cause} check must pass first")
+            continue
+        found = _attempted(check)
+        if found.status == "fail":
             blocked[name] = name
         yield name, found
 
@@ -108,10 +119,12 @@ def _ledger(space: Workspace) -> Diagnosis:
 
 def _hooks(space: Workspace) -> Diagnosis:
     repository = space.repository
-    names, install = (git_hooks.CLIENT, "install") if repository.top else (git_hooks.SERVER, "install --server")
+    names = git_hooks.CLIENT if repository.top else git_hooks.SERVER
+    fix = "git vibe hooks install" if repository.top else "git vibe hooks install --server"
     if idle := [name for name in names if not git_hooks.is_called(repository, name)]:
-        prints = ", which prints the lines to add" * bool(git_hooks.elsewhere(repository))
-        return Diagnosis("warn", f"git does not run our {' or '.join(idle)}", f"git vibe hooks {install}{prints}")
+        if git_hooks.elsewhere(repository):
+            fix += ", which prints the lines to add"
+        return Diagnosis("warn", f"git does not run our {' or '.join(idle)}", fix)
     return Diagnosis("ok", ", ".join(names))
 
 
@@ -141,10 +154,14 @@ def _ship_key(space: Workspace) -> Diagnosis:
     except Refusal as refusal:
         return Diagnosis("warn", f"user.signingkey: {refusal.message}", refusal.hint)
     if ships is not None and key.id not in ships:
-        enrol = f"git vibe trust add --role ship {shlex.quote(name)}"
         if ships:
             return Diagnosis("ok", f"yours is not one; {count(len(ships), 'enrolled key')} can seal")
+        enrol = f"git vibe trust add --role ship {shlex.quote(name)}"
         return Diagnosis("warn", f"{key.id} is not enrolled, so nothing can be sealed", enrol)
+    return _signing(space, key)
+
+
+def _signing(space: Workspace, key: Key) -> Diagnosis:
     tried = signing_trial.attempt(space.repository, key)
     if tried.outcome == "failed":
         kind = "ssh" if key.is_ssh else "openpgp"
@@ -152,14 +169,32 @@ def _ship_key(space: Workspace) -> Diagnosis:
         fix = "see that `git tag -s` works" if fits else f"git config gpg.format {kind}"
         return Diagnosis("warn", f"git cannot sign with {key.id}: {one_line(tried.output)}", fix)
     if tried.outcome == "signed":
-        return Diagnosis(
-            "warn",
-            f"{key.id} signs without a prompt, so a hostile worker could seal with it",
-            "give it a passphrase (`ssh-keygen -p`) and load it only with `ssh-add -c`, or use a security key"
-            if key.is_ssh
-            else f"give it a passphrase (`gpg --passwd {key.id}`), and set `ignore-cache-for-signing` for gpg-agent",
-        )
+        fix = "give it a passphrase (`ssh-keygen -p`) and load it only with `ssh-add -c`, or use a security key"
+        if not key.is_ssh:
+            fix = f"give it a passphrase (`gpg --passwd {key.id}`), and set `ignore-cache-for-signing` for gpg-agent"
+        return Diagnosis("warn", f"{key.id} signs without a prompt, so an unconfined agent could seal with it", fix)
     return Diagnosis("ok", f"{key.id} asks before it signs")
+
+
+def _sandbox(space: Workspace) -> Diagnosis:
+    """Names what is in force. Each further line is a part of the policy that it cannot give."""
+    repository = space.repository
+    if repository.top is None:
+        return Diagnosis("skipped", "there is no working tree")
+    mechanism = sandbox.require(repository, recorded=True)
+    undo = "unset VIBE_SANDBOX" if os.environ.get("VIBE_SANDBOX") else "git config vibe.sandbox auto"
+    if mechanism is None:
+        return Diagnosis("warn", "it is off, so jobs can do all that you can", undo)
+    title = f"{mechanism.name}, with overlays" if mechanism.overlays else mechanism.name
+    message = "\n".join([title, *mechanism.gaps()])
+    fault = sandbox.choose(repository).faults.get("bubblewrap")
+    if mechanism.name == "landlock" and not fault:
+        return Diagnosis("ok", message, f"for bubblewrap, which gives more: {undo}")
+    if fault:
+        return Diagnosis("ok", f"{message}\nbubblewrap would give more, but: {fault}", _GET_BUBBLEWRAP)
+    if mechanism.name == "bubblewrap" and not mechanism.overlays:
+        return Diagnosis("ok", message, _GET_OVERLAYS)
+    return Diagnosis("ok", message)
 
 
 def _agents(space: Workspace) -> Diagnosis:
@@ -178,7 +213,7 @@ def _agents(space: Workspace) -> Diagnosis:
 
 
 def _verifier(space: Workspace, trial: bool) -> Diagnosis:
-    """One that fails is only a warning: making it pass may be the very work that is to be done."""
+    """Tries the verifier. A failure is only a warning: making it pass may be the very work that is to be done."""
     terms = space.config.terms
     if space.repository.top is None:
         return Diagnosis("skipped", "there is no working tree")
@@ -186,4 +221,6 @@ def _verifier(space: Workspace, trial: bool) -> Diagnosis:
         return Diagnosis("skipped", f"{terms.verify}\nit was not tried")
     tried = try_verifier(space, terms)
     message = "\n".join(filter(None, (terms.verify, tried.message)))
-    return Diagnosis("skipped" if tried.ok is None else "ok" if tried.ok else "warn", message, tried.fix or None)
+    if tried.ok is None:
+        return Diagnosis("skipped", message, tried.fix or None)
+    return Diagnosis("ok" if tried.ok else "warn", message, tried.fix or None)
