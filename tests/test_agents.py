@@ -28,7 +28,9 @@ def command(name, text="", words=(), **terms):
         ("go test ./...; make lint >/dev/null", ["go test", "make lint"]),
         ("npm run test:unit", ["npm run test:unit"]),
         ("grep -q 'a|b' file", ["grep -q 'a|b' file"]),
+        ('uv run --extra "a b" pytest -x "$@"', ['uv run --extra "a b" pytest']),
         ("python -c 'f(),Bash,g()'", []),
+        ("sh $SCRIPT", []),
     ],
 )
 def test_claude_may_run_the_verifier_and_check_and_nothing_else(verify, allowed):
@@ -69,6 +71,24 @@ def test_placeholders_are_filled_once_and_only_in_configured_commands():
 def test_a_command_is_read_like_the_agent_of_its_name():
     name, agent = agents.choose(Config(), None, ("/opt/codex", "exec"))
     assert (name, agent.events, agent.command) == ("codex", "codex", ("/opt/codex", "exec"))
+
+
+@pytest.mark.parametrize(
+    ("words", "settings", "expected"),
+    [
+        ("codex exec --sandbox workspace-write", None, True),
+        ("/opt/codex exec --sandbox=read-only", None, True),
+        ("codex exec -s workspace-write -s danger-full-access", None, False),
+        ("codex exec -s workspace-write --yolo", None, False),
+        ("claude -p", '{"sandbox": {"enabled": true}}', True),
+        ("claude -p", '{"sandbox": true', False),
+        ("sh --sandbox workspace-write", '{"sandbox": {"enabled": true}}', False),
+    ],
+)
+def test_an_agents_own_sandbox_counts_only_where_it_is_on(tmp_path, monkeypatch, words, settings, expected):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path))
+    (tmp_path / "settings.json").write_text(settings or "{}")
+    assert agents.has_own_sandbox(Agent(tuple(words.split())), tmp_path) == expected
 
 
 def test_an_unknown_agent_gets_the_nearest_name():

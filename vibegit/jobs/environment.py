@@ -19,9 +19,7 @@ _NEVER_PASSED = frozenset({
 })  # fmt: skip
 
 
-def environment(
-    repository: Repository, checkout: Path, links: Collection[str], pass_env: Collection[str]
-) -> dict[str, str]:
+def environment(repository: Repository, checkout: Path, pass_env: Collection[str]) -> dict[str, str]:
     """The user's environment, less their keys and secrets, and with this checkout wherever it pointed into theirs."""
     withheld = {"SSH_AUTH_SOCK", *secret_variables()}.difference(pass_env) | _NEVER_PASSED
     env = {name: value for name, value in unlocated_environment().items() if name not in withheld}

@@ -32,7 +32,7 @@ class Workplace:
 
     def environment(self) -> dict[str, str]:
         """The variables that every job gets. A worker gets the secret-named ones as well."""
-        return environment(self.repository, self.checkout, (), self.permissions.pass_env)
+        return environment(self.repository, self.checkout, self.permissions.pass_env)
 
 
 @dataclass(frozen=True, kw_only=True)

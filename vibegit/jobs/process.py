@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any, Literal, NamedTuple
+from typing import IO, Literal, NamedTuple
 
 from vibegit.jobs import process_tree
 from vibegit.model.proof import Sandbox
@@ -115,10 +115,6 @@ class _Log(threading.Thread):
     def _write(self, data: bytes) -> None:
         with suppress(OSError):  # on a full disk the pipe must still be drained, or the process would hang
             self._file.write(data)
-
-
-def supervise(words: Sequence[str], **how: Any) -> Exit:
-    return run(Command(words=words, **how))
 
 
 def run(command: Command) -> Exit:

@@ -13,6 +13,8 @@ _MARKS = "VIBE_PROCESS_MARKS"
 
 
 class Identity(NamedTuple):
+    """Tells a process from a later one with the same id."""
+
     pid: int
     born: float
     mark: str
@@ -39,7 +41,7 @@ class Identity(NamedTuple):
 
 
 def _born(process: psutil.Process) -> float:
-    """Linux counts from boot, which keeps the value still when the clock is set."""
+    """When the process started. On Linux it counts from boot, so that setting the clock does not move it."""
     return process.create_time() - (psutil.boot_time() if psutil.LINUX else 0)
 
 
@@ -51,7 +53,7 @@ def _environment(process: psutil.Process) -> dict[str, str]:
 
 
 def marked(mark: str) -> dict[str, str]:
-    """Descendants inherit the mark, so those that leave the process group can still be found."""
+    """The variable that marks a process. Descendants inherit it, so those that leave the session can be found."""
     return {_MARKS: f"{os.environ.get(_MARKS, '')} {mark}".strip()}
 
 

@@ -11,7 +11,7 @@ from vibegit.jobs.process_tree import Identity, ancestry
 
 
 def inside_worker(repository: Repository) -> bool:
-    """Looks at the process's ancestors and its session, so a worker cannot hide by clearing its environment."""
+    """Whether a worker started this process. Ancestors count too, so it cannot hide by clearing its environment."""
     recorded = map(read_identity, (repository.local / "workers").glob("*"))
     workers = {identity.pid for identity in recorded if identity and identity.alive}
     launcher = str(repository.common.resolve())

@@ -79,7 +79,8 @@ class _View:
         """Outer paths come first. Of two mounts on one path, the later one counts."""
         policy = self._policy
         mounts = [*self._system(), *self._temporary(), *map(self._overlay, self._layers)]
-        mounts += [_read_only(path) for path in policy.shown]
+        layered = {layer.target for layer in self._layers}  # a repository may be the home folder itself
+        mounts += [_read_only(path) for path in policy.shown if path not in layered]
         mounts += map(self._hide, policy.hidden)
         mounts += [_writable(path) for path in policy.writable]
         mounts += map(self._overlay, policy.overlays)

@@ -18,11 +18,13 @@ from vibegit.jobs.sandbox.mechanism import Mechanism
 from vibegit.jobs.sandbox.policy import INSTALLATION, Policy, real
 
 _SCRIPT = """
-echo canary >own && test -s "$1/readable" && echo canary >"${TMPDIR:-/tmp}/git-vibe-canary" || exit 1
-if test -d view; then test -s view/readable && echo canary >>view/readable || exit 1; fi
 cat "$1/secret" >seen
 echo canary >>"$1/readable"
-exit 0
+set -e
+echo canary >own
+test -s "$1/readable"
+rm "$(mktemp "${TMPDIR:-/tmp}/canary.XXXXXX")"
+if test -d view; then test -s view/readable; echo canary >>view/readable; fi
 """
 
 
@@ -71,10 +73,10 @@ def _try_in(folder: Path, mechanism: Mechanism, command: Sequence[str]) -> str |
     end = launch.run(mechanism, policy, process.Command(words=words, cwd=own, env=env, log=folder / "log", timeout=60))
     if end.how == "interrupted":
         raise KeyboardInterrupt
-    if (end.how, end.code) != ("exited", 0):
-        return end.cause or "a job could not work in it"
     if (users / "readable").read_text() != "dummy":
         return "a job could change a file of the user's"
+    if (end.how, end.code) != ("exited", 0):
+        return end.cause or "a job could not work in it"
     if not command and (own / "seen").read_text():
         return "a job could read a hidden file"
     return None

@@ -68,7 +68,6 @@ def require(repository: Repository, *, recorded: bool = False) -> Mechanism | No
     )
 
 
-@cache
 def nests(mechanism: Mechanism) -> bool:
     """Whether an agent's own sandbox can start inside this one. On Linux the agents use bubblewrap too."""
     program = shutil.which("bwrap")

@@ -112,13 +112,15 @@ def _died(repository: Repository, run: Run) -> bool:
     if run.end:
         return run.execution != "interrupted"
     local = RunFiles(repository, run.id)
-    job = local.job()  # the set-up runs before the report's template is there, and the supervisor clears up after
+    job = (
+        local.worker_setup()
+    )  # the set-up runs before the report's template is there, and the supervisor clears up after
     return bool(job and (Path(job.checkout) / report_file(run.id)).exists() and read_identity(local.worker_file))
 
 
 def _unrecorded_report(repository: Repository, run: Run | None) -> bytes | None:
     """What a worker whose end is not in the ledger has written so far."""
-    job = RunFiles(repository, run.id).job() if run and run.history[-1].event == "launched" else None
+    job = RunFiles(repository, run.id).worker_setup() if run and run.history[-1].event == "launched" else None
     if not run or not job:
         return None
     from vibegit.operations.runs.reports import written

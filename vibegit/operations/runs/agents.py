@@ -8,17 +8,14 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from vibegit.agents.registry import PRESETS
+from vibegit.agents.base import KnownAgent, State
+from vibegit.agents.registry import AGENTS, PRESETS
 from vibegit.model.config import Agent, Config
 from vibegit.model.errors import Refusal
 from vibegit.model.names import CONFIG
 from vibegit.model.proof import Terms
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(brief|report|verify|allow)\}")
-_SIMPLE_COMMAND = re.compile(r"""(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[<>]&|[^;&|\n()])+""")
-_REDIRECTIONS = re.compile(r" \d?>[>&]? ?[\w./-]+")
-_TEST_RUNNER = re.compile(r"(?:[\w./=-]+ )*?(?:(?:[\w./-]*/)?(?:pytest|unittest|jest|vitest|rspec)|(?<= )test)(?= |$)")
-_RULE_SYNTAX = re.compile(r"[(),*\n]")  # it would make a rule of the agent's mean something else
 
 
 class Installed(NamedTuple):
@@ -35,64 +32,79 @@ def known(config: Config) -> dict[str, Agent]:
 
 
 def installed(config: Config, top: Path) -> list[Installed]:
-    """Every known agent. None of them is started."""
+    """Looks for the program of every known agent, and starts none."""
     return [locate(name, agent, top) for name, agent in known(config).items()]
 
 
 def locate(name: str, agent: Agent, top: Path) -> Installed:
     program = agent.command[0]
     fix = agent.install or f"install {program}, or correct the command"
-    return Installed(name, program, shutil.which(top / Path(program).expanduser() if "/" in program else program), fix)
+    path = shutil.which(top / Path(program).expanduser()) if "/" in program else shutil.which(program)
+    return Installed(name=name, program=program, path=path, fix=fix)
 
 
 def choose(config: Config, name: str | None, command: tuple[str, ...] = ()) -> tuple[str, Agent]:
-    """A command given word for word is read like the agent of the same name, if there is one."""
+    """The agent of a run, and its name. A command given word for word is read like the agent of the same name."""
     agents = known(config)
     if command:
         name = name or re.sub(r"[^\w.-]", "_", PurePath(command[0]).name)[:64] or "command"
-        like = agents.get(name, Agent(command))
+        like = agents.get(name, Agent(command=command))
         return name, replace(like, command=command, args=(), env={}, literal=True)
     name = name or config.agent
-    for each in (name, name.lower()) if name else ():
-        if each in agents:
-            return each, agents[each]
+    hint = f"use --agent with one of {', '.join(agents)}, or set `agent` in {CONFIG}; `run` also takes `-- CMD`"
+    if not name:
+        raise Refusal("unknown_agent", "no agent was named, and none is the default", hint)
+    for spelling in (name, name.lower()):
+        if spelling in agents:
+            return spelling, agents[spelling]
     import difflib
 
-    nearest = difflib.get_close_matches(name[:100], agents, 1) if name else []
-    raise Refusal(
-        "unknown_agent",
-        f"there is no agent '{name}'" + "".join(f"; did you mean '{each}'?" for each in nearest)
-        if name
-        else "no agent was named, and none is the default",
-        f"use --agent with one of {', '.join(agents)}, or set `agent` in {CONFIG}; `run` also takes `-- CMD`",
-    )
+    message = f"there is no agent '{name}'"
+    if nearest := difflib.get_close_matches(name[:100], agents, 1):
+        message += f"; did you mean '{nearest[0]}'?"
+    raise Refusal("unknown_agent", message, hint)
+
+
+def state_of(agent: Agent) -> State | None:
+    """The settings and login that its worker needs."""
+    built_in = _built_in(agent)
+    return built_in.state if built_in else None
+
+
+def has_own_sandbox(agent: Agent, checkout: Path) -> bool:
+    """Whether the command starts a built-in agent with its own sandbox on."""
+    built_in = _built_in(agent)
+    return built_in is not None and built_in.has_own_sandbox([*agent.command, *agent.args], checkout)
+
+
+def _built_in(agent: Agent) -> KnownAgent | None:
+    """The built-in agent whose program this is, or whose events it prints."""
+    return AGENTS.get(PurePath(agent.command[0]).name) or AGENTS.get(agent.events)
 
 
 def invocation(agent: Agent, terms: Terms, brief: str, report: str) -> tuple[list[str], dict[str, str]]:
     """The command and its own environment. A word is there once for each value of its placeholder."""
+    words = [*agent.command, *agent.args]
+    if agent.literal:
+        return words, dict(agent.env)
+    from vibegit.operations.runs import allowed_commands
+
+    allowed = [*allowed_commands.for_verifier(terms.verify or ""), "git vibe check", *agent.allow]
     values = {
         "brief": [brief],
         "report": [report],
         "verify": [terms.verify] if terms.verify and terms.expect != "none" else [],
-        "allow": list(dict.fromkeys((*_prefixes(terms.verify or ""), "git vibe check", *agent.allow))),
+        "allow": list(dict.fromkeys(allowed)),
     }
-
-    def filled(word: str) -> Iterator[str]:
-        if agent.literal or not (found := _PLACEHOLDER.search(word)):
-            yield word
-            return
-        for value in values[found[1]]:
-            yield from (word[: found.start()] + value + rest for rest in filled(word[found.end() :]))
-
-    words = [each for word in (*agent.command, *agent.args) for each in filled(word)]
-    return words, {name: "\n".join(filled(value)) for name, value in agent.env.items()}
+    command = [filled for word in words for filled in _fill(word, values)]
+    return command, {name: "\n".join(_fill(value, values)) for name, value in agent.env.items()}
 
 
-def _prefixes(verify: str) -> Iterator[str]:
-    """What lets a worker run the verifier. Agents judge each part of a compound command alone."""
-    for found in _SIMPLE_COMMAND.findall(verify):
-        part = _REDIRECTIONS.sub("", found).strip()
-        if runner := _TEST_RUNNER.match(part):
-            yield runner[0]  # with any arguments, so that it can run a single test
-        elif part and not _RULE_SYNTAX.search(part):
-            yield part
+def _fill(word: str, values: dict[str, list[str]]) -> Iterator[str]:
+    found = _PLACEHOLDER.search(word)
+    if found is None:
+        yield word
+        return
+    for value in values[found[1]]:
+        for rest in _fill(word[found.end() :], values):
+            yield word[: found.start()] + value + rest

@@ -12,9 +12,10 @@ _MOST_COMMITS = 1000
 
 
 def carry_over(space: Workspace, gitdir: Path, start: str, is_work: Callable[[str], bool]) -> str:
-    """The last of the copies, or `start` where the worker's HEAD does not grow from it. The snapshot goes on top.
+    """Copies the commits, and returns the last copy; or `start`, if the worker's HEAD does not grow from it.
 
-    The copies form one line, so they can be cherry-picked. A commit that needs no change keeps its id.
+    The copies form one line, so they can be cherry-picked. A commit that needs no change keeps its id. `gitdir` must
+    have been through `leftovers.disarm`.
     """
     try:
         theirs = Objects(gitdir)

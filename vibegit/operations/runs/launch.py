@@ -38,7 +38,7 @@ class LaunchRequest(NamedTuple):
 
 
 def contract(space: Workspace, options: Options, deliver_to: str | None = None) -> tuple[Terms, Target | None]:
-    """From the operator's checkout as it stands now."""
+    """The terms and the target of a new run, from the operator's checkout as it stands now."""
     space.ledger.tip()
     terms = recordable(options.over(space.config.terms), space.secrets)
     return terms, branches.promised(space.repository, deliver_to or space.config.deliver_to)
@@ -46,37 +46,41 @@ def contract(space: Workspace, options: Options, deliver_to: str | None = None) 
 
 def start(
     space: Workspace,
-    order: LaunchRequest,
+    request: LaunchRequest,
     *,
     detach: bool = False,
     first: Callable[[str], Iterable[Draft]] = lambda run_id: (),
     then: Callable[[Run], object] = lambda run: None,
 ) -> Run:
-    """`first` gives events that are recorded with the launch or not at all. `then` is the supervisor's last duty."""
-    top, writer, event = space.repository.checkout, space.writer, order.event
+    """Records the launch, and supervises the run.
+
+    `first` gives events that are recorded with the launch or not at all. `then` is the supervisor's last duty.
+    """
+    top, writer, event = space.repository.checkout, space.writer, request.event
     sandbox.require(space.repository, recorded=True)
     run_id = space.new_id(run_prefix(event.skill))
-    local = RunFiles(space.repository, run_id)
-    job = WorkerSetup(
-        order.agent, str(folders.workers_folder(space.repository) / run_id / folders.checkout_name(space.repository)),
-        headline(space.secrets.mask(order.prompt)) or f"Work of {run_id}",
-        space.config.permissions,
-    )  # fmt: skip
-    files = {"prompt.md": order.prompt.rstrip().encode(errors="replace") + b"\n"} if order.prompt else {}
-    with process.catching_interrupts(), locked(local.lock) as lock:
+    files = RunFiles(space.repository, run_id)
+    setup = WorkerSetup(
+        agent=request.agent,
+        checkout=str(folders.workers_folder(space.repository) / run_id / folders.checkout_name(space.repository)),
+        subject=headline(space.secrets.mask(request.prompt)) or f"Work of {run_id}",
+        permissions=space.config.permissions,
+    )
+    attachments = {"prompt.md": request.prompt.rstrip().encode(errors="replace") + b"\n"} if request.prompt else {}
+    with process.catching_interrupts(), locked(files.lock) as lock:
         try:
-            replace_file(local.job_file, msgspec.json.encode(job), 0o600)
-            text = brief.compose(run_id, f"{order.prompt}\n\n{order.context}", event.terms)
-            replace_file(local.brief, text.encode(errors="replace"), 0o600)
-            if order.holdout:
-                local.remember_holdout(order.holdout)
-            writer.append(lambda: [*first(run_id), Draft(run_id, event, files)])
+            replace_file(files.setup_file, msgspec.json.encode(setup), 0o600)
+            text = brief.compose(run_id, f"{request.prompt}\n\n{request.context}", event.terms)
+            replace_file(files.brief, text.encode(errors="replace"), 0o600)
+            if request.holdout:
+                files.remember_holdout(request.holdout)
+            writer.append(lambda: [*first(run_id), Draft(run_id, event, attachments)])
         except BaseException:
-            shutil.rmtree(local.folder, ignore_errors=True)
+            shutil.rmtree(files.folder, ignore_errors=True)
             raise
         if detach:
             command = [sys.executable, "-P", "-m", "vibegit", "supervise", run_id]
-            process.detach(command, top, os.environ, local.folder / "supervisor.log", [lock])
+            process.detach(command, top, os.environ, files.folder / "supervisor.log", [lock])
         else:
             then(supervisor.supervise(space, run_id))
     return space.ledger.get(Run, run_id)

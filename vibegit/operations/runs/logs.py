@@ -16,29 +16,30 @@ from vibegit.operations.workspace import Workspace
 
 
 def locate(space: Workspace, run: Run, cell: str | None) -> Path:
-    local = RunFiles(space.repository, run.id)
-    path = local.cell_log(cell) if cell else local.transcript
-    if path and (path.exists() or is_held(local.lock)):
+    files = RunFiles(space.repository, run.id)
+    path = files.cell_log(cell) if cell else files.transcript
+    if path and (path.exists() or is_held(files.lock)):
         return path
-    cells = sorted({each.stem for each in local.folder.glob("proof-*/*.log")})
-    raise Refusal(
-        "no_log",
-        f"this clone has no {f'log of the cell {cell!r}' if cell else 'transcript'} for {run.id}",
-        f"it has these cells: {', '.join(cells)}" if cell and cells
-        else f"logs stay on the machine that made them; see `git vibe settlements inspect {short(run.id)}`",
-    )  # fmt: skip
+    cells = sorted({each.stem for each in files.folder.glob("proof-*/*.log")})
+    missing = f"log of the cell {cell!r}" if cell else "transcript"
+    hint = f"logs stay on the machine that made them; see `git vibe settlements inspect {short(run.id)}`"
+    if cell and cells:
+        hint = f"it has these cells: {', '.join(cells)}"
+    raise Refusal("no_log", f"this clone has no {missing} for {run.id}", hint)
 
 
 def steps(space: Workspace, run: Run, path: Path, *, follow: bool, raw: bool) -> Iterator[Step]:
-    """Following, it goes on until the worker has ended."""
-    local = RunFiles(space.repository, run.id)
-    job = None if raw else local.job()
-    tail, reader = Tail(path), registry.reader(job.agent.events if job else "text")
+    """Reads a log as steps. With `follow`, it goes on until the worker has ended."""
+    files = RunFiles(space.repository, run.id)
+    setup = files.worker_setup()
+    reader = registry.reader(setup.agent.events if setup and not raw else "text")
+    tail = Tail(path)
     more = True
     while more:
         space.ledger.refresh()
-        more = follow and bool(is_held(local.lock)) and not space.ledger.get(Run, run.id).end
+        more = follow and bool(is_held(files.lock)) and not space.ledger.get(Run, run.id).end
         for block in tail.blocks(final=not more):
             yield from reader.read(block)
-        time.sleep(0.1 * more)
+        if more:
+            time.sleep(0.1)
     yield from reader.rest()

@@ -13,10 +13,13 @@ def written(run: Run, checkout: Path) -> bytes | None:
     """What the worker has made of its report. An empty file, the untouched template or a link is no report."""
     path = checkout / report_file(run.id)
     try:
-        data = yaml_text.read_limited(path) if path.resolve() == path and path.is_file() else b""
+        if path.resolve() != path or not path.is_file():
+            return None
+        data = yaml_text.read_limited(path)
     except (OSError, RuntimeError):
         return None
-    return data if data.strip() and data != report.template(run.id, run.launch.agent, run.launch.skill) else None
+    template = report.template(run.id, run.launch.agent, run.launch.skill)
+    return data if data.strip() and data != template else None
 
 
 def lint(path: Path) -> list[ReportError]:

@@ -25,8 +25,9 @@ class WorkerSetup(Record, frozen=True):
 
 
 class RunFiles:
+    """The files of one run. A lifecycle has such a folder too, for its held-out tests."""
+
     def __init__(self, repository: Repository, run_id: str) -> None:
-        """A lifecycle has such a folder too, for its held-out tests."""
         self.folder = repository.local / "runs" / run_id
         self.lock = self.folder / "supervisor.lock"  # held for as long as the supervisor lives
         self.stop = self.folder / "stop"
@@ -35,11 +36,13 @@ class RunFiles:
         self.gitdir = self.folder / "git"  # the snapshot's own index and settings, out of the worker's reach
         self.kept = self.folder / "kept"  # what was left out of the snapshot
         self.worker_file = repository.local / "workers" / run_id
-        self.job_file = self.folder / "job.json"
+        self.setup_file = self.folder / "job.json"
+        self.supplied = self.folder / "supplied"  # the paths in the checkout that hold dependencies
+        self.set_up_tree = self.folder / "set-up-tree"  # the id of the tree that the set-up left
 
-    def job(self) -> WorkerSetup | None:
+    def worker_setup(self) -> WorkerSetup | None:
         with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode(self.job_file.read_bytes(), type=WorkerSetup)
+            return msgspec.json.decode(self.setup_file.read_bytes(), type=WorkerSetup)
         return None
 
     def holdout(self) -> Path | None:
@@ -72,6 +75,7 @@ def is_orphan(ledger: Ledger, run: Run) -> bool:
 
 
 def as_it_stands(ledger: Ledger, run: Run) -> Run:
+    """The run in its latest state, and shown as lost if it is an orphan."""
     if is_orphan(ledger, run):
         return run.orphaned()
     latest = ledger.state(run.id) if run.live else run
@@ -83,5 +87,5 @@ def find(ledger: Ledger, fragment: str) -> Run:
 
 
 def orphans(ledger: Ledger) -> list[Run]:
-    """As the ledger has them, still live."""
+    """The runs that nothing is left to finish, as the ledger has them: still live."""
     return [run for run in ledger.select(Selection(status="live")) if is_orphan(ledger, run)]

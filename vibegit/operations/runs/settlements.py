@@ -29,27 +29,27 @@ def listing(ledger: Ledger, selection: Selection, limit: int | None) -> tuple[in
     """How many runs match, and the newest of them."""
     lost = _lost(ledger)
     runs = ledger.select(selection, limit, lost)
-    return len(runs) if limit is None or len(runs) < limit else ledger.count(selection, lost), runs
+    if limit is None or len(runs) < limit:
+        return len(runs), runs
+    return ledger.count(selection, lost), runs
 
 
 def revalidatable(ledger: Ledger) -> list[Run]:
-    """Only a run that was launched here can have its transcript here."""
+    """The runs whose report and transcript are here and intact, newest first. All were launched here."""
     repository = ledger.repository
     ledger.tip()
     states = (ledger.state(folder.name) for folder in (repository.local / "runs").glob("*"))
-    runs = [
-        run
-        for run in states
-        if isinstance(run, Run) and run.end and run.report and run.end.transcript
-        and run.end.transcript == digest(RunFiles(repository, run.id).transcript)
-        and _is_intact(ledger, run.report.blob)
-    ]  # fmt: skip
+    runs = [run for run in states if isinstance(run, Run) and _is_intact(ledger, run)]
     return sorted(runs, key=lambda run: (run.origin.rank, run.id), reverse=True)
 
 
-def _is_intact(ledger: Ledger, blob: str) -> bool:
+def _is_intact(ledger: Ledger, run: Run) -> bool:
+    if not (run.end and run.end.transcript and run.report):
+        return False
+    if run.end.transcript != digest(RunFiles(ledger.repository, run.id).transcript):
+        return False
     try:
-        ledger.objects.read(blob)
+        ledger.objects.read(run.report.blob)
     except Refusal:
         return False
     return True

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from vibegit.agents import registry
+from vibegit.agents.events import Step
 from vibegit.model.config import Agent
 from vibegit.model.events import Ended
 from vibegit.model.names import short
@@ -55,27 +56,29 @@ class Tail:
 
 
 class Watch:
+    """Reads one worker's transcript as it grows."""
+
     def __init__(self, name: str, agent: Agent, transcript: Path, offset: int = 0) -> None:
         self._name, self._agent, self._doing = name, agent, ""
         self._tail, self._reader = Tail(transcript, offset), registry.reader(agent.events)
         self._heard = time.monotonic()
 
     def look(self, *, final: bool = False) -> str:
-        """What it is doing. Until the final look, a flood of output holds up no deadline."""
+        """Reads on, and returns what the agent is doing. Only the final look reads all of a flood of output."""
         began = time.monotonic()
         for block in self._tail.blocks(final=final):
-            for kind, text in self._reader.read(block):
-                if kind == "text" and text.strip():
-                    self._doing = text.rstrip().rpartition("\n")[2].rpartition("\r")[2]
-                elif kind not in ("text", "output"):
-                    self._doing = text if kind in ("says", "runs") else f"{kind}: {text}"
+            for step in self._reader.read(block):
+                self._doing = _headline(step) or self._doing
             self._heard = time.monotonic()
             if not final and self._heard - began > 0.05:
                 break
         return one_line(self._doing[:400])
 
     def hangs(self, has_reported: Callable[[], object], *, overdue: bool = False) -> bool:
-        """An agent with a task in the background may be waiting for it, until it has written its report."""
+        """Whether the agent has finished, and yet stays silent instead of exiting.
+
+        One with a task in the background may be waiting for it, until it has written its report.
+        """
         silent = overdue or time.monotonic() - self._heard > self._agent.linger
         return silent and self._reader.finished and bool(not self._reader.background or has_reported())
 
@@ -86,10 +89,12 @@ class Watch:
         if not hung:  # what it said on being stopped is not about its work
             self.look(final=True)
         reader, notes = self._reader, [ended.detail]
-        said = reader.error or (" ".join(reader.last_words) if ended.exit_code else "")
+        said = reader.error
+        if not said and ended.exit_code:
+            said = " ".join(reader.last_words)
         error = self._explained(secrets.mask(said)) if said else None
         if hung:
-            ended = replace(ended, execution="exited", exit_code=int(bool(error)))
+            ended = replace(ended, execution="exited", exit_code=1 if error else 0)
             notes.append(
                 f"{self._name} finished but did not exit, so it was stopped; its last event gave the exit code"
             )
@@ -108,6 +113,18 @@ class Watch:
         if _LOGGED_OUT.search(said):
             return f"{self._name} is not logged in ({said}); {self._agent.login or 'log in, then run it again'}"
         return said
+
+
+def _headline(step: Step) -> str:
+    """What a step says about what the agent is doing, if anything."""
+    match step.kind:
+        case "output":
+            return ""
+        case "text":
+            return step.text.rstrip().rpartition("\n")[2].rpartition("\r")[2]
+        case "says" | "runs":
+            return step.text
+    return f"{step.kind}: {step.text}"
 
 
 def status(run_id: str, seconds: float, doing: str) -> str:

@@ -1,32 +1,29 @@
-"""A worker's checkout, from its creation to the commit that holds what was left in it."""
+"""A worker's checkout, from its creation to its removal."""
 
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 
-from msgspec.structs import replace
-
-from vibegit.config import report, yaml_text
+from vibegit.config import report
+from vibegit.files import replace_file
 from vibegit.git import checkout, snapshot
-from vibegit.git.objects import Item
 from vibegit.git.repository import Git, Repository
-from vibegit.model.claim import ReportError
+from vibegit.jobs import leftovers
+from vibegit.jobs.job import Workplace
 from vibegit.model.errors import Refusal
-from vibegit.model.events import Ended
-from vibegit.model.names import CONFIG, RESULTS, report_file
-from vibegit.model.patterns import is_report
+from vibegit.model.names import CONFIG, report_file
 from vibegit.model.run import Run
-from vibegit.model.text import abbreviate, one_line
-from vibegit.operations import leaks
+from vibegit.operations import branches
 from vibegit.operations.proving.pinned import Pinned
-from vibegit.operations.runs.history import carry_over
-from vibegit.operations.runs.reports import written
 from vibegit.operations.runs.run_files import RunFiles, WorkerSetup
 from vibegit.operations.workspace import Workspace
+from vibegit.proof.scratch import project_of
+from vibegit.toolchains.dependencies import Dependencies
 
 JUNIT = ".vibe/reports/junit.xml"  # for a worker that runs the verifier itself
 KEPT = "why-this-is-kept.txt"  # beside a checkout that holds work which the result does not
-_OVERSIZED_REPORT_HEAD = 64 << 10
 
 
 def uncommitted(repository: Repository) -> list[str]:
@@ -37,176 +34,89 @@ def uncommitted(repository: Repository) -> list[str]:
 
 
 class Worktree:
-    def __init__(self, space: Workspace, run: Run, local: RunFiles, job: WorkerSetup) -> None:
-        self._space, self._run, self._local, self._job = space, run, local, job
-        self._objects, self._terms = space.objects, run.launch.terms
-        self._report = report_file(run.id)
-        self._set_up = local.folder / "set-up-tree"
-        self._git = Git(
-            Path(job.checkout),
-            {
-                "GIT_DIR": str(local.gitdir),
-                "GIT_WORK_TREE": job.checkout,
+    """`git` sees the worker's files through an index and settings of our own, and writes to the user's objects."""
+
+    def __init__(self, space: Workspace, run: Run, setup: WorkerSetup) -> None:
+        self._space, self._setup = space, setup
+        self.run, self.files = run, RunFiles(space.repository, run.id)
+        self.path = Path(setup.checkout)
+        self.subject = setup.subject
+        self.start = run.launch.start or run.launch.base
+        self.brief = self.path / ".git/vibe-brief.md"  # where an agent's own sandbox lets it read
+        self.git = Git(
+            self.path,
+            env={
+                "GIT_DIR": str(self.files.gitdir),
+                "GIT_WORK_TREE": setup.checkout,
                 "GIT_OBJECT_DIRECTORY": str(space.repository.common / "objects"),
             },
-            {"core.fsync": "loose-object", "core.fsyncMethod": "batch", "core.safecrlf": "false"},
+            config={"core.fsync": "loose-object", "core.fsyncMethod": "batch", "core.safecrlf": "false"},
         )
-        self.path, self.start = Path(job.checkout), run.launch.start or run.launch.base
-        self.brief = self.path / ".git/vibe-brief.md"  # where a sandboxed agent may read it
-        self._notes: list[str] = []
+
+    @cached_property
+    def dependencies(self) -> Dependencies:
+        repository, objects, terms = self._space.repository, self._space.objects, self.run.launch.terms
+        workplace = Workplace(
+            repository=repository, checkout=self.path, links=terms.link, permissions=self._setup.permissions
+        )
+        project = project_of(objects, objects.commit(self.start).tree, repository.top or repository.common)
+        return Dependencies(project, project, workplace, terms.verify or "", terms.setup or "")
+
+    def supplied(self) -> Sequence[str]:
+        """The paths that hold dependencies, and never work. They are as they were when the checkout was made."""
+        try:
+            return self.files.supplied.read_text(errors="surrogateescape").split("\0")[:-1]
+        except FileNotFoundError:
+            return self.run.launch.terms.link
 
     def create(self) -> None:
-        checkouts, links = self._space.checkouts, (*self._terms.link, JUNIT)
+        checkouts, launch = self._space.checkouts, self.run.launch
         checkouts.fetch_missing(self.start)
-        checkouts.check_out(self.path, self.start, ignore=links)
-        checkouts.bare(self._local.gitdir, ignore=links)
-        for gitdir in (self.path / ".git", self._local.gitdir):
+        folders = self.dependencies.folders
+        self.files.supplied.write_text("".join(f"{path}\0" for path in folders), errors="surrogateescape")
+        target = launch.target or branches.promised(self._space.repository, None)
+        targets = dict.fromkeys(branches.names_in_a_checkout(target), launch.base)
+        checkouts.check_out(self.path, self.start, ignore=(*folders, JUNIT), branches=targets)
+        checkouts.bare(self.files.gitdir, ignore=(*folders, JUNIT))
+        for gitdir in (self.path / ".git", self.files.gitdir):
             with (gitdir / "info/exclude").open("a") as exclude:
-                exclude.writelines(f"{pattern}\n" for pattern in self._job.agent.ignore)
-        shutil.copy2(self.path / ".git/index", self._local.gitdir / "index")
+                exclude.writelines(f"{pattern}\n" for pattern in self._setup.agent.ignore)
+        shutil.copy2(self.path / ".git/index", self.files.gitdir / "index")
 
-    def discount_changes(self) -> None:
-        """What the set-up has done so far is not the worker's work."""
-        self._set_up.write_text(snapshot.capture(self._git, self._terms.link).tree)
-
-    def write_inputs(self) -> None:
-        launch, form = self._run.launch, self.path / self._report
-        for name in self._terms.link:
-            try:
-                self._space.checkouts.link(self.path, [name])
-            except Refusal as refusal:
-                self._space.console.warn(refusal.message)
-        if not form.resolve().is_relative_to(self.path):
-            raise OSError(f"{self._report} is behind a link that leaves the repository")
-        form.parent.mkdir(parents=True, exist_ok=True)
-        form.write_bytes(report.template(self._run.id, launch.agent, launch.skill))
-        shutil.copyfile(self._local.brief, self.brief)
-        pinned = Pinned(base=launch.base, terms=launch.terms, permissions=self._job.permissions, target=launch.target)
+        shutil.copyfile(self.files.brief, self.brief)
+        pinned = Pinned(base=launch.base, terms=launch.terms, permissions=self._setup.permissions, target=launch.target)
         pinned.write(self.path / ".git")
 
-    def release(self) -> None:
-        checkout.remove(self._local.gitdir)
-        if self.path.with_name(KEPT).exists():
-            return
-        checkout.remove(self.path)
-        with suppress(OSError):
-            self.path.parent.rmdir()
-
-    def collect_result(self, ended: Ended) -> tuple[Ended, bytes | None]:
-        """The ending with its result and claim, and the report for the ledger."""
-        text = written(self._run, self.path)
-        reading = report.read(text, self._run.id) if text else report.Reading(None, [])
-        ended = replace(ended, claim=reading.claim, report_error=next(iter(reading.errors), None))
+    def supply_dependencies(self, *, may_mount: bool) -> None:
         try:
-            if text and len(text) > yaml_text.LIMIT:
-                self._set_aside(self._report)
-                text = text[:_OVERSIZED_REPORT_HEAD].rpartition(b"\n")[0] + b"\n\n[cut: the report is over 1 MB]\n"
-            ended = self._commit(ended, text if reading.claim else None)
-        except (Refusal, OSError) as error:
-            self._keep(f"the snapshot failed: {one_line(str(error), 500)}")
-        return replace(ended, detail="; ".join(filter(None, (ended.detail, *self._notes))) or None), text
+            self.dependencies.supply(may_mount)
+        except Refusal as refusal:
+            self._space.console.warn(refusal.message)
 
-    def _keep(self, why: str) -> None:
-        self._notes.append(f"the worker's checkout was kept, as {why}")
-        self._space.console.warn(f"{why}; the worker's files stay in {self.path}")
+    def require_in_place(self) -> None:
+        if self.path.is_symlink() or not self.path.is_dir():
+            raise OSError(f"{self.path} has been removed or replaced")
+
+    def discount_changes(self) -> None:
+        """Notes what the set-up has done, which is not the worker's work."""
+        self.require_in_place()
+        leftovers.remove_special_files(self.path.parent)
+        self.files.set_up_tree.write_text(snapshot.capture(self.git, self.supplied()).tree)
+
+    def write_report_template(self) -> None:
+        launch, path = self.run.launch, self.path / report_file(self.run.id)
+        if not path.parent.resolve().is_relative_to(self.path):
+            raise OSError(f"{report_file(self.run.id)} is behind a link that leaves the repository")
+        replace_file(path, report.template(self.run.id, launch.agent, launch.skill))
+
+    def release(self, reasons_to_keep: Sequence[str]) -> None:
+        """Removes the checkout, and all else that its jobs wrote, unless there is a reason to keep it."""
+        checkout.remove(self.files.gitdir)
+        if not reasons_to_keep or not self.path.is_dir():
+            checkout.remove(self.path.parent)
+            return
         marker = self.path.with_name(KEPT)
-        if self.path.exists():
-            marker.touch()  # which even a full disk allows
-            with suppress(OSError), marker.open("a", errors="replace") as file:
-                print(why, file=file)
-
-    def _commit(self, ended: Ended, valid_report: bytes | None) -> Ended:
-        space, objects = self._space, self._objects
-        before = objects.commit(self.start).tree
-        edits = self._changes(before)
-        error = ended.report_error
-        for path, item in edits.items():
-            if item and is_report(path, self._terms.reports):
-                data = objects.read(item.id) if item.is_file else b""
-                error = error or self._other_report_error(path, data)
-                edits[path] = Item(objects.write("blob", space.secrets.mask_bytes(data)), item.mode) if data else item
-        if valid_report:
-            edits[self._report] = Item(objects.write("blob", space.secrets.mask_bytes(valid_report)))
-        tree = objects.edit(before, edits)
-        result = carry_over(space, self.path / ".git", self.start, self._is_work)
-        if result == self.start or objects.commit(result).tree != tree:
-            result = objects.write_commit(
-                tree, [result], space.repository.identity, f"{self._job.subject}\n\nRun: {self._run.id}\n"
-            )
-        objects.set_ref(RESULTS + self._run.id, result)
-        return replace(ended, result=result, report_error=error, leak=self._leak(result))
-
-    def _leak(self, result: str) -> str | None:
-        """Whoever syncs later has another environment, and could not tell."""
-        secrets = self._space.secrets
-        leak = leaks.added(self._objects, self.start, result, secrets.values_in) if secrets.has_values else None
-        if leak:
-            self._notes.append(f"the result holds {leak}, so `sync` will not publish it")
-        return leak
-
-    def _is_work(self, path: str) -> bool:
-        return not snapshot.is_under(path, (*self._terms.link, self._report)) and not is_report(
-            path, self._terms.reports
-        )
-
-    def _changes(self, before: str) -> dict[str, Item | None]:
-        """What the worker changed. What had to be left out is noted, and kept."""
-        if not self.path.is_dir() or not (self._local.gitdir / "index").exists():
-            return {}
-        (self._local.gitdir / "index.lock").unlink(missing_ok=True)  # of a snapshot that was killed
-        taken = snapshot.capture(
-            self._git, (*self._terms.link, self._report), self._forced(), lambda path: self._set_aside(f"{path}.git")
-        )
-        since = self._set_up.read_text() if self._set_up.exists() else before
-        edits = {path: item for path, _, item in self._objects.changes(since, taken.tree)}
-        for item in edits.values():
-            if item and item.is_file:
-                self._objects.size(item.id)  # git takes a damaged object for one that it need not write
-        for path in taken.too_large:
-            self._set_aside(path)
-        if taken.too_large:
-            self._notes.append(f"too large for git, and left out: {abbreviate(taken.too_large)}")
-            self._space.console.warn(f"{self._notes[-1]}; they are kept in {self._local.kept}")
-        if modules := self._changed_submodules(edits):
-            self._keep(f"work inside submodules is not in the result: {abbreviate(modules)}")
-        if refs := self._side_work():
-            self._keep(f"work on these refs is not in the result: {abbreviate(refs)}")
-        return edits
-
-    def _forced(self) -> list[str]:
-        """Ignored files that the worker added on purpose."""
-        theirs, ours = self.path / ".git/index", self._local.gitdir / "index"
-        if not theirs.is_file() or theirs.stat().st_mtime_ns == ours.stat().st_mtime_ns:
-            return []
-        with suppress(Refusal):
-            return self._git.using({"GIT_INDEX_FILE": str(theirs)}).paths(
-                "ls-files", "--cached", "--ignored", "--exclude-standard"
-            )
-        return []
-
-    def _changed_submodules(self, edits: dict[str, Item | None]) -> list[str]:
-        modules = checkout.submodules(self._git) if (self.path / ".gitmodules").exists() else {}
-
-        def changed(folder: Path) -> bool:
-            if (folder / ".git").exists():
-                return Git(folder, config={"core.fsmonitor": "false"}).maybe("status", "--porcelain") != ""
-            return folder.is_dir() and any(folder.iterdir())
-
-        return [path for path in modules if path in edits or changed(self.path / path)]
-
-    def _side_work(self) -> list[str]:
-        """A stash, or branches that the worker has left."""
-        git = Git(self.path, {"GIT_DIR": str(self.path / ".git")})
-        refs = ("refs/heads", "refs/stash", "--no-merged=HEAD", f"--no-merged={self.start}")
-        return (git.maybe("for-each-ref", "--format=%(refname:short)", *refs) or "").split()
-
-    def _set_aside(self, path: str) -> None:
-        kept = self._local.kept / path
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        shutil.move(self.path / path, kept)
-
-    def _other_report_error(self, path: str, data: bytes) -> ReportError | None:
-        errors = report.read(data, self._run.id).errors
-        if not errors and report.named_run(path):
-            errors = [ReportError("report_frontmatter_mismatch", 1, "it is the report of another run")]
-        return replace(errors[0], message=f"{path}: {errors[0].message}") if errors else None
+        with suppress(OSError):
+            marker.unlink(missing_ok=True)  # the worker may have left a link there
+            marker.touch(exist_ok=False)  # which even a full disk allows
+            marker.write_text("".join(f"{reason}\n" for reason in reasons_to_keep), errors="replace")

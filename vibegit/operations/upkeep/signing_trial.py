@@ -39,9 +39,8 @@ def attempt(repository: Repository, key: Key) -> Attempt:
     with tempfile.TemporaryDirectory() as scratch:
         log = Path(scratch, "log")
         env = {"GIT_OBJECT_DIRECTORY": scratch, "SSH_ASKPASS_REQUIRE": "never", "LC_ALL": "C"}
-        ended = process.supervise(
-            command, cwd=repository.git.cwd, env=unlocated_environment() | env, log=log, timeout=_PATIENCE
-        )
+        env = unlocated_environment() | env
+        ended = process.run(process.Command(words=command, cwd=repository.git.cwd, env=env, log=log, timeout=_PATIENCE))
         output = ended.cause or os.fsdecode(log.read_bytes()).strip()
     if ended.code == 0:
         return Attempt("signed")

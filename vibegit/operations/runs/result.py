@@ -1,0 +1,198 @@
+"""Turns what a worker left in its checkout into a commit. All of it is untrusted, its `.git` included."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from vibegit.config import report, yaml_text
+from vibegit.git import checkout, snapshot
+from vibegit.git.objects import Item
+from vibegit.git.repository import Git
+from vibegit.jobs import leftovers
+from vibegit.jobs.job import Job, Workplace
+from vibegit.model.claim import ReportError
+from vibegit.model.errors import Refusal
+from vibegit.model.events import Ended
+from vibegit.model.names import RESULTS, report_file
+from vibegit.model.patterns import is_report
+from vibegit.model.text import abbreviate, one_line
+from vibegit.operations import leaks
+from vibegit.operations.runs.history import carry_over
+from vibegit.operations.runs.reports import written
+from vibegit.operations.runs.worktree import Worktree
+from vibegit.operations.workspace import Workspace
+
+_OVERSIZED_REPORT_HEAD = 64 << 10
+_IS_CLEAN = 'changes=$(git -C "$1" status --porcelain) && test -z "$changes"'
+
+_Edits = dict[str, Item | None]
+
+
+class Collected(NamedTuple):
+    ended: Ended  # now with its result and claim
+    report: bytes | None  # for the ledger
+    reasons_to_keep: list[str]  # the checkout, since it holds work that the result does not
+
+
+def collect(space: Workspace, worktree: Worktree, ended: Ended) -> Collected:
+    return _Collector(space, worktree).collect(ended)
+
+
+class _Collector:
+    def __init__(self, space: Workspace, worktree: Worktree) -> None:
+        self._space, self._objects = space, space.objects
+        self._worktree, self._path, self._files = worktree, worktree.path, worktree.files
+        self._run = worktree.run
+        self._report = report_file(self._run.id)
+        self._left_out = (*worktree.supplied(), self._report)
+        self._notes: list[str] = []
+        self._reasons_to_keep: list[str] = []
+        self._their_gitdir: Path | None = None  # once it is safe to read
+
+    def collect(self, ended: Ended) -> Collected:
+        text = written(self._run, self._path)
+        reading = report.read(text, self._run.id) if text else report.Reading(None, [])
+        ended = replace(ended, claim=reading.claim, report_error=next(iter(reading.errors), None))
+        try:
+            if text and len(text) > yaml_text.LIMIT:
+                self._set_aside(self._report)
+                text = text[:_OVERSIZED_REPORT_HEAD].rpartition(b"\n")[0] + b"\n\n[cut: the report is over 1 MB]\n"
+            ended = self._commit(ended, valid_report=text if reading.claim else None)
+        except (Refusal, OSError) as error:
+            self._keep(f"the snapshot failed: {one_line(str(error), 500)}")
+        detail = "; ".join(filter(None, (ended.detail, *self._notes)))
+        return Collected(replace(ended, detail=detail or None), text, self._reasons_to_keep)
+
+    def _keep(self, reason: str) -> None:
+        self._reasons_to_keep.append(reason)
+        self._notes.append(f"the worker's checkout was kept, as {reason}")
+        self._space.console.warn(f"{reason}; the worker's files stay in {self._path}")
+
+    def _commit(self, ended: Ended, valid_report: bytes | None) -> Ended:
+        objects, start = self._objects, self._worktree.start
+        before = objects.commit(start).tree
+        edits = self._changes(before)
+        other_error = self._mask_other_reports(edits)
+        if valid_report:
+            edits[self._report] = Item(self._write_masked(valid_report))
+        tree = objects.edit(before, edits)
+
+        result = start
+        if self._their_gitdir:
+            result = carry_over(self._space, self._their_gitdir, start, self._is_work)
+        if result == start or objects.commit(result).tree != tree:
+            message = f"{self._worktree.subject}\n\nRun: {self._run.id}\n"
+            result = objects.write_commit(tree, [result], self._space.repository.identity, message)
+        objects.set_ref(RESULTS + self._run.id, result)
+        return replace(ended, result=result, report_error=ended.report_error or other_error, leak=self._leak(result))
+
+    def _write_masked(self, data: bytes) -> str:
+        return self._objects.write("blob", self._space.secrets.mask_bytes(data))
+
+    def _mask_other_reports(self, edits: _Edits) -> ReportError | None:
+        """Masks the secrets in the other reports among the edits, and returns the first error in any."""
+        first_error = None
+        for path, item in edits.items():
+            if item and is_report(path, self._run.launch.terms.reports):
+                data = self._objects.read(item.id) if item.is_file else b""
+                first_error = first_error or self._other_report_error(path, data)
+                if data:
+                    edits[path] = Item(self._write_masked(data), item.mode)
+        return first_error
+
+    def _other_report_error(self, path: str, data: bytes) -> ReportError | None:
+        errors = report.read(data, self._run.id).errors
+        if not errors and report.named_run(path):
+            errors = [ReportError("report_frontmatter_mismatch", 1, "it is the report of another run")]
+        return replace(errors[0], message=f"{path}: {errors[0].message}") if errors else None
+
+    def _leak(self, result: str) -> str | None:
+        """Finds this environment's secrets in the result, now, since a later sync cannot know them."""
+        secrets = self._space.secrets
+        if not secrets.has_values:
+            return None
+        leak = leaks.added(self._objects, self._worktree.start, result, secrets.values_in)
+        if leak:
+            self._notes.append(f"the result holds {leak}, so `sync` will not publish it")
+        return leak
+
+    def _is_work(self, path: str) -> bool:
+        return not snapshot.is_under(path, self._left_out) and not is_report(path, self._run.launch.terms.reports)
+
+    def _changes(self, before: str) -> _Edits:
+        """What the worker changed. What had to be left out is noted, and kept."""
+        if self._path.is_symlink() or not self._path.is_dir() or not (self._files.gitdir / "index").exists():
+            return {}
+        leftovers.remove_special_files(self._path.parent)
+        if leftovers.disarm(self._path / ".git", trusted=self._files.gitdir):
+            self._their_gitdir = self._path / ".git"
+        (self._files.gitdir / "index.lock").unlink(missing_ok=True)  # of a snapshot that was killed
+        taken = snapshot.capture(
+            self._worktree.git, self._left_out, self._forced(), nested=lambda path: self._set_aside(f"{path}.git")
+        )
+        if self._files.set_up_tree.exists():
+            before = self._files.set_up_tree.read_text()
+        edits = {path: item for path, _, item in self._objects.changes(before, taken.tree)}
+        for item in edits.values():
+            if item and item.is_file:
+                self._objects.size(item.id)  # git takes a damaged object for one that it need not write
+        self._account_for_the_rest(taken.too_large, edits)
+        return edits
+
+    def _account_for_the_rest(self, too_large: list[str], edits: _Edits) -> None:
+        for path in too_large:
+            self._set_aside(path)
+        if too_large:
+            self._notes.append(f"too large for git, and left out: {abbreviate(too_large)}")
+            self._space.console.warn(f"{self._notes[-1]}; they are kept in {self._files.kept}")
+        modules = checkout.submodules(self._worktree.git) if (self._path / ".gitmodules").exists() else {}
+        if changed := [path for path in modules if path in edits or self._is_changed_submodule(path)]:
+            self._keep(f"work inside submodules is not in the result: {abbreviate(changed)}")
+        if refs := self._side_work():
+            self._keep(f"work on these refs is not in the result: {abbreviate(refs)}")
+
+    def _forced(self) -> list[str]:
+        """Ignored files that the worker added on purpose."""
+        if self._their_gitdir is None:
+            return []
+        theirs, ours = self._their_gitdir / "index", self._files.gitdir / "index"
+        if theirs.is_file() and theirs.stat().st_mtime_ns != ours.stat().st_mtime_ns:
+            with suppress(Refusal):
+                git = self._worktree.git.using({"GIT_INDEX_FILE": str(theirs)})
+                return git.paths("ls-files", "--cached", "--ignored", "--exclude-standard")
+        return []
+
+    def _is_changed_submodule(self, path: str) -> bool:
+        """Asks git in a job, since it obeys the submodule's own settings. Without an answer, it counts as changed."""
+        folder = self._path / path
+        if not (folder / ".git").exists():
+            return folder.is_dir() and any(folder.iterdir())
+        job = Job(
+            role="verifier",
+            command=["sh", "-c", _IS_CLEAN, "sh", path],
+            workplace=Workplace(repository=self._space.repository, checkout=self._path),
+            log=self._files.folder / "submodules.log",
+            timeout=60,
+        )
+        with suppress(Refusal):
+            return job.run().code != 0
+        return True
+
+    def _side_work(self) -> list[str]:
+        """A stash, or branches that the worker has left."""
+        if self._their_gitdir is None:
+            return []
+        git = Git(self._path, {"GIT_DIR": str(self._their_gitdir)})
+        merged = ("HEAD", self._worktree.start, self._run.launch.base)
+        refs = ("refs/heads", "refs/stash", *(f"--no-merged={commit}" for commit in merged))
+        return (git.maybe("for-each-ref", "--format=%(refname:short)", *refs) or "").split()
+
+    def _set_aside(self, path: str) -> None:
+        kept = self._files.kept / path
+        if not kept.parent.resolve().is_relative_to(self._files.kept.resolve()):
+            raise OSError(f"{path} is behind a link")
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(self._path / path, kept)
