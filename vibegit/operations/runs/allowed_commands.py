@@ -5,8 +5,9 @@ from collections.abc import Iterator
 
 from vibegit.toolchains import registry
 from vibegit.toolchains.scripts import shell
+from vibegit.toolchains.scripts.expansion import TOP, UNKNOWN
 
-_UNFIT_FOR_A_RULE = re.compile(rf"[(),*\n{shell.UNKNOWN}]|{shell.TOP}")  # an agent would read something else into it
+_UNFIT_FOR_A_RULE = re.compile(rf"[(),*\n{UNKNOWN}]|{TOP}")  # an agent would read something else into it
 
 
 def for_verifier(verify: str) -> Iterator[str]:

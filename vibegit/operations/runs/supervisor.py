@@ -32,6 +32,8 @@ def supervise(space: Workspace, run_id: str) -> Run:
     worktree = Worktree(space, run, setup)
     with _marking(run_id):
         ended = Worker(space, worktree, setup.agent).run()
+        if not space.repository.checkout.exists():  # a detached run can outlive the worktree that launched it
+            os.chdir(space.repository.common)
         run = conclude(space, run, ended, worktree)
         return prove.first(space, run, setup.permissions) if run.live else run
 
