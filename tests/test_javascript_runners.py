@@ -292,3 +292,18 @@ def test_node_subtests_todos_and_plain_scripts(tmp_path):
 
     shop.write({"shop.js": "process.exit(0);"})
     assert (results(exited := shop.run()), ends(exited)) == ({}, [None])
+
+
+def test_node_files_that_end_oddly(tmp_path):
+    tests = {
+        A: "it('defined', () => {}); throw new Error('late');",
+        B: "it('done', () => {}); afterAll(() => process.exit(0));",
+        C: "it('done', () => {}); afterAll(() => { throw new Error('hook fault'); });",
+    }
+    shop = Shop(tmp_path, "node_test", tests)
+    report = shop.run()
+    assert results(report) == {A: "unloaded", f"{B}::done": "passed", f"{C}::done": "passed", C: "failed"}
+    assert (report.cases[TestId(A)].message, ends(report)) == ("Error: late", [False])
+
+    shop.write({A: "process.exit(0);\n" + shop.dialect.header + HALF})
+    assert ends(shop.run(chosen=frozenset({TestId(A)}))) == [None]

@@ -69,7 +69,12 @@ function adjustGlobal(config) {
     vibeFolder: request.folder,
   };
   if (request.isPartial) {
-    Object.assign(adjusted, { bail: 0, collectCoverage: false, coverageThreshold: undefined, detectOpenHandles: false });
+    Object.assign(adjusted, {
+      bail: 0,
+      collectCoverage: false,
+      coverageThreshold: undefined,
+      detectOpenHandles: false,
+    });
   }
   if (request.isPartial || request.leaveOut) {
     adjusted.passWithNoTests = true;

@@ -159,7 +159,9 @@ function resolveAll(names) {
 }
 
 function preloadedFiles() {
-  const words = [...process.execArgv, ...(process.env.NODE_OPTIONS ?? "").split(" ")].map((word) => word.replaceAll('"', ""));
+  const words = [...process.execArgv, ...(process.env.NODE_OPTIONS ?? "").split(" ")].map((word) =>
+    word.replaceAll('"', ""),
+  );
   const parts = words.flatMap((word) => word.split(/(?<=^--[\w-]+)=/));
   const option = /^(-r|--require|--import|--(experimental-)?loader|--env-file.*|--test-global-setup|--test-reporter)$/;
   return resolveAll(parts.filter((_, place) => option.test(parts[place - 1])));

@@ -3,6 +3,7 @@
 
 const fs = require("node:fs");
 const path = require("node:path");
+const { setImmediate: nextTurn } = require("node:timers/promises");
 const { Journal, describeError, mayLackFiles, preloadedFiles, resolveAll } = require("./journal.cjs");
 
 const DEFINES_TESTS = /(?<![.\w])(describe|context|suite|it|specify|test)(\.\w+)?\s*\(/;
@@ -106,8 +107,18 @@ async function tryToLoad(mocha, file, load) {
     journal.record({ file }, "unloaded", describeError(error));
     lists.forEach((list, place) => list.splice(lengths[place]));
     mocha.ui(mocha.options.ui); // or the next file would be defined inside a `describe` that threw
+    await ignoreRejections();
     return false;
   }
+}
+
+// When a CommonJS module fails under `import`, node raises its error a second time, which would end mocha.
+async function ignoreRejections() {
+  const listeners = process.listeners("unhandledRejection");
+  process.removeAllListeners("unhandledRejection").on("unhandledRejection", () => {});
+  await nextTurn();
+  process.removeAllListeners("unhandledRejection");
+  listeners.forEach((listener) => process.on("unhandledRejection", listener));
 }
 
 function identify(test) {
@@ -159,7 +170,9 @@ function listen(runner, isDryRun) {
 
 // A hook that fails takes with it the tests of its suite that have not run yet.
 function testsFailedBy(hook) {
-  const waiting = suitesIn(hook.parent).flatMap((suite) => suite.tests.filter((test) => !test.state && !test.isPending()));
+  const waiting = suitesIn(hook.parent).flatMap((suite) =>
+    suite.tests.filter((test) => !test.state && !test.isPending()),
+  );
   const current = hook.parent._afterEach.includes(hook) ? [hook.ctx.currentTest] : [];
   return hook.type === "hook" ? [...current, ...waiting].filter(Boolean) : [];
 }

@@ -37,7 +37,9 @@ class TestFile {
     this.isUnloaded = false;
     // Whether a test has subtests shows only when it runs, so all that may lead to a chosen one are run.
     const names = [...(this.request.chosen?.get(this.request.relative(file)) ?? [])];
-    this.parents = new Set(names.flatMap((name) => [...name.matchAll(SEPARATOR)].map(({ index }) => name.slice(0, index))));
+    this.parents = new Set(
+      names.flatMap((name) => [...name.matchAll(SEPARATOR)].map(({ index }) => name.slice(0, index))),
+    );
   }
 
   identify(test) {
@@ -73,7 +75,12 @@ class TestFile {
     };
 
     prototype.runHook = function (kind, ...rest) {
-      if (kind === "before" && isSuite(this) && this.subtests.every((each) => each.startTime === null) && !self.wants(this)) {
+      if (
+        kind === "before" &&
+        isSuite(this) &&
+        this.subtests.every((each) => each.startTime === null) &&
+        !self.wants(this)
+      ) {
         self.unwanted.add(this);
       }
       return self.unwanted.has(this) ? Promise.resolve() : runHook.call(this, kind, ...rest);
@@ -146,12 +153,14 @@ function hook() {
   hideFromTests();
   const testFile = new TestFile(journal, path.resolve(process.argv[1]));
   let ranOutOfWork = false;
+  const leaveAccount = (account) => writeFileSync(accountPath(journal, testFile.file), JSON.stringify(account));
   onRootTest((root, prototype) => testFile.follow(root, prototype));
-  process.on("uncaughtExceptionMonitor", (error) => testFile.noteUncaught(error));
-  process.on("beforeExit", () => (ranOutOfWork = true));
-  process.on("exit", () => {
-    writeFileSync(accountPath(journal, testFile.file), JSON.stringify(testFile.account(ranOutOfWork)));
+  process.on("uncaughtExceptionMonitor", (error) => {
+    testFile.noteUncaught(error);
+    leaveAccount({ ...testFile.account(false), isComplete: false }); // node may now die with no `exit` event
   });
+  process.on("beforeExit", () => (ranOutOfWork = true));
+  process.on("exit", () => leaveAccount(testFile.account(ranOutOfWork)));
 }
 
 module.exports = { hook };

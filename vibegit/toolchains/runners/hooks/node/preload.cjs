@@ -4,9 +4,11 @@
 const Module = require("node:module");
 const path = require("node:path");
 
+const SHIM = path.join(__dirname, "bin") + path.delimiter;
+
 // A runner is known by a module that it loads, since many programs start one in their own process.
 const HOOKS = [
-  [/\/@jest\/core\/build\/index\.js$/, "./jest.cjs", "hookCore"],
+  [/\/@jest\/core\/build\/(index|jest)\.js$/, "./jest.cjs", "hookCore"],
   [/\/mocha\/lib\/cli\/config\.c?js$/, "./mocha.cjs", "hookConfig"],
   [/\/mocha\/lib\/cli\/run-helpers\.c?js$/, "./mocha.cjs", "hookRun"],
   [/\/c8\/lib\/commands\/check-coverage\.js$/, "./coverage.cjs", "hookC8"],
@@ -28,10 +30,19 @@ function watchModules(launch) {
 
 // The shim takes itself off PATH to find the real node. Our own children need it again.
 function restoreShim() {
-  const shim = path.join(__dirname, "bin");
-  if (process.env.PATH && !process.env.PATH.startsWith(shim + path.delimiter)) {
-    process.env.PATH = shim + path.delimiter + process.env.PATH;
+  if (process.env.PATH && !process.env.PATH.startsWith(SHIM)) {
+    process.env.PATH = SHIM + process.env.PATH;
   }
+}
+
+// yarn puts a `node` of its own first on the PATH of each script.
+function keepShimFirst() {
+  const { prototype } = require("node:child_process").ChildProcess;
+  const { spawn } = prototype;
+  prototype.spawn = function (options) {
+    const envPairs = options.envPairs?.map((pair) => pair.replace(/^PATH=/, (start) => start + SHIM));
+    return spawn.call(this, { ...options, envPairs });
+  };
 }
 
 function main() {
@@ -52,6 +63,8 @@ function main() {
     require("./node-test.cjs").hook(launch);
   } else if (/\/vitest(\.mjs)?$/.test(process.argv[1])) {
     require("./vitest.cjs").hook(launch);
+  } else if (/\/yarn(\.js)?$/.test(process.argv[1])) {
+    keepShimFirst();
   } else {
     watchModules(launch);
   }

@@ -72,6 +72,9 @@ async function run(journal, { folder, version }, { api, filter, options }) {
   for (const config of new Set([vitest.config, ...vitest.projects.map((project) => project.config)])) {
     adjustConfig(config, request, runner);
   }
+  for (const project of vitest.projects) {
+    viteConfigOf(project).server.fs.allow.push(runner); // for a project that has vite load everything
+  }
   journal.recordFiles([...preloadedFiles(), ...[vitest, ...vitest.projects].flatMap(filesNamedBy)]);
 
   const { runFiles } = vitest;
@@ -141,7 +144,7 @@ function adjustConfig(config, request, runner) {
 // vitest's workers load their runner from a file. Under `node_modules`, it is loaded as it is, without vite.
 function writeRunner(request, folder, version) {
   const quote = JSON.stringify;
-  const source = (name) => quote(pathToFileURL(path.join(folder, "dist", name)));
+  const source = (name) => quote(path.join(folder, "dist", name));
   const lines = [`import { createRequire } from "node:module";`, `import * as api from ${source("index.js")};`];
   if (version.localeCompare("4.1", "en", { numeric: true }) >= 0) {
     lines.push("const Base = api.TestRunner, { getCurrentSuite } = Base;");
@@ -159,10 +162,24 @@ function writeRunner(request, folder, version) {
   return file;
 }
 
+function viteConfigOf(project) {
+  return (project.vite ?? project.server).config;
+}
+
 function filesNamedBy(project) {
-  const { setupFiles, globalSetup, snapshotSerializers, snapshotEnvironment, environment, runner, diff } = project.config;
-  const { configFile } = (project.vite ?? project.server).config;
-  return [configFile, setupFiles, globalSetup, snapshotSerializers, snapshotEnvironment, environment, runner, diff].flat();
+  const { setupFiles, globalSetup, snapshotSerializers, snapshotEnvironment, environment, runner, diff } =
+    project.config;
+  const { configFile } = viteConfigOf(project);
+  return [
+    configFile,
+    setupFiles,
+    globalSetup,
+    snapshotSerializers,
+    snapshotEnvironment,
+    environment,
+    runner,
+    diff,
+  ].flat();
 }
 
 function fileOf(specification) {
