@@ -71,7 +71,8 @@ def other_value(source: Source, type_node: Node, written: str = "", depth: int =
 def _other_container(source: Source, type_node: Node, written: str, depth: int) -> str:
     name, item = name_of(type_node), _arguments(type_node)[0]
     other_item = other_value(source, item, depth=depth + 1)
-    has_default = bool(for_simple_type(text(item))) or name_of(item) in (*_COLLECTIONS, "Option", "()")
+    is_simple = bool(for_simple_type(text(item))) and name_of(item) != "Ordering"
+    has_default = is_simple or name_of(item) in (*_COLLECTIONS, "Option", "()")
     if name.endswith("Result"):
         if written.startswith("Err("):
             return "v.or(Ok(Default::default()))" if has_default else ""
