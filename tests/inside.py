@@ -2,6 +2,7 @@
 
 import os
 import time
+from unittest.mock import patch
 
 from vibegit.ledger.writer import Draft
 from vibegit.model import events as ev
@@ -37,6 +38,12 @@ def enter(clone, monkeypatch):
 def again(clone):
     """As another process would see it."""
     return Workspace(clone.path, Notebook())
+
+
+def acting(clone, deed):
+    """Calls the operations in this process, as that clone's user."""
+    with patch.dict(os.environ, clone.env, clear=True):
+        return deed(again(clone))
 
 
 def launched(agent="sh", skill="implement", **more):

@@ -6,7 +6,7 @@ from itertools import count
 import pytest
 
 from vibegit.model import rules
-from vibegit.model.entry import Entry, next_place
+from vibegit.model.entry import Entry, next_clock
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Enrolled, Founded, Key
 from vibegit.model.names import TRUST, new_id
@@ -74,13 +74,13 @@ class Paper:
 
     def record(self, stream, event, files=(), signer=None, *, checked=True):
         """Without `checked` it is a client that skips the rules of admission."""
-        place = next_place(self.tips, self.now, self._lanes)
+        clock = next_clock(self.tips, self.now, self._lanes)
         named = dict.fromkeys(files, "b" * 40)
-        entry = Entry(self.commit_id(), place, self.now, self.signer, signer or self.signer, stream, event, named)
+        entry = Entry(self.commit_id(), clock, self.now, self.signer, signer or self.signer, stream, event, named)
         if checked:
             rules.admit(entry, self.trust(), self.state)
-        self._lanes[place.lane : place.lane + 1] = [place.step]
-        self.entries[entry.commit], self.tips = entry, [place]
+        self._lanes[clock.lane : clock.lane + 1] = [clock.step]
+        self.entries[entry.commit], self.tips = entry, [clock]
         self._states.pop(stream, None)
         if stream == TRUST:
             self._states, self._trust = {}, None

@@ -142,7 +142,7 @@ def test_objects_and_refs_reach_the_disk_before_they_are_acknowledged(shop, spac
 def test_the_ledger_is_packed_unless_the_user_forbids_it(shop, space, monkeypatch, setting):
     started = []
     monkeypatch.setattr(writer, "_PACK_EVERY", 6)
-    monkeypatch.setattr(packing, "detach", lambda *args, detach=packing.detach: started.append(detach(*args)))
+    monkeypatch.setattr(packing, "_start", lambda *args, start=packing._start: started.append(start(*args)))
     shop.sh(f"git config {setting}")
     for _ in range(2):
         assert not started

@@ -1,9 +1,9 @@
 """What the runtime observes of a criterion, when the work is honest and when it is not."""
 
 import pytest
+from inside import acting
 from support import PYTEST, TAX_TEST, Clone
 from test_commitments import open_
-from test_convergence import acting
 
 from vibegit.model.commitment import Commitment
 from vibegit.operations.commitments import record

@@ -5,12 +5,12 @@ import signal
 from unittest.mock import patch
 
 import pytest
+from inside import acting
 from support import CHECK, GOOD, LEDGER, PYTEST, VOCABULARY, Clone, eventually, is_running
-from test_convergence import acting
 from test_lifecycles import crew
 from transcript import play
 
-from vibegit.ledger.index import FILE
+from vibegit.ledger import index_file
 from vibegit.model.commitment import Commitment
 from vibegit.operations.commitments import record
 
@@ -182,7 +182,7 @@ def test_a_well_signed_fulfilment_without_its_evidence_is_a_fault(shop):
     name = open_(shop, TAX)
     with patch.object(Commitment, "outstanding", lambda *_: []):  # a client that skips the check
         acting(shop, lambda space: record.close(space, space.ledger.get(Commitment, name), "fulfilled"))
-    (shop.path / ".git/vibe" / FILE).unlink()
+    (shop.path / ".git/vibe" / index_file.name()).unlink()
     assert [each["code"] for each in shop.vibe("verify", exits=1)["problems"]] == ["not_fulfilled"]
     assert do(shop, "close", name, "--verdict", "failed")["verdict"] == "failed"
 

@@ -1,11 +1,10 @@
 """Whatever clones do, in whatever order they sync, they end in one state with every event kept."""
 
-import os
 import random
 from contextlib import suppress
-from unittest.mock import Mock, patch
 
 import pytest
+from inside import acting
 from support import LEDGER, Clone
 
 from vibegit.ledger.index import Selection
@@ -13,20 +12,13 @@ from vibegit.model.claim import Claim
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Ended, Launched, Proved, Reviewed
 from vibegit.model.proof import Cell, Finding, Proof, Terms
+from vibegit.operations.delivery.verify import verify
 from vibegit.operations.runs import view
 from vibegit.operations.sync import trust
 from vibegit.operations.sync.sync import sync
-from vibegit.operations.sync.verify import verify
-from vibegit.operations.workspace import Workspace
 
 TERMS, RESULT = Terms(verify="make test"), "1" * 40
 PROOFS = (Proof(cells=(Cell("proof", True), Cell("control", False))), Proof((Finding("verifier_failed", "red"),)))
-
-
-def acting(clone, deed):
-    """Calls the operations in this process, as that clone's user."""
-    with patch.dict(os.environ, clone.env, clear=True):
-        return deed(Workspace(clone.path, Mock()))
 
 
 def state(ledger):

@@ -3,17 +3,18 @@
 import itertools
 import os
 import random
+import shutil
 import sqlite3
 import sys
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from inside import again, enter, failed_run, launched
-from nacl import bindings
 from support import LEDGER, ROOT
 
-from vibegit.git.objects import commit_text
-from vibegit.ledger import walk
-from vibegit.ledger.index import FILE, Index, Selection
+from vibegit.git.commits import commit_text
+from vibegit.ledger import index_file, walk
+from vibegit.ledger.index import Index, Selection
 from vibegit.ledger.writer import Draft
 from vibegit.model import events as ev
 from vibegit.model.claim import Claim
@@ -23,6 +24,7 @@ from vibegit.model.proof import Cell, Finding, Proof, Terms
 from vibegit.model.settlement import in_inbox, settle
 from vibegit.signing.runner_key import RunnerKey
 
+FILE = index_file.name()
 START = 1_900_000_000
 SELECTIONS = [
     Selection("run", *fields)
@@ -34,7 +36,7 @@ SELECTIONS = [
 
 def _weave(space, seed):
     """Runs, forks, joins and changes of trust, by two keys, at random. Yields after each step."""
-    chance, guest = random.Random(seed), RunnerKey(bindings.crypto_sign_seed_keypair(bytes(32))[1])
+    chance, guest = random.Random(seed), RunnerKey(Ed25519PrivateKey.from_private_bytes(bytes(32)))
     runs, tips, terms = [], [space.ledger.tip()], Terms(verify="true")
     changes = [ev.Revoked(guest.id), ev.Enrolled(ev.Key(guest.id, guest.public, "guest"), "runner")]
     proofs = Proof((), (Cell("proof", True), Cell("control", False))), Proof((Finding("no_change", "None."),))
@@ -185,4 +187,26 @@ def test_warm_queries_import_nothing_heavy(shop, monkeypatch):
         done = shop.exec(sys.executable, "-X", "importtime", "-m", "vibegit", *query.split())
         imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
         assert done.returncode == 0 and "sqlite3" in imported
-        assert not imported & {"pydantic", "yaml", "pygit2", "psutil", "nacl"}, query
+        assert not imported & {"pydantic", "yaml", "pygit2", "psutil", "nacl", "cryptography"}, query
+
+
+def test_the_index_is_named_after_the_code_that_fills_it(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "vibegit", tmp_path / "vibegit")
+    monkeypatch.setattr(index_file, "_PACKAGE", tmp_path / "vibegit")
+    name = index_file.name.__wrapped__
+    (tmp_path / "vibegit/cli/main.py").write_text("")
+    assert name() == FILE
+    (tmp_path / "vibegit/model/rules.py").write_text("")
+    assert name() != FILE
+
+
+def test_the_name_covers_every_package_that_a_replay_imports(shop):
+    loaded = shop.sh("python -c 'import sys, vibegit.ledger.replay; print(*sys.modules)'").split()
+    packages = {name.split(".")[1] for name in loaded if name.startswith("vibegit.") and name.count(".") > 1}
+    assert packages == set(index_file._FILLED_BY)
+
+
+def test_the_indexes_of_other_versions_are_cleared_away(shop):
+    shop.sh("cd .git/vibe; mv index-* index-3.sqlite; touch index-0badc0de.sqlite-journal")
+    assert shop.tally() == (0, 0, 0)
+    assert [path.name for path in shop.path.glob(".git/vibe/index-*")] == [FILE]

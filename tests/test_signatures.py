@@ -6,7 +6,7 @@ import pytest
 from inside import enter, failed_run
 from support import LEDGER
 
-from vibegit.git.objects import parse_commit
+from vibegit.git.commits import parse_commit
 from vibegit.signing import sshsig
 
 VERIFY = "git -c gpg.ssh.allowedSignersFile=$HOME/signers verify-commit"
@@ -56,3 +56,29 @@ def test_no_altered_commit_passes_here_and_fails_in_git(shop, monkeypatch):
     assert accepted == [variants[4]]
     ids = " ".join(space.objects.write("commit", variant) for variant in accepted)
     shop.sh(f"git vibe trust list --allowed-signers >~/signers; {VERIFY} {ids}")
+
+
+def test_openssh_reads_the_runner_key_that_we_make(shop):
+    assert shop.sh("ssh-keygen -y -f ~/.local/share/git-vibe/runner_key") == " ".join(
+        shop.sh("git vibe trust key").split()[:2]
+    )
+
+
+@pytest.mark.parametrize("saved", ["cat", "sed 's/$/\\r/'", "sed 's/^/  /'", 'printf %s "$(cat ~/ship)"'])
+def test_we_read_a_key_that_openssh_made_however_it_was_saved(shop, saved):
+    public = shop.sh(f"{saved} <~/ship >~/key; VIBE_KEY=~/key git vibe trust key")
+    assert public.split()[1] == shop.sh("cat ~/ship.pub").split()[1]
+
+
+@pytest.mark.parametrize(
+    ("made", "cause"),
+    [
+        ("ssh-keygen -q -t ecdsa -N '' -f ~/key", "not an Ed25519 key"),
+        ("head -n 4 ~/ship >~/key", "not a whole OpenSSH private key"),
+        ("sed 4d ~/ship >~/key", "not a whole OpenSSH private key"),
+        ("cp ~/ship.pub ~/key", "not a whole OpenSSH private key"),
+    ],
+)
+def test_any_other_file_is_refused_with_its_cause(shop, made, cause):
+    shop.sh(made)
+    assert cause in shop.refusal("trust", "key", env={"VIBE_KEY": str(shop.home / "key")})["message"]

@@ -1,10 +1,11 @@
-"""Small files that must never be seen half written, and digests of large ones."""
+"""Writes files atomically, and reads parts and digests of large ones."""
 
 import os
 from pathlib import Path
 
 
 def replace_file(path: Path, data: bytes, mode: int = 0o666) -> None:
+    """Writes a file so that nobody sees it half written."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
@@ -16,6 +17,7 @@ def replace_file(path: Path, data: bytes, mode: int = 0o666) -> None:
 
 
 def digest(path: Path) -> str | None:
+    """The SHA-256 of a file, or None if there is no such file."""
     import hashlib
 
     try:
@@ -26,11 +28,13 @@ def digest(path: Path) -> str | None:
 
 
 def head(path: Path, size: int) -> bytes:
+    """The first bytes of a file."""
     with path.open("rb") as file:
         return file.read(size)
 
 
 def tail(path: Path, size: int) -> bytes:
+    """The last bytes of a file."""
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - size, 0))
         return file.read(size)

@@ -10,7 +10,10 @@ from pathlib import Path
 
 @contextmanager
 def locked(path: Path, *, wait: bool = True) -> Iterator[int]:
-    """Yields the descriptor. A child that is handed it holds the lock too. Raises BlockingIOError if not waiting."""
+    """Holds an exclusive lock, and yields its descriptor. A child that is handed that holds the lock too.
+
+    Without `wait`, it raises BlockingIOError if another process has the lock.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(path, os.O_RDONLY | os.O_CREAT, 0o666)
     try:
@@ -21,7 +24,7 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[int]:
 
 
 def is_held(path: Path) -> bool | None:
-    """None if nobody on this machine ever took it."""
+    """Whether a process holds the lock now. None if nobody on this machine ever took it."""
     try:
         with path.open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

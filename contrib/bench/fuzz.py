@@ -20,7 +20,7 @@ from bed import AGENT, Clone
 with atheris.instrument_imports(include=["vibegit", "yaml"]):
     from vibegit.cli.output import Terminal, as_json
     from vibegit.config import report
-    from vibegit.git.objects import commit_text, parse_commit
+    from vibegit.git.commits import commit_text, parse_commit
     from vibegit.ledger import walk
     from vibegit.ledger.replay import Replay
     from vibegit.model import message, rules
@@ -73,7 +73,7 @@ def event(folder: Path) -> Target:
         if replay.add(walk.Checked("f" * 40, parse_commit(raw), space.runner.id)):
             return
         read = message.read(data[1:])
-        alone = replay.past(read.stream, replay.place("f" * 40)).state
+        alone = replay.past(read.stream, replay.clock("f" * 40)).state
         replay.flush()
         for state in (alone, space.ledger.state(read.stream)):  # on its own side, and joined with the real history
             _show(space, state)
@@ -106,12 +106,12 @@ def signature(folder: Path) -> Target:
         commit = parse_commit(data)
         for payload, armour in (
             (commit.payload, commit.signature or b""),
-            (real.payload, sshsig.armour(sshsig.BEGIN, data, sshsig.END)),
+            (real.payload, sshsig.armour(data)),
         ):
             if signer := sshsig.signer(payload, armour):
                 assert (signer, payload) == (space.runner.id, real.payload)
 
-    return [space.objects.read(space.ledger.tip()), sshsig.dearmour(sshsig.BEGIN, real.signature, sshsig.END)], test
+    return [space.objects.read(space.ledger.tip()), sshsig.dearmour(real.signature)], test
 
 
 def _busy_repository(folder: Path) -> Workspace:

@@ -31,7 +31,7 @@ def _problems(problems: Iterable[View]) -> Iterator[Line]:
 @command("verify", "git vibe verify")
 def verify(app: App) -> int:
     """Replay every signature, rule, tree and seal from raw objects."""
-    from vibegit.operations.sync.verify import verify
+    from vibegit.operations.delivery.verify import verify
 
     def text(data: View) -> Iterator[Line]:
         yield from _problems(data["problems"])

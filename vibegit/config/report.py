@@ -1,4 +1,4 @@
-"""The report contract, `vibecrafted.report-frontmatter.v1`."""
+"""Reads a worker's report by its contract, `vibecrafted.report-frontmatter.v1`, and writes the template for one."""
 
 import json
 import re
@@ -18,22 +18,38 @@ _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:#.*)?$", re.MULTILINE)
 
 
 class Reading(NamedTuple):
-    """A report makes a claim only if it has no errors."""
+    """What a report says. It makes a claim only if it has no errors."""
 
     claim: Claim | None
     errors: list[ReportError]
 
 
-def template(run_id: str, agent: str, skill: str) -> bytes:
-    def scalar(text: str) -> str:
-        plain = re.fullmatch(r"\w[\w.-]*", text) and text.lower() != "null"
-        return text if plain else printable(json.dumps(text, ensure_ascii=False))
+class _Field(NamedTuple):
+    text: str
+    line: int
 
+
+def _broken(code: str, line: int, message: str) -> Reading:
+    return Reading(claim=None, errors=[ReportError(code=code, line=line, message=clip(message, 500))])
+
+
+TOO_LARGE = _broken("report_too_large", 1, "the report is over 1 MB")
+
+
+def template(run_id: str, agent: str, skill: str) -> bytes:
+    """The report that a worker finds, and fills in."""
     return (
-        f"---\nrun_id: {run_id}\nagent: {scalar(agent)}\nskill: {scalar(skill)}\n"
+        f"---\nrun_id: {run_id}\nagent: {_scalar(agent)}\nskill: {_scalar(skill)}\n"
         "status: pending  # completed, failed, blocked or partial\n---\n\n"
         "<!-- What you did, how you checked it, and what is left. -->\n"
     ).encode()
+
+
+def _scalar(text: str) -> str:
+    """The text as a YAML value, in quotes unless it is one plain word."""
+    if re.fullmatch(r"\w[\w.-]*", text) and text.lower() != "null":
+        return text
+    return printable(json.dumps(text, ensure_ascii=False))
 
 
 def named_run(path: str) -> str | None:
@@ -43,53 +59,70 @@ def named_run(path: str) -> str | None:
 
 
 def read(data: bytes, run_id: str | None = None) -> Reading:
+    """Reads a report. If `run_id` is given, the report must name that run."""
     if len(data) > yaml_text.LIMIT:
-        return _broken("report_too_large", 1, "the report is over 1 MB")
+        return TOO_LARGE
     try:
         text = yaml_text.decode(data).replace("\r\n", "\n").replace("\r", "\n")
-        if not (opening := _OPENING.match(text)):
-            line = text.count("\n", 0, len(text) - len(text.lstrip())) + 1
+        opening = _OPENING.match(text)
+        if not opening:
+            line = _line_at(text, len(text) - len(text.lstrip()))
             return _broken("report_frontmatter_missing", line, "the report does not open with a `---` block")
-        first = text.count("\n", 0, opening.end()) + 1
-        if not (closing := _CLOSING.search(text, opening.end())):
-            raise Malformed(first, "the block is never closed with `---`")
-        fields, lines = _fields(yaml_text.parse(text[opening.end() : closing.start()], first), first)
+        first_line = _line_at(text, opening.end())
+        closing = _CLOSING.search(text, opening.end())
+        if not closing:
+            raise Malformed(first_line, "the block is never closed with `---`")
+        fields = _fields(yaml_text.parse(text[opening.end() : closing.start()], first_line), first_line)
     except Malformed as error:
         return _broken("report_frontmatter_malformed", error.line, error.cause)
-    errors = [
-        ReportError("report_frontmatter_missing_key", lines.get(key, first), f"`{key}` is absent or empty")
-        for key in REQUIRED
-        if not fields.get(key)
-    ]
-    if run_id and fields.get("run_id", run_id).lower() not in (run_id, ""):
-        message = f"`run_id` is {clip(fields['run_id'], 80)}, but this is {run_id}"
-        errors.append(ReportError("report_frontmatter_mismatch", lines["run_id"], message))
-    if errors:
-        return Reading(None, errors)
-    said = {key: clip(fields[key], 2000) for key in Claim.__struct_fields__ if fields.get(key)}
-    return Reading(Claim(**said), [])
+    if errors := _errors(fields, first_line, run_id):
+        return Reading(claim=None, errors=errors)
+    said = {key: clip(field.text, 2000) for key, field in fields.items() if key in Claim.__struct_fields__}
+    return Reading(claim=Claim(**{key: text for key, text in said.items() if text}), errors=[])
 
 
-def _fields(block: yaml_text.Value, first: int) -> tuple[dict[str, str], dict[str, int]]:
-    """The keys as text, whatever their letter case, and the line of each."""
+def _line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def _fields(block: yaml_text.Value, first_line: int) -> dict[str, _Field]:
+    """The block's values as text, by their keys in lower case."""
     if block is None:
-        return {}, {}
+        return {}
     if not isinstance(block, yaml_text.Mapping):
-        raise Malformed(first + 1, "the block is not `key: value` lines")
-    fields: dict[str, str] = {}
-    lines: dict[str, int] = {}
+        raise Malformed(first_line + 1, "the block is not `key: value` lines")
+    fields: dict[str, _Field] = {}
     for written, value in block.items():
-        key, line = yaml_text.plain_key(written), block.lines[written]
-        if key in lines:
+        key = yaml_text.plain_key(written)
+        line = block.lines[written]
+        if key in fields:
             raise Malformed(line, f"the key '{key}' is given twice")
-        if value and not isinstance(value, str) and key in (*REQUIRED, "claim_status"):
-            raise Malformed(line, f"`{key}` must be text, not a list or mapping")
-        lines[key] = line
-        if key == "learned" and isinstance(value, list):
-            value = "; ".join(item for item in value if isinstance(item, str))
-        fields[key] = value.strip() if isinstance(value, str) else "(not text)" if value else ""
-    return fields, lines
+        fields[key] = _Field(text=_as_text(key, value, line), line=line)
+    return fields
 
 
-def _broken(code: str, line: int, message: str) -> Reading:
-    return Reading(None, [ReportError(code, line, clip(message, 500))])
+def _as_text(key: str, value: yaml_text.Value, line: int) -> str:
+    if not value:
+        return ""
+    if isinstance(value, str):
+        return value.strip()
+    if key in (*REQUIRED, "claim_status"):
+        raise Malformed(line, f"`{key}` must be text, not a list or mapping")
+    if key == "learned" and isinstance(value, list):
+        return "; ".join(item for item in value if isinstance(item, str)).strip()
+    return "(not text)"
+
+
+def _errors(fields: dict[str, _Field], first_line: int, run_id: str | None) -> list[ReportError]:
+    absent = _Field(text="", line=first_line)
+    errors = []
+    for key in REQUIRED:
+        text, line = fields.get(key, absent)
+        if not text:
+            message = f"`{key}` is absent or empty"
+            errors.append(ReportError(code="report_frontmatter_missing_key", line=line, message=message))
+    named, line = fields.get("run_id", absent)
+    if run_id and named and named.lower() != run_id:
+        message = f"`run_id` is {clip(named, 80)}, but this is {run_id}"
+        errors.append(ReportError(code="report_frontmatter_mismatch", line=line, message=message))
+    return errors

@@ -1,8 +1,7 @@
-"""Raw objects and refs, through libgit2. Replace refs and grafts have no say here."""
+"""Reads and writes raw objects and refs, through libgit2. Replace refs are ignored."""
 
 import itertools
 import os
-import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -12,12 +11,14 @@ from typing import NamedTuple
 import pygit2
 from pygit2.enums import FileMode, ObjectType, RepositoryOpenFlag
 
+from vibegit.git.commits import Commit as Commit
+from vibegit.git.commits import commit_text, parse_commit
 from vibegit.locks import clear_ref_lock
 from vibegit.model.errors import Refusal
 from vibegit.model.seal import object_id
 
 EMPTY_TREE = object_id("tree", b"")
-_LINKS = re.compile(rb"tree [0-9a-fA-F]{40}(?:\nparent [0-9a-fA-F]{40})*")
+_WRITE_ATTEMPTS = 3
 _SWAP_ATTEMPTS = 50
 
 pygit2.settings.enable_fsync_gitdir(True)
@@ -40,6 +41,10 @@ class Item(NamedTuple):
         return self.mode in (FileMode.BLOB, FileMode.BLOB_EXECUTABLE)
 
     @property
+    def is_folder(self) -> bool:
+        return self.mode == FileMode.TREE
+
+    @property
     def is_link(self) -> bool:
         return self.mode == FileMode.LINK
 
@@ -48,20 +53,15 @@ class Item(NamedTuple):
         return self.mode == FileMode.COMMIT
 
 
-class Commit(NamedTuple):
-    tree: str
-    parents: tuple[str, ...]
-    committer: bytes
-    message: bytes
-    signature: bytes | None
-    payload: bytes  # what the signature covers
-
-
 class Unreadable(Refusal):
+    """An object that this clone lacks, or cannot read."""
+
     def __init__(self, id_: str, cause: str | Exception) -> None:
+        if isinstance(cause, KeyError):
+            cause = "not found"
         super().__init__(
             "object_unreadable",
-            f"git object {id_} is missing or damaged ({'not found' if isinstance(cause, KeyError) else cause})",
+            f"git object {id_} is missing or damaged ({cause})",
             "run `git fsck`, delete the files it calls empty or corrupt, and fetch again or `git vibe sync`",
         )
         self.id = id_
@@ -79,7 +79,7 @@ def _reading(id_: str) -> Iterator[None]:
 
 
 def _drop_if_empty(path: Path) -> None:
-    """A crash leaves such files, and libgit2 neither reads nor replaces them."""
+    """Deletes an empty file. A crash leaves such files, and libgit2 neither reads nor replaces them."""
     with suppress(OSError):
         if not path.stat().st_size:
             path.unlink()
@@ -92,34 +92,9 @@ def is_branch_name(name: str) -> bool:
         return False
 
 
-def links(raw: bytes) -> tuple[str, tuple[str, ...]]:
-    """A commit's tree and parents. What is not a commit has an empty tree."""
-    words = found[0].decode().lower().split() if (found := _LINKS.match(raw)) else ["", ""]
-    return words[1], tuple(words[3::2])
-
-
-def parse_commit(raw: bytes) -> Commit:
-    """Only git's own layout yields a signature: one `gpgsig` header, the last."""
-    header, _, message = raw.partition(b"\n\n")
-    plain, signed, armour = header.partition(b"\ngpgsig ")
-    committer = plain.partition(b"\ncommitter ")[2].partition(b"\n")[0]
-    unfolded = armour.replace(b"\n ", b"\n")
-    signature = unfolded + b"\n" if signed and len(armour) - len(unfolded) == armour.count(b"\n") else None
-    return Commit(*links(plain), committer, message, signature, b"%s\n\n%s" % (plain, message))
-
-
-def commit_text(tree: str, parents: Iterable[str], identity: str, at: float, message: bytes) -> bytes:
-    stamp = f"{identity} {int(at)} +0000"
-    lines = [f"tree {tree}", *(f"parent {parent}" for parent in parents), f"author {stamp}", f"committer {stamp}"]
-    return "\n".join(lines).encode() + b"\n\n" + message
-
-
-def with_signature(payload: bytes, signature: bytes) -> bytes:
-    header, _, message = payload.partition(b"\n\n")
-    return header + b"\ngpgsig " + signature.rstrip(b"\n").replace(b"\n", b"\n ") + b"\n\n" + message
-
-
 class Objects:
+    """The objects and refs of one git folder. Where a method takes a tree, a commit will do."""
+
     def __init__(self, gitdir: Path) -> None:
         self.path = gitdir
         try:
@@ -148,6 +123,7 @@ class Objects:
         return parse_commit(self.read(id_))
 
     def write(self, kind: str, data: bytes) -> str:
+        """Stores an object, and returns its id."""
         id_ = object_id(kind, data)
         _drop_if_empty(self.path / "objects" / id_[:2] / id_[2:])
         for attempt in itertools.count():
@@ -155,7 +131,7 @@ class Objects:
                 self._odb.write(ObjectType[kind.upper()], data)
                 break
             except (OSError, pygit2.GitError) as error:
-                if attempt == 3:  # `git gc` deletes empty folders, even one that has just been made for this object
+                if attempt == _WRITE_ATTEMPTS:  # `git gc` deletes empty folders, even one just made for this object
                     raise _unwritable(error) from None
         return id_
 
@@ -187,6 +163,7 @@ class Objects:
         return True
 
     def set_ref(self, name: str, new: str | None) -> None:
+        """Moves a ref from wherever it is. None deletes it."""
         while (old := self._ref(name)) != new and not self.swap(name, old, new):
             pass
 
@@ -199,6 +176,7 @@ class Objects:
         return str(current.target) if current else None
 
     def entries(self, tree: str) -> dict[str, Item]:
+        """What a tree holds directly, by name."""
         return {os.fsdecode(each.raw_name or b""): Item(str(each.id), each.filemode) for each in self._tree(tree)}
 
     def _tree(self, id_: str) -> pygit2.Tree:
@@ -213,8 +191,11 @@ class Objects:
         return None
 
     def file(self, tree: str, path: str) -> bytes | None:
+        """The content of the ordinary file at a path, if there is one."""
         item = self.item(tree, path)
-        return self.read(item.id) if item and item.is_file else None
+        if item is None or not item.is_file:
+            return None
+        return self.read(item.id)
 
     def changes(self, old: str, new: str, prefix: str = "") -> Iterator[tuple[str, Item | None, Item | None]]:
         """Each path at which two trees differ, with what each holds there. Equal subtrees are skipped."""
@@ -222,17 +203,16 @@ class Objects:
             return
         before, after = self.entries(old), self.entries(new)
         for name in sorted({name for name, _ in before.items() ^ after.items()}):
-            sides = before.get(name), after.get(name)
-            left, right = (item if item and item.mode != FileMode.TREE else None for item in sides)
-            if left or right:
-                yield prefix + name, left, right
-            trees = [item.id if item and item.mode == FileMode.TREE else EMPTY_TREE for item in sides]
-            yield from self.changes(trees[0], trees[1], f"{prefix}{name}/")
+            was, now = before.get(name), after.get(name)
+            if _unless_folder(was) or _unless_folder(now):
+                yield prefix + name, _unless_folder(was), _unless_folder(now)
+            yield from self.changes(_subtree(was), _subtree(now), f"{prefix}{name}/")
 
     def files(self, tree: str, prefix: str = "") -> dict[str, Item]:
+        """All that a tree holds at any depth, folders aside, by path."""
         found = {}
         for name, item in self.entries(tree).items():
-            if item.mode == FileMode.TREE:
+            if item.is_folder:
                 found.update(self.files(item.id, f"{prefix}{name}/"))
             else:
                 found[prefix + name] = item
@@ -253,18 +233,12 @@ class Objects:
             else:
                 entries.pop(name, None)
         for name, nested in below.items():
-            held = entries.get(name)
-            is_tree = held is not None and held.mode == FileMode.TREE
-            subtree = self.edit(held.id if held and is_tree else EMPTY_TREE, nested)
+            subtree = self.edit(_subtree(entries.get(name)), nested)
             if subtree != EMPTY_TREE:
                 entries[name] = Item(subtree, FileMode.TREE)
-            elif is_tree:
+            elif name in entries and entries[name].is_folder:
                 del entries[name]
-        named = [(os.fsencode(name), item) for name, item in entries.items()]
-        named.sort(key=lambda each: each[0] + b"/" * (each[1].mode == FileMode.TREE))
-        return self.write(
-            "tree", b"".join(b"%o %s\0%s" % (mode, name, bytes.fromhex(id_)) for name, (id_, mode) in named)
-        )
+        return self.write("tree", _tree_data(entries))
 
     def contains(self, tip: str, commit: str) -> bool:
         """Whether the commit is the tip or one of its ancestors, as far as this clone can tell."""
@@ -291,6 +265,29 @@ class Objects:
         conflicts = {entry.path for sides in index.conflicts or () for entry in sides if entry}
         deltas = index.diff_to_tree(left).deltas
         return {delta.new_file.path for delta in deltas} - conflicts, conflicts
+
+
+def _subtree(item: Item | None) -> str:
+    """The item's tree if it is a folder, and otherwise the empty tree."""
+    if item and item.is_folder:
+        return item.id
+    return EMPTY_TREE
+
+
+def _unless_folder(item: Item | None) -> Item | None:
+    if item and item.is_folder:
+        return None
+    return item
+
+
+def _tree_data(entries: Mapping[str, Item]) -> bytes:
+    """A tree as git stores it: sorted by name, as if each folder's ended in a slash."""
+    rows = {}
+    for name, item in entries.items():
+        raw_name = os.fsencode(name)
+        sort_key = raw_name + b"/" if item.is_folder else raw_name
+        rows[sort_key] = b"%o %s\0%s" % (item.mode, raw_name, bytes.fromhex(item.id))
+    return b"".join(rows[sort_key] for sort_key in sorted(rows))
 
 
 def _unwritable(error: Exception) -> Refusal:

@@ -1,4 +1,4 @@
-"""libgit2 never packs, and a loose run takes forty times the disk of a packed one."""
+"""Has git pack the repository. libgit2 never does, and a loose run takes forty times the disk of a packed one."""
 
 import subprocess
 import threading
@@ -12,13 +12,21 @@ _SCRIPT = (
 
 
 def pack_in_background(repository: Repository) -> None:
-    """Unless the user has turned git's own housekeeping off."""
+    """Starts the packing and returns, unless the user has turned git's own housekeeping off."""
     git = repository.git
-    if git.maybe("config", "--bool", "maintenance.auto") != "false" and git.maybe("config", "--int", "gc.auto") != "0":
-        env = unlocated_environment() | {"GIT_DIR": str(repository.common)}
-        quiet = subprocess.DEVNULL
-        child = subprocess.Popen(
-            ["nice", "sh", "-c", _SCRIPT], cwd=repository.common, env=env,
-            stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True,
-        )  # fmt: skip
-        threading.Thread(target=child.wait, daemon=True).start()
+    if git.maybe("config", "--bool", "maintenance.auto") == "false" or git.maybe("config", "--int", "gc.auto") == "0":
+        return
+    _start(repository)
+
+
+def _start(repository: Repository) -> None:
+    child = subprocess.Popen(
+        ["nice", "sh", "-c", _SCRIPT],
+        cwd=repository.common,
+        env=unlocated_environment() | {"GIT_DIR": str(repository.common)},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    threading.Thread(target=child.wait, daemon=True).start()

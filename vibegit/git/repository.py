@@ -1,9 +1,11 @@
-"""The one door to the git program, and where the user's repository is."""
+"""Runs the git program, and finds the user's repository."""
 
 import os
 import re
+import signal
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
@@ -12,69 +14,120 @@ from vibegit.model.errors import Refusal
 
 # git sets these for its hooks. A child that inherits them works on the wrong repository.
 LOCATORS = (
-    "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX", "GIT_NAMESPACE",
-    "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH",
-)  # fmt: skip
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
+)
 
 
 def unlocated_environment() -> dict[str, str]:
+    """This process's environment without the variables that tie git to one repository."""
     return {name: value for name, value in os.environ.items() if name not in LOCATORS}
 
 
 def locators() -> dict[str, str]:
+    """The variables by which this process's caller has tied git to one repository."""
     return {name: os.environ[name] for name in LOCATORS if name in os.environ}
 
 
 class GitFailed(Refusal):
+    """git exited with an error. `reason` is what it printed."""
+
     def __init__(self, command: str, reason: str) -> None:
         super().__init__("git_failed", f"git {command} failed: {reason}", "fix what git reports, and try again")
         self.reason = reason
 
 
 class Git:
-    """git in one folder. The user's hooks fire only where a caller asks for them."""
+    """Runs git in one folder. The user's hooks fire only where a caller asks for them."""
 
     def __init__(self, cwd: Path, env: Mapping[str, str] | None = None, config: Mapping[str, str] | None = None):
-        self.cwd, self._env, self._config = cwd, dict(env or {}), dict(config or {})
+        self.cwd = cwd
+        self._env = dict(env or {})
+        self._config = dict(config or {})
 
     def using(self, env: Mapping[str, str] | None = None, config: Mapping[str, str] | None = None) -> "Git":
-        return Git(self.cwd, {**self._env, **(env or {})}, {**self._config, **(config or {})})
+        """The same git, with more variables or settings."""
+        return Git(self.cwd, env=self._env | dict(env or {}), config=self._config | dict(config or {}))
 
     def call(self, *args: str, stdin: bytes = b"", hooks: bool = False) -> subprocess.CompletedProcess[bytes]:
+        """Runs a command, whatever its exit code."""
+        command = self._command(args, hooks=hooks)
+        return subprocess.run(command, cwd=self.cwd, env=self._environment(), input=stdin, capture_output=True)
+
+    def unattended(self, *args: str, timeout: float) -> subprocess.CompletedProcess[bytes]:
+        """Runs a command with no terminal to ask on. Raises TimeoutExpired, after ending all that it started."""
+        with subprocess.Popen(
+            self._command(args, hooks=False),
+            cwd=self.cwd,
+            env=self._environment(),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            start_new_session=True,
+        ) as child:
+            try:
+                stdout, stderr = child.communicate(timeout=timeout)
+            except BaseException:
+                with suppress(ProcessLookupError):
+                    os.killpg(child.pid, signal.SIGKILL)
+                raise
+        return subprocess.CompletedProcess(child.args, child.returncode, stdout, stderr)
+
+    def _command(self, args: tuple[str, ...], *, hooks: bool) -> list[str]:
         config = self._config if hooks else {"core.hooksPath": os.devnull, **self._config}
-        options = [word for name, value in config.items() for word in ("-c", f"{name}={value}")]
-        env = {**unlocated_environment(), "GIT_NO_REPLACE_OBJECTS": "1", **self._env}
-        return subprocess.run(["git", *options, *args], cwd=self.cwd, env=env, input=stdin, capture_output=True)
+        command = ["git"]
+        for name, value in config.items():
+            command += ["-c", f"{name}={value}"]
+        return [*command, *args]
+
+    def _environment(self) -> dict[str, str]:
+        return {**unlocated_environment(), "GIT_NO_REPLACE_OBJECTS": "1", **self._env}
 
     def raw(self, *args: str, stdin: bytes = b"", hooks: bool = False) -> bytes:
+        """A command's output. Raises GitFailed if it fails."""
         done = self.call(*args, stdin=stdin, hooks=hooks)
         if done.returncode:
             raise GitFailed(args[0], (done.stderr + done.stdout).decode(errors="replace").strip())
         return done.stdout
 
     def text(self, *args: str, stdin: bytes = b"") -> str:
+        """A command's output without its last newline. Raises GitFailed if it fails."""
         return os.fsdecode(self.raw(*args, stdin=stdin)).removesuffix("\n")
 
     def maybe(self, *args: str) -> str | None:
-        """The output, or None where git says no."""
-        done = self.call(*args)
-        return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+        """A command's output without its last newline, or None if it fails."""
+        try:
+            return self.text(*args)
+        except GitFailed:
+            return None
 
     def paths(self, command: str, *args: str) -> list[str]:
+        """The items that a command lists under `-z`."""
         return self.text(command, "-z", *args).split("\0")[:-1]
 
     def commit(self, revision: str) -> str | None:
+        """The id of the commit that a revision names, if it names one."""
         return self.maybe("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
 
     def refs(self, *patterns: str) -> dict[str, str]:
+        """The ids of the refs that match, by name."""
         return ref_table(self.text("for-each-ref", "--format=%(objectname) %(refname)", *patterns))
 
 
 def ref_table(listing: str) -> dict[str, str]:
-    return {name: id_ for id_, name in (line.split() for line in listing.splitlines())}
+    """Reads lines of an id and a ref's name into ids by name."""
+    return {name: id_ for id_, name in map(str.split, listing.splitlines())}
 
 
 def nul_separated(paths: list[str]) -> bytes:
+    """Paths as git reads them under `-z --stdin`."""
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
@@ -83,46 +136,42 @@ class Repository:
 
     def __init__(self, cwd: Path, *, from_environment: bool = True) -> None:
         located = locators() if from_environment else {}
-        here = Git(cwd, located)
-        try:
-            common, gitdir, algorithm, *up = here.text(
-                "rev-parse", "--path-format=absolute", "--git-common-dir", "--git-dir", "--show-object-format",
-                "--is-inside-work-tree", "--show-cdup",
-            ).split("\n")  # fmt: skip
-        except GitFailed as error:
-            raise _unopened(error.reason) from None
-        self.common, self.gitdir = Path(common), Path(gitdir)
-        if algorithm != "sha1":
-            raise _unsupported("SHA-256 object ids", "use a repository made with `git init --object-format=sha1`")
-        if (self.common / "reftable").is_dir():
-            raise _REFTABLE
-        self.top = (cwd / up[1]).resolve() if up[0] == "true" else None
-        self.local = self.common / "vibe"  # all that is kept here is disposable or stays on this machine
-        pinned = {"GIT_DIR": gitdir, **({"GIT_WORK_TREE": str(self.top)} if self.top else {})}
-        self._git = Git(self.top or self.gitdir, pinned if "GIT_DIR" in located else {})
+        common, gitdir, self.top = _locate(Git(cwd, located))
+        self.common = common  # the git folder that all worktrees share
+        self.gitdir = gitdir  # this worktree's own
+        self.local = common / "vibe"  # all that is kept here is disposable or stays on this machine
+        env = {}
+        if "GIT_DIR" in located:
+            env["GIT_DIR"] = str(gitdir)
+            if self.top:
+                env["GIT_WORK_TREE"] = str(self.top)
+        self._git = Git(self.top or gitdir, env)
 
     @property
     def git(self) -> Git:
-        """A detached run can outlive the linked worktree that launched it."""
-        return self._git if self._git.cwd.exists() else Git(self.common)
+        """git in this worktree, or in the shared folder once that is gone: a detached run can outlive a worktree."""
+        if self._git.cwd.exists():
+            return self._git
+        return Git(self.common)
 
     @property
     def checkout(self) -> Path:
+        """The top of the working tree. Raises a Refusal in a bare repository."""
         if self.top is None:
             raise Refusal("no_work_tree", "this command needs a working tree", "run it in a clone's checkout")
         return self.top
 
     def ref(self, name: str) -> str | None:
-        """Reads an ordinary ref itself, loose or packed, which spares most queries a process."""
+        """The id that a ref holds. An ordinary ref is read from its file, which spares most queries a process."""
         try:
             value = (self.common / name).read_text(errors="replace").strip()
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
-            return self._packed(name)
-        return (
-            value if re.fullmatch("[0-9a-f]{40}", value) else self.git.maybe("rev-parse", "--quiet", "--verify", name)
-        )
+            return self._packed_ref(name)
+        if re.fullmatch("[0-9a-f]{40}", value):
+            return value
+        return self.git.maybe("rev-parse", "--quiet", "--verify", name)
 
-    def _packed(self, name: str) -> str | None:
+    def _packed_ref(self, name: str) -> str | None:
         try:
             with (self.common / "packed-refs").open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as refs:
                 end = refs.find(os.fsencode(f" {name}\n"))
@@ -131,6 +180,7 @@ class Repository:
             return None
 
     def commit(self, revision: str) -> str:
+        """The id of the commit that a revision names. Raises a Refusal if it names none."""
         if found := self.git.commit(revision):
             return found
         if revision == "HEAD":
@@ -141,29 +191,46 @@ class Repository:
     def settings(self) -> dict[str, str]:
         """The user's git configuration, with keys as git prints them."""
         listing = os.fsdecode(self.git.raw("config", "--list", "-z", hooks=True))  # or it would list our own override
-        return {key: value for key, _, value in (item.partition("\n") for item in listing.split("\0")[:-1])}
+        items = (item.partition("\n") for item in listing.split("\0")[:-1])
+        return {key: value for key, _, value in items}
 
     @property
     def is_partial(self) -> bool:
+        """Whether this is a partial clone, which may lack blobs."""
         return any(key.endswith((".promisor", ".partialclone")) for key in self.settings)
 
     @cached_property
     def identity(self) -> str:
         """`Name <address>`, for commits."""
         ident = self.git.maybe("var", "GIT_COMMITTER_IDENT")
-        text = ident.rsplit(" ", 2)[0] if ident else "git vibe <git-vibe@localhost>"
-        return text.encode(errors="replace").decode()
+        if not ident:
+            return "git vibe <git-vibe@localhost>"
+        without_time = ident.rsplit(" ", 2)[0]
+        return without_time.encode(errors="replace").decode()
+
+
+def _locate(git: Git) -> tuple[Path, Path, Path | None]:
+    """The shared git folder, the worktree's own, and the top of the working tree if there is one."""
+    questions = ("--git-common-dir", "--git-dir", "--show-object-format", "--is-inside-work-tree", "--show-cdup")
+    try:
+        answers = git.text("rev-parse", "--path-format=absolute", *questions).split("\n")
+    except GitFailed as error:
+        for folder in (git.cwd, *git.cwd.parents):  # a git that is older than reftable cannot open it either
+            _require_plain_refs(folder / ".git")
+        hint = "change to a git repository, or run `git init`; `git vibe demo` needs none"
+        raise Refusal("no_repository", error.reason.removeprefix("fatal: "), hint) from None
+    common, gitdir, object_format, in_work_tree = answers[:4]
+    if object_format != "sha1":
+        raise _unsupported("SHA-256 object ids", "use a repository made with `git init --object-format=sha1`")
+    _require_plain_refs(Path(common))
+    top = (git.cwd / answers[4]).resolve() if in_work_tree == "true" else None
+    return Path(common), Path(gitdir), top
+
+
+def _require_plain_refs(gitdir: Path) -> None:
+    if os.path.isdir(gitdir / "reftable"):  # noqa: PTH112 - pathlib raises where a folder may not be entered
+        raise _unsupported("the reftable ref format", "convert it: git refs migrate --ref-format=files")
 
 
 def _unsupported(what: str, hint: str) -> Refusal:
     return Refusal("unsupported_repository", f"this repository uses {what}, which libgit2 cannot read", hint)
-
-
-_REFTABLE = _unsupported("the reftable ref format", "convert it: git refs migrate --ref-format=files")
-
-
-def _unopened(reason: str) -> Refusal:
-    if "refstorage" in reason.lower():
-        return _REFTABLE
-    hint = "change to a git repository, or run `git init`; `git vibe demo` needs none"
-    return Refusal("no_repository", reason.removeprefix("fatal: "), hint)

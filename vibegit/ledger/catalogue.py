@@ -1,7 +1,7 @@
 """The part of the index that holds each stream's state, and finds and counts streams.
 
-Streams that no selection can tell apart share a *sort*. Sorts are few and each keeps its own count, so a count
-or the newest few of a selection take time by the sorts, not by the streams.
+Streams that no selection can tell apart share a *category*. Categories are few and each keeps its own count, so the
+time to count a selection, or to find its newest few, depends on the categories and not on the streams.
 """
 
 import sqlite3
@@ -19,12 +19,12 @@ from vibegit.model.stream import AnyState
 
 
 class Selection(NamedTuple):
-    """`status` is a bucket or `live`; for a commitment, `open` or `closed`. A lifecycle's skill is its command."""
+    """Which streams a query is about. A field at its default selects all."""
 
     kind: str = "run"
-    status: str | None = None
+    status: str | None = None  # a bucket or `live`; for a commitment, `open` or `closed`
     agent: str | None = None
-    skill: str | None = None
+    skill: str | None = None  # for a lifecycle, its command
     since: float | None = None
     finding: str | None = None
     inbox: bool = False
@@ -32,31 +32,33 @@ class Selection(NamedTuple):
     sealed: bool = False
 
 
-class _Sort(NamedTuple):
+class _Category(NamedTuple):
     kind: str
     status: str = ""
     agent: str = ""
     skill: str = ""
-    findings: str = ""
+    findings: str = ""  # codes, with a space on either side of each
     inbox: bool = False
     sealed: bool = False
 
 
 class _Row(NamedTuple):
     id: str
-    reversed: str
+    reversed: str  # the id backwards, for finding it by a suffix
     rank: int
     at: int
-    parent: str | None = None
-    delivered: str | None = None
+    parent: str | None
+    delivered: str | None
 
 
-_SORT, _ROW = ", ".join(_Sort._fields), ", ".join(_Row._fields)
+_CATEGORY = ", ".join(_Category._fields)
+_ROW = ", ".join(_Row._fields)
 TABLES = f"""
-CREATE TABLE IF NOT EXISTS sorts (sort INTEGER PRIMARY KEY, {_SORT}, number DEFAULT 0, UNIQUE ({_SORT}));
-CREATE TABLE IF NOT EXISTS streams (sort INTEGER, {_ROW}, state, UNIQUE (id));
-CREATE INDEX IF NOT EXISTS by_sort ON streams (sort, rank, id);
-CREATE INDEX IF NOT EXISTS by_time ON streams (sort, at, rank, id);
+CREATE TABLE IF NOT EXISTS categories (
+    category INTEGER PRIMARY KEY, {_CATEGORY}, members DEFAULT 0, UNIQUE ({_CATEGORY}));
+CREATE TABLE IF NOT EXISTS streams (category INTEGER, {_ROW}, state, UNIQUE (id));
+CREATE INDEX IF NOT EXISTS by_category ON streams (category, rank, id);
+CREATE INDEX IF NOT EXISTS by_time ON streams (category, at, rank, id);
 CREATE INDEX IF NOT EXISTS by_suffix ON streams (reversed);
 CREATE INDEX IF NOT EXISTS by_parent ON streams (parent) WHERE parent NOT NULL;
 CREATE INDEX IF NOT EXISTS by_delivered ON streams (delivered) WHERE delivered NOT NULL;
@@ -65,113 +67,162 @@ _STATE: msgspec.msgpack.Decoder[AnyState] = msgspec.msgpack.Decoder(AnyState)
 
 
 class Catalogue:
+    """In `select` and `count`, the runs in `overrides` are judged as given, in place of their stored states."""
+
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
     def state(self, stream: str) -> AnyState | None:
         row = self._db.execute("SELECT state FROM streams WHERE id = ?", (stream,)).fetchone()
-        return _STATE.decode(row[0]) if row else None
-
-    def matching(self, kinds: Collection[str], fragment: str) -> list[str]:
-        """A few of the streams whose ids start or end with this."""
-        tables = f"streams CROSS JOIN sorts USING (sort) WHERE +kind IN ({_marks(kinds)})"
-        return sorted({
-            stream
-            for column, start in (("id", fragment), ("reversed", fragment[::-1]))
-            for (stream,) in self._db.execute(
-                f"SELECT id FROM {tables} AND {column} BETWEEN ? AND ? LIMIT 6", (*kinds, start, start + "~")
-            )
-        })  # fmt: skip
-
-    def select(self, selection: Selection, limit: int | None = None, instead: Sequence[Run] = ()) -> list[Any]:
-        """Newest first. The runs in `instead` are judged as given, in place of their rows."""
-        source, values = _source(selection)
-        most = -1 if limit is None else limit + len(instead)
-        replaced = {run.id for run in instead}
-        query = f"SELECT rank, id, streams.rowid FROM {source} ORDER BY rank DESC, id DESC LIMIT ?"
-        found = [row for row in self._db.execute(query, (*values, most)) if row[1] not in replaced]
-        found += [(run.origin.rank, run.id, run) for run in instead if self._fits(selection, run)]
-        found.sort(reverse=True)
-        return [each if isinstance(each, Run) else self._at(each) for _, _, each in found[:limit]]
-
-    def count(self, selection: Selection, instead: Sequence[Run] = ()) -> int:
-        by_sort = selection.since is None and selection.delivered is None
-        source, values = _source(selection, "sorts" if by_sort else None)
-        query = f"SELECT {'total(number)' if by_sort else 'count(*)'} FROM {source}"
-        number = int(self._db.execute(query, values).fetchone()[0])
-        return number + sum(self._fits(selection, run) - self._fits(selection, self.state(run.id)) for run in instead)
-
-    def put(self, states: Mapping[str, AnyState | None]) -> None:
-        """A run leaves the inbox once a later one takes over its work, so parents are filed again too."""
-        parents = {self._remove(stream) for stream in states}
-        present = [state for state in states.values() if state]
-        rows = [_row(state) for state in present]
-        followed = {row.parent for row in rows}
-        for parent in (parents | followed) - states.keys():
-            if parent and (state := self.state(parent)):
-                followed.add(self._remove(parent))
-                present.append(state)
-                rows.append(_row(state))
-        sorted_: dict[_Sort, list[tuple[object, ...]]] = {}
-        for state, row in zip(present, rows, strict=True):
-            sorted_.setdefault(self._sort(state, followed), []).append((*row, msgspec.msgpack.encode(state)))
-        for sort, members in sorted_.items():
-            number = self._add(sort, len(members))
-            self._db.executemany(f"INSERT INTO streams VALUES ({number}, {_marks(members[0])})", members)
-
-    def clear(self) -> None:
-        for table in ("streams", "sorts"):
-            self._db.execute(f"DELETE FROM {table}")
-
-    def _at(self, rowid: int) -> AnyState:
-        return _STATE.decode(self._db.execute("SELECT state FROM streams WHERE rowid = ?", (rowid,)).fetchone()[0])
-
-    def _add(self, sort: _Sort, members: int) -> int:
-        counted = f"ON CONFLICT ({_SORT}) DO UPDATE SET number = number + excluded.number"
-        self._db.execute(f"INSERT INTO sorts VALUES (NULL, {_marks(sort)}, ?) {counted}", (*sort, members))
-        return int(self._db.execute(f"SELECT sort FROM sorts WHERE ({_SORT}) = ({_marks(sort)})", sort).fetchone()[0])
-
-    def _remove(self, stream: str) -> str | None:
-        """Returns the parent that the stream had."""
-        row = self._db.execute("SELECT sort, parent FROM streams WHERE id = ?", (stream,)).fetchone()
         if row is None:
             return None
-        self._db.execute("DELETE FROM streams WHERE id = ?", (stream,))
-        self._db.execute("UPDATE sorts SET number = number - 1 WHERE sort = ?", row[:1])
+        return _STATE.decode(row[0])
+
+    def matching(self, kinds: Collection[str], fragment: str) -> list[str]:
+        """A few of the streams whose ids start or end with the fragment."""
+        source = f"streams CROSS JOIN categories USING (category) WHERE +kind IN ({_placeholders(kinds)})"
+        found: set[str] = set()
+        for column, prefix in (("id", fragment), ("reversed", fragment[::-1])):
+            query = f"SELECT id FROM {source} AND {column} BETWEEN ? AND ? LIMIT 6"
+            found.update(stream for (stream,) in self._db.execute(query, (*kinds, prefix, prefix + "~")))
+        return sorted(found)
+
+    def select(self, selection: Selection, limit: int | None = None, overrides: Sequence[Run] = ()) -> list[Any]:
+        """The states of the selected streams, newest first."""
+        condition, values = _condition(selection)
+        most_rows = -1 if limit is None else limit + len(overrides)
+        query = f"SELECT rank, id FROM {_tables(selection)} WHERE {condition} ORDER BY rank DESC, id DESC LIMIT ?"
+        overridden = {run.id: run for run in overrides}
+        found = [(rank, id_) for rank, id_ in self._db.execute(query, (*values, most_rows)) if id_ not in overridden]
+        found += [(run.origin.rank, run.id) for run in overrides if self._is_selected(selection, run)]
+        found.sort(reverse=True)
+        return [overridden.get(id_) or self.state(id_) for _, id_ in found[:limit]]
+
+    def count(self, selection: Selection, overrides: Sequence[Run] = ()) -> int:
+        condition, values = _condition(selection)
+        if selection.since is None and selection.delivered is None:
+            query = f"SELECT total(members) FROM categories WHERE {condition}"
+        else:
+            query = f"SELECT count(*) FROM {_tables(selection)} WHERE {condition}"
+        number = int(self._db.execute(query, values).fetchone()[0])
+        for run in overrides:
+            if self._is_selected(selection, self.state(run.id)):
+                number -= 1
+            if self._is_selected(selection, run):
+                number += 1
+        return number
+
+    def put_states(self, states: Mapping[str, AnyState | None]) -> None:
+        """Stores or removes states. A run leaves the inbox once another takes over, so parents are filed again too."""
+        former_parents = {self._remove(stream) for stream in states}
+        to_file = [state for state in states.values() if state]
+        parents = {_parent(state) for state in to_file}
+        for stream in (former_parents | parents) - states.keys():
+            if stream and (parent := self.state(stream)):
+                parents.add(self._remove(stream))
+                to_file.append(parent)
+        self._insert(to_file, parents)
+
+    def clear(self) -> None:
+        for table in ("streams", "categories"):
+            self._db.execute(f"DELETE FROM {table}")
+
+    def _insert(self, states: list[AnyState], parents: Collection[str | None]) -> None:
+        """`parents` are the runs that these states have taken over from."""
+        by_category: dict[_Category, list[tuple[object, ...]]] = {}
+        for state in states:
+            row = (*_row(state), msgspec.msgpack.encode(state))
+            by_category.setdefault(self._category(state, parents), []).append(row)
+        for category, rows in by_category.items():
+            number = self._add_members(category, len(rows))
+            self._db.executemany(f"INSERT INTO streams VALUES ({number}, {_placeholders(rows[0])})", rows)
+
+    def _add_members(self, category: _Category, members: int) -> int:
+        """Raises a category's count, and returns its number."""
+        placeholders = _placeholders(category)
+        self._db.execute(
+            f"INSERT INTO categories VALUES (NULL, {placeholders}, ?) "
+            f"ON CONFLICT ({_CATEGORY}) DO UPDATE SET members = members + excluded.members",
+            (*category, members),
+        )
+        query = f"SELECT category FROM categories WHERE ({_CATEGORY}) = ({placeholders})"
+        return int(self._db.execute(query, category).fetchone()[0])
+
+    def _remove(self, stream: str) -> str | None:
+        """Deletes a stream's row, and returns the parent that it had."""
+        row = self._db.execute("SELECT category, parent FROM streams WHERE id = ?", (stream,)).fetchone()
+        if row is None:
+            return None
+        category: int = row[0]
         parent: str | None = row[1]
+        self._db.execute("DELETE FROM streams WHERE id = ?", (stream,))
+        self._db.execute("UPDATE categories SET members = members - 1 WHERE category = ?", (category,))
         return parent
 
-    def _sort(self, state: AnyState, followed: Collection[str | None] = ()) -> _Sort:
+    def _category(self, state: AnyState, parents: Collection[str | None] = ()) -> _Category:
+        if isinstance(state, Run):
+            return self._run_category(state, parents)
         if isinstance(state, Commitment):
-            return _Sort("commitment", "closed" if state.closed else "open")
-        if not isinstance(state, Run):
-            return _Sort(kind_of(state.id), skill=state.start.command if isinstance(state, Lifecycle) else "")
-        bucket, findings = settle(state).bucket, state.proof.findings
-        inbox = (
-            bucket == "n" and in_inbox(state) and state.id not in followed
-            and not self._db.execute("SELECT 1 FROM streams WHERE parent = ?", (state.id,)).fetchone()
-        )  # fmt: skip
-        codes = f" {' '.join(sorted({finding.code for finding in findings}))} " if findings else ""
-        return _Sort("run", bucket or "live", state.launch.agent, state.launch.skill, codes, inbox, bool(state.seals))
+            return _Category("commitment", status="closed" if state.closed else "open")
+        if isinstance(state, Lifecycle):
+            return _Category("lifecycle", skill=state.start.command)
+        return _Category(kind_of(state.id))
 
-    def _fits(self, selection: Selection, state: AnyState | None) -> bool:
+    def _run_category(self, run: Run, parents: Collection[str | None]) -> _Category:
+        bucket = settle(run).bucket
+        codes = sorted({finding.code for finding in run.proof.findings})
+        return _Category(
+            kind="run",
+            status=bucket or "live",
+            agent=run.launch.agent,
+            skill=run.launch.skill,
+            findings=f" {' '.join(codes)} " if codes else "",
+            inbox=bucket == "n" and in_inbox(run) and run.id not in parents and not self._has_child(run.id),
+            sealed=bool(run.seals),
+        )
+
+    def _has_child(self, run: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM streams WHERE parent = ?", (run,)).fetchone())
+
+    def _is_selected(self, selection: Selection, state: AnyState | None) -> bool:
+        """Puts a state that need not be stored to the same SQL condition as those that are."""
         if state is None:
             return False
-        columns = ", ".join(f"? AS {column}" for column in (*_Sort._fields, *_Row._fields))
-        source, values = _source(selection, f"(SELECT {columns})")
-        return bool(self._db.execute(f"SELECT 1 FROM {source}", (*self._sort(state), *_row(state), *values)).fetchone())
+        columns = ", ".join(f"? AS {column}" for column in (*_Category._fields, *_Row._fields))
+        condition, values = _condition(selection)
+        query = f"SELECT 1 FROM (SELECT {columns}) WHERE {condition}"
+        return bool(self._db.execute(query, (*self._category(state), *_row(state), *values)).fetchone())
+
+
+def _parent(state: AnyState) -> str | None:
+    """The run that this one took over from. An untrusted run takes over from none."""
+    if isinstance(state, Run) and not state.untrusted:
+        return state.launch.parent
+    return None
 
 
 def _row(state: AnyState) -> _Row:
-    common = state.id, state.id[::-1], state.origin.rank, state.origin.at
-    if isinstance(state, Run):
-        return _Row(*common, None if state.untrusted else state.launch.parent, state.delivered)
-    return _Row(*common)
+    return _Row(
+        id=state.id,
+        reversed=state.id[::-1],
+        rank=state.origin.rank,
+        at=state.origin.at,
+        parent=_parent(state),
+        delivered=state.delivered if isinstance(state, Run) else None,
+    )
 
 
-def _source(selection: Selection, tables: str | None = None) -> tuple[str, list[object]]:
-    """What follows FROM in a query, and the values that it takes."""
-    given = {
+def _tables(selection: Selection) -> str:
+    """The join to select from. Its order and its index are fixed, since SQLite's own choice can scan every stream."""
+    if selection.delivered:
+        return "streams CROSS JOIN categories USING (category)"
+    index = "by_category" if selection.since is None else "by_time"
+    return f"categories CROSS JOIN streams INDEXED BY {index} USING (category)"
+
+
+def _condition(selection: Selection) -> tuple[str, list[object]]:
+    """A selection as what follows WHERE, and the values that it takes."""
+    possible = {
         "kind = ?": selection.kind,
         "status = ?": selection.status,
         "agent = ?": selection.agent,
@@ -182,12 +233,9 @@ def _source(selection: Selection, tables: str | None = None) -> tuple[str, list[
         "at >= ?": selection.since,
         "delivered = ?": selection.delivered,
     }
-    clauses = {clause: value for clause, value in given.items() if value is not None}
-    joined = f"sorts CROSS JOIN streams INDEXED BY {'by_sort' if selection.since is None else 'by_time'} USING (sort)"
-    if selection.delivered:
-        joined = "streams CROSS JOIN sorts USING (sort)"
-    return f"{tables or joined} WHERE {' AND '.join(clauses)}", list(clauses.values())
+    clauses = {clause: value for clause, value in possible.items() if value is not None}
+    return " AND ".join(clauses), list(clauses.values())
 
 
-def _marks(values: Collection[object]) -> str:
+def _placeholders(values: Collection[object]) -> str:
     return ", ".join("?" * len(values))

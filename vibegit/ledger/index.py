@@ -1,7 +1,7 @@
-"""The disposable memory of a replay, in SQLite. It holds exactly the ancestors of one tip."""
+"""The index: what a replay has worked out, kept in SQLite. It is disposable, and holds the ancestors of one tip."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,7 @@ from vibegit.model.names import MERGES, TRUST
 from vibegit.model.record import Record
 from vibegit.model.trust import Trust
 
-# Any change to the tables, the states or the rules takes a new name, so that no release reads another's index.
-FILE = "index-4.sqlite"
+INDEX_ERRORS = (sqlite3.Error, msgspec.DecodeError, UnicodeDecodeError)
 
 _TABLES = f"""
 {TABLES}
@@ -28,23 +27,29 @@ CREATE INDEX IF NOT EXISTS commits_by_signer ON commits (signer);
 CREATE TABLE IF NOT EXISTS faults (id TEXT PRIMARY KEY, code, message, disowned DEFAULT 0);
 CREATE TABLE IF NOT EXISTS head (value BLOB);
 """
-_LANE = 1 << 40
+_LANE_SIZE = 1 << 40  # a commit's position is its lane times this, plus its step
+_LOCK_TIMEOUT = 3600  # seconds
+_encode = msgspec.msgpack.Encoder().encode
 
 
 class Head(Record, frozen=True):
+    """The tip and the root that the index stands for, and the length of each lane of its vector clocks."""
+
     tip: str | None = None
     root: str | None = None
     lanes: tuple[int, ...] = ()
 
 
 class Node(Record, frozen=True, array_like=True):
-    """`trees` add up to what is believed at this commit: its own tree, or for a fault, its parents'."""
+    """A commit's position in the history, and the trees whose union is believed there. See `belief`."""
 
-    place: VectorClock
+    clock: VectorClock
     trees: tuple[str, ...]
+    alternative: tuple[str, ...] = ()
 
 
 def rerooted(tip: str, root: str) -> Refusal:
+    """The refusal for a ledger that belongs to another project."""
     return Refusal(
         "ledger_rerooted",
         f"the ledger at {tip[:12]} does not grow from this project's root, {root[:12]}",
@@ -52,25 +57,23 @@ def rerooted(tip: str, root: str) -> Refusal:
     )
 
 
-_encode = msgspec.msgpack.Encoder().encode
-
-
 class Index(Catalogue):
     def __init__(self, path: Path | None) -> None:
-        """Without a path it lives in a temporary file for as long as this object does."""
-        super().__init__(sqlite3.connect(path or "", isolation_level=None, timeout=3600))
+        """Opens or creates the index. Without a path it lives in a temporary file, as long as this object does."""
+        super().__init__(sqlite3.connect(path or "", isolation_level=None, timeout=_LOCK_TIMEOUT))
         try:
             self._db.execute(f"PRAGMA synchronous = {'NORMAL' if path else 'OFF'}")
             self._db.execute("PRAGMA cache_size = -60000")
-            if not self._one("SELECT 1 FROM sqlite_master WHERE name = 'head'"):
+            if not self._value("SELECT 1 FROM sqlite_master WHERE name = 'head'"):
                 self._db.executescript(f"PRAGMA page_size = 8192; BEGIN IMMEDIATE; {_TABLES} COMMIT")
         except sqlite3.Error:
             self.close()
             raise
 
     def copy_from(self, path: Path) -> None:
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=3600)) as source:
-            source.execute("SELECT value FROM head")
+        """Replaces the contents with those of another index, which is only read."""
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=_LOCK_TIMEOUT)) as source:
+            source.execute("SELECT value FROM head")  # fails unless it is an index
             source.backup(self._db)
 
     def close(self) -> None:
@@ -85,61 +88,71 @@ class Index(Catalogue):
     def rollback(self) -> None:
         self._db.rollback()
 
-    def _one(self, query: str, *values: object) -> Any:
+    # Reading
+
+    def _value(self, query: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
         row = self._db.execute(query, values).fetchone()
         return row[0] if row else None
 
     def head(self) -> Head:
-        value = self._one("SELECT value FROM head")
-        return msgspec.msgpack.decode(value, type=Head) if value else Head()
+        value = self._value("SELECT value FROM head")
+        if not value:
+            return Head()
+        return msgspec.msgpack.decode(value, type=Head)
 
     def node(self, commit: str) -> Node | None:
-        value = self._one("SELECT node FROM commits WHERE id = ?", bytes.fromhex(commit))
-        return msgspec.msgpack.decode(value, type=Node) if value else None
+        value = self._value("SELECT node FROM commits WHERE id = ?", bytes.fromhex(commit))
+        if not value:
+            return None
+        return msgspec.msgpack.decode(value, type=Node)
 
-    def place(self, commit: str | None) -> VectorClock | None:
-        node = self.node(commit) if commit else None
-        return node.place if node else None
+    def clock(self, commit: str | None) -> VectorClock | None:
+        if commit and (node := self.node(commit)):
+            return node.clock
+        return None
 
     def entries(self, stream: str) -> list[Entry]:
+        """A stream's events, in their canonical order."""
         rows = self._db.execute("SELECT entry FROM commits WHERE stream = ?", (stream,))
-        return sorted((msgspec.msgpack.decode(value, type=Entry) for (value,) in rows), key=lambda entry: entry.order)
+        entries = [msgspec.msgpack.decode(value, type=Entry) for (value,) in rows]
+        return sorted(entries, key=lambda entry: entry.order)
 
     def all_entries(self) -> Iterator[Entry]:
         for (value,) in self._db.execute("SELECT entry FROM commits WHERE entry NOT NULL"):
             yield msgspec.msgpack.decode(value, type=Entry)
 
-    def beyond(self, place: VectorClock | None) -> list[str | None]:
-        """The stream of each commit that a place does not follow, or None for a fault."""
-        seen = place.clock if place else ()
+    def streams_after(self, clock: VectorClock | None) -> list[str | None]:
+        """The stream of each commit that the clock has not seen. A faulty commit has none."""
+        seen = dict(enumerate(clock.steps)) if clock else {}
         query = "SELECT stream FROM commits WHERE position > ? AND position < ?"
-        return [
-            stream
-            for lane in range(len(self.head().lanes))
-            for (stream,) in self._db.execute(
-                query, (lane * _LANE + (seen[lane] if lane < len(seen) else 0), (lane + 1) * _LANE)
-            )
-        ]
+        streams: list[str | None] = []
+        for lane in range(len(self.head().lanes)):
+            start = lane * _LANE_SIZE
+            rows = self._db.execute(query, (start + seen.get(lane, 0), start + _LANE_SIZE))
+            streams += [stream for (stream,) in rows]
+        return streams
 
-    def retrusted(self, before: Trust, after: Trust) -> set[str]:
-        """The streams that hold an event whose standing differs between two views of trust."""
+    def streams_affected(self, before: Trust, after: Trust) -> set[str]:
+        """The streams that hold an event which counts under one view of trust and not under the other."""
         if before.unsupported != after.unsupported:
-            return {stream for stream in self.beyond(None) if stream} - {TRUST, MERGES}
+            return {stream for stream in self.streams_after(None) if stream} - {TRUST, MERGES}
         streams = set()
         for key in before.members.keys() | after.members.keys():
-            if before.members.get(key) != after.members.get(key):
-                for stream, node in self._db.execute("SELECT stream, node FROM commits WHERE signer = ?", (key,)):
-                    place = msgspec.msgpack.decode(node, type=Node).place
-                    if before.roles_at(key, place) != after.roles_at(key, place):
-                        streams.add(stream)
+            if before.members.get(key) == after.members.get(key):
+                continue
+            for stream, node in self._db.execute("SELECT stream, node FROM commits WHERE signer = ?", (key,)):
+                clock = msgspec.msgpack.decode(node, type=Node).clock
+                if before.roles_at(key, clock) != after.roles_at(key, clock):
+                    streams.add(stream)
         return streams - {TRUST, MERGES}
 
     def faults(self, *, disowned: bool = False) -> list[Problem]:
-        query = "SELECT code, id, message FROM faults WHERE disowned = ? ORDER BY rowid"
-        return [Problem(*row) for row in self._db.execute(query, (disowned,))]
+        rows = self._db.execute("SELECT code, id, message FROM faults WHERE disowned = ? ORDER BY rowid", (disowned,))
+        return [Problem(code=code, commit=commit, message=message) for code, commit, message in rows]
 
     def is_fault(self, commit: str) -> bool:
-        return bool(self._one("SELECT 1 FROM faults WHERE id = ?", commit))
+        return bool(self._value("SELECT 1 FROM faults WHERE id = ?", commit))
 
     # Writing, inside a transaction
 
@@ -151,19 +164,19 @@ class Index(Catalogue):
     def put_head(self, head: Head) -> None:
         self._db.execute("REPLACE INTO head (rowid, value) VALUES (1, ?)", (_encode(head),))
 
-    def put_commits(self, commits: Iterable[tuple[str, Node, Entry | None]]) -> None:
-        self._db.executemany(
-            "INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?)",
-            [
-                (node.place.lane * _LANE + node.place.step, bytes.fromhex(commit), _encode(node),
-                 entry and entry.stream, entry and entry.signer, entry and _encode(entry))
-                for commit, node, entry in commits
-            ],
-        )  # fmt: skip
+    def put_commits(self, commits: Mapping[str, tuple[Node, Entry | None]]) -> None:
+        """Adds commits by their ids. A faulty one has no entry."""
+        rows = []
+        for commit, (node, entry) in commits.items():
+            position = node.clock.lane * _LANE_SIZE + node.clock.step
+            event = (entry.stream, entry.signer, _encode(entry)) if entry else (None, None, None)
+            rows.append((position, bytes.fromhex(commit), _encode(node), *event))
+        self._db.executemany("INSERT INTO commits VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def put_fault(self, fault: Problem) -> None:
         self._db.execute("INSERT INTO faults VALUES (?, ?, ?, 0)", (fault.commit, fault.code, fault.message))
 
     def put_disowned(self, commits: Collection[str]) -> None:
+        """Marks exactly these faults as disowned."""
         self._db.execute("UPDATE faults SET disowned = 0")
-        self._db.executemany("UPDATE faults SET disowned = 1 WHERE id = ?", ((commit,) for commit in commits))
+        self._db.executemany("UPDATE faults SET disowned = 1 WHERE id = ?", [(commit,) for commit in commits])

@@ -1,15 +1,14 @@
-"""Queries. A warm one opens the index and nothing heavier; a cold one replays what is new first."""
+"""Answers questions about the ledger. A warm query opens the index and nothing heavier; a cold one replays first."""
 
-import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import msgspec
-
 from vibegit.git.repository import Repository
-from vibegit.ledger.index import FILE, Index, Selection, rerooted
+from vibegit.ledger import index_file
+from vibegit.ledger.index import Index, Selection, rerooted
+from vibegit.ledger.recovery import RecoveringIndex
 from vibegit.locks import locked
 from vibegit.model.commitment import Commitment
 from vibegit.model.entry import Entry, Problem
@@ -27,28 +26,27 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 S = TypeVar("S", Run, Lifecycle, Commitment)
 
-INDEX_ERRORS = (sqlite3.Error, msgspec.DecodeError, UnicodeDecodeError)
 _KINDS = {Run: "run", Lifecycle: "lifecycle", Commitment: "commitment"}
-_LISTS = {"run": "settlements list", "lifecycle": "ship runs --all", "commitment": "commitments list"}
+_LIST_COMMANDS = {"run": "settlements list", "lifecycle": "ship runs --all", "commitment": "commitments list"}
 
 
 class Ledger:
     def __init__(
-        self, repository: Repository, pin: Callable[[], str | None], progress: "Progress | None" = None
+        self, repository: Repository, pinned_root: Callable[[], str | None], progress: "Progress | None" = None
     ) -> None:
-        """`pin` gives the root that the configuration names."""
-        self.repository, self.pin, self.progress = repository, pin, progress
-        self._path = repository.local / FILE
-        self._index: Index | None = None
-        self._on_disk = True
-        self._fresh = False
-        self._rooted = False  # the pin, which may have changed since the replay, has been checked
-        self._busy = False
+        """`pinned_root` gives the root commit that the configuration names."""
+        self.repository = repository
+        self.pinned_root = pinned_root
+        self.progress = progress
+        self._index = RecoveringIndex(repository.local / index_file.name())
+        self._caught_up: Index | None = None  # the index, while it can be read without a look at the ref
+        self._in_transaction: Index | None = None
+        self._root_checked = False  # against the pin, which may have changed since the replay
 
     def from_scratch(self) -> "Ledger":
         """The same ledger, replayed from raw objects into an index of its own."""
-        other = Ledger(self.repository, self.pin, self.progress)
-        other._on_disk = False
+        other = Ledger(self.repository, self.pinned_root, self.progress)
+        other._index = RecoveringIndex(None)
         return other
 
     @cached_property
@@ -62,13 +60,14 @@ class Ledger:
         return bool(self.repository.ref(LEDGER) or self.repository.ref(SEEN))
 
     def missing(self) -> Refusal:
+        """The refusal for a repository whose ledger ref is absent, with the way to get one."""
         if self.repository.ref(SEEN):
-            broken = self.repository.common / LEDGER
-            fate, first = ("damaged", f"delete {broken}, then ") if broken.exists() else ("deleted", "")
-            return Refusal(
-                "no_ledger", f"{LEDGER} has been {fate}", f"{first}restore it: git update-ref {LEDGER} {SEEN}"
-            )
-        if self.pin():
+            restore = f"restore it: git update-ref {LEDGER} {SEEN}"
+            ref_file = self.repository.common / LEDGER
+            if ref_file.exists():
+                return Refusal("no_ledger", f"{LEDGER} has been damaged", f"delete {ref_file}, then {restore}")
+            return Refusal("no_ledger", f"{LEDGER} has been deleted", restore)
+        if self.pinned_root():
             return Refusal("no_ledger", f"this clone lacks the ledger that {CONFIG} pins", "git vibe sync")
         return Refusal("no_ledger", "this repository has no ledger", "git vibe init")
 
@@ -78,25 +77,29 @@ class Ledger:
         return self.read(lambda index: index.state(stream))
 
     def get(self, kind: type[S], fragment: str) -> S:
-        """By its id, or a unique prefix or suffix of that."""
+        """Finds a state by its id, or by a unique prefix or suffix of that."""
         state = self.state(self.resolve(fragment, [_KINDS[kind]]))
         assert isinstance(state, kind)
         return state
 
     def resolve(self, fragment: str, kinds: Sequence[str]) -> str:
+        """The one id of these kinds that starts or ends with the fragment."""
         plain = fragment.strip().lower()
-        found = self.read(lambda index: index.matching(kinds, plain)) if plain and plain.isascii() else []
+        found = []
+        if plain and plain.isascii():
+            found = self.read(lambda index: index.matching(kinds, plain))
         if len(found) == 1:
             return found[0]
         if found:
             raise Refusal("ambiguous_id", f"'{fragment}' fits {', '.join(found)}", "give more of the id")
-        raise Refusal("unknown_id", f"there is no {kinds[0]} '{fragment}'", f"git vibe {_LISTS[kinds[0]]}")
+        raise Refusal("unknown_id", f"there is no {kinds[0]} '{fragment}'", f"git vibe {_LIST_COMMANDS[kinds[0]]}")
 
-    def select(self, selection: Selection, limit: int | None = None, instead: Sequence[Run] = ()) -> list[Any]:
-        return self.read(lambda index: index.select(selection, limit, instead))
+    def select(self, selection: Selection, limit: int | None = None, overrides: Sequence[Run] = ()) -> list[Any]:
+        """The selected states, newest first. The runs in `overrides` stand in for their recorded states."""
+        return self.read(lambda index: index.select(selection, limit, overrides))
 
-    def count(self, selection: Selection, instead: Sequence[Run] = ()) -> int:
-        return self.read(lambda index: index.count(selection, instead))
+    def count(self, selection: Selection, overrides: Sequence[Run] = ()) -> int:
+        return self.read(lambda index: index.count(selection, overrides))
 
     def entries(self, stream: str) -> list[Entry]:
         return self.read(lambda index: index.entries(stream))
@@ -111,145 +114,108 @@ class Ledger:
         return self.read(lambda index: index.head().root or "")
 
     def size(self) -> int:
-        """How many commits it has."""
+        """How many commits the ledger has."""
         return self.read(lambda index: sum(index.head().lanes))
 
     def holds(self, commit: str) -> bool:
         return self.read(lambda index: index.node(commit) is not None)
 
     def descends(self, commit: str, ancestor: str) -> bool:
-        """For two of its own commits."""
-        later, earlier = self.read(lambda index: (index.place(commit), index.place(ancestor)))
-        return bool(later and earlier and later.follows(earlier))
+        """Whether both commits are in the ledger, and the first follows the second."""
+        later, earlier = self.read(lambda index: (index.clock(commit), index.clock(ancestor)))
+        return later is not None and earlier is not None and later.follows(earlier)
 
     def problems(self, witnesses: Collection[str] = (SEEN,)) -> list[Problem]:
-        """Faults that nobody has disowned, and tips that these refs recall and the ledger has lost."""
-        recalled = {ref: self.repository.ref(ref) for ref in witnesses}
-        if not all(self.holds(tip) for tip in recalled.values() if tip):
+        """Faults that nobody has disowned, and tips that the witness refs recall but the ledger has lost."""
+        recalled = {ref: tip for ref in witnesses if (tip := self.repository.ref(ref))}
+        if not all(map(self.holds, recalled.values())):
             self.refresh()  # another process may just have appended
         lost = [
-            Problem("rewound", tip, f"the ledger no longer holds this commit, which {ref} recalls")
+            Problem(code="rewound", commit=tip, message=f"the ledger no longer holds this commit, which {ref} recalls")
             for ref, tip in recalled.items()
-            if tip and not self.holds(tip)
+            if not self.holds(tip)
         ]
         return self.read(Index.faults) + lost
+
+    def root_of(self, commit: str) -> str:
+        """The root that a commit's first parents lead to. It reads raw objects, so it suits any ledger's commit."""
+        while parents := self.objects.commit(commit).parents:
+            commit = parents[0]
+        return commit
 
     # The index
 
     def refresh(self) -> None:
-        """The next question looks at the ref again."""
-        self._fresh = False
+        """Makes the next question look at the ref again."""
+        self._caught_up = None
 
     def read(self, question: Callable[[Index], T]) -> T:
-        """The question sees the index as of one tip, whatever other processes append meanwhile."""
-        if self._busy:
-            assert self._index
-            return question(self._index)
+        """Puts a question to the index as of one tip, whatever other processes append meanwhile."""
+        if self._in_transaction:
+            return question(self._in_transaction)
 
         def attempt(index: Index) -> T:
-            if not self._fresh:
+            if index is not self._caught_up:
                 self._catch_up(index)
-            with self._holding(index, write=False):
+            with self._transaction(index, write=False):
                 return question(index)
 
-        return self._with_index_recovery(attempt)
+        return self._index.use(attempt)
 
-    def work(self, job: "Callable[[Replay], T]") -> T:
-        """Runs a job as the only writer, in a transaction that is rolled back unless the job commits it."""
+    def work(self, action: "Callable[[Replay], T]") -> T:
+        """Runs an action as the only writer, in a transaction that is rolled back unless the action commits it."""
 
         def attempt(index: Index) -> T:
-            with self._transaction(index, alone=True) as replay:
-                return job(replay)
+            with self._replay(index, take_lock=True) as replay:
+                return action(replay)
 
         try:
-            return self._with_index_recovery(attempt)
+            return self._index.use(attempt)
         finally:
             self.refresh()
 
     def _catch_up(self, index: Index) -> None:
-        if index.head().tip != self._ref():
-            with self._transaction(index, alone=self._on_disk) as replay:
-                replay.catch_up(self._ref(), self.progress)
-        if not self._rooted and (pinned := self.pin()) and pinned != index.head().root:
-            raise rerooted(self._ref(), pinned)
-        self._fresh = self._rooted = True
+        if index.head().tip != self._ref_target():
+            with self._replay(index, take_lock=self._index.is_shared) as replay:
+                replay.catch_up(self._ref_target(), self.progress)
+        if not self._root_checked:
+            pinned = self.pinned_root()
+            if pinned and pinned != index.head().root:
+                raise rerooted(self._ref_target(), pinned)
+            self._root_checked = True
+        self._caught_up = index
 
-    def _ref(self) -> str:
+    def _ref_target(self) -> str:
         if tip := self.repository.ref(LEDGER):
             return tip
         raise self.missing()
 
     @contextmanager
-    def _transaction(self, index: Index, *, alone: bool) -> "Iterator[Replay]":
+    def _replay(self, index: Index, *, take_lock: bool) -> "Iterator[Replay]":
         from vibegit.ledger.replay import Replay
 
         with ExitStack() as stack:
-            with suppress(OSError):  # the lock only spares writers their retries: the ref's swap decides
-                if alone:
+            if take_lock:
+                with suppress(OSError):  # the lock only spares writers their retries: the ref's swap decides
                     stack.enter_context(locked(self.repository.local / "lock"))
-            stack.enter_context(self._holding(index, write=True))
+            stack.enter_context(self._transaction(index, write=True))
             yield Replay(index, self.objects, self._expected_root)
 
     @contextmanager
-    def _holding(self, index: Index, *, write: bool) -> Iterator[None]:
+    def _transaction(self, index: Index, *, write: bool) -> Iterator[None]:
         index.begin(write=write)
-        self._busy = True
+        self._in_transaction = index
         try:
             yield
         finally:
-            self._busy = False
+            self._in_transaction = None
             index.rollback()
 
-    def _with_index_recovery(self, attempt: Callable[[Index], T]) -> T:
-        """A damaged index is deleted and built again. One that cannot be written gives way to a temporary copy."""
-        for _ in range(2 if self._on_disk else 0):
-            try:
-                return attempt(self._open())
-            except INDEX_ERRORS as error:
-                self._close()
-                if _is_damage(error):
-                    with suppress(OSError):
-                        self._path.unlink()
-                elif getattr(error, "sqlite_errorname", "") != "SQLITE_READONLY_DBMOVED":  # another process deleted it
-                    break
-        if self._on_disk:
-            self._on_disk = False
-            with suppress(*INDEX_ERRORS):
-                self._open().copy_from(self._path)
-                return attempt(self._open())
-            self._close()
-        try:
-            return attempt(self._open())
-        except sqlite3.OperationalError as error:
-            self._close()
-            raise Refusal("write_failed", f"cannot index the ledger: {error}", "free some disk space") from None
-
-    def _open(self) -> Index:
-        if self._index is None:
-            if self._on_disk:
-                with suppress(OSError):  # SQLite then says that it cannot open the file
-                    self.repository.local.mkdir(exist_ok=True)
-            self._index = Index(self._path if self._on_disk else None)
-        return self._index
-
-    def _close(self) -> None:
-        if self._index:
-            self._index.close()
-        self._index, self._fresh = None, False
-
     def _expected_root(self) -> str | None:
-        """The configuration's word, else the root of the last tip that this clone saw."""
-        if pinned := self.pin():
+        """The root that the configuration pins, else that of the last tip that this clone saw."""
+        if pinned := self.pinned_root():
             return pinned
         seen = self.repository.ref(SEEN)
-        return self.root_of(seen) if seen and seen != self.repository.ref(LEDGER) else None
-
-    def root_of(self, commit: str) -> str:
-        while parents := self.objects.commit(commit).parents:
-            commit = parents[0]
-        return commit
-
-
-def _is_damage(error: Exception) -> bool:
-    """As opposed to trouble with the disk or the file's place, which building it again would not mend."""
-    return not isinstance(error, sqlite3.OperationalError) or getattr(error, "sqlite_errorcode", 1) == 1
+        if seen and seen != self.repository.ref(LEDGER):
+            return self.root_of(seen)
+        return None

@@ -1,66 +1,75 @@
-"""The ledger's tree, worked out rather than read.
+"""Works out what a ledger commit's tree must be.
 
 A commit's tree is its parent's plus the files that its event names, and a merge's is the union of both sides.
-Replay hashes what the tree must be and compares ids, so its cost does not grow with the tree.
+Replay hashes that tree and compares ids, so its cost does not grow with the tree. For speed, entries stay as git
+stores them: the mode, a space, the name, a NUL and the binary id.
 """
 
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
 
 from vibegit.git.objects import EMPTY_TREE, Objects
 from vibegit.model.seal import object_id
 
+_ID_SIZE = 20
 _ENTRY = re.compile(rb"\d+ [^\0]+\0.{20}", re.DOTALL)
-_FOLDER, _FILE = b"40000 %s\0", b"100644 %s\0"
-_REMEMBERED = 512
+_FOLDER_MODE = b"40000 "
+_FILE_MODE = b"100644 "
+_REMEMBERED = 512  # trees
 
 
 class Trees:
-    """A folder holds only folders or only files, and no folder's name is a prefix of another's.
-
-    So sorting the raw entries gives git's order.
-    """
-
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
         self._recent: dict[str, list[bytes]] = {}
         self._older: dict[str, list[bytes]] = {}
+        self._writing = False
 
     def grow(
         self, trees: Iterable[str], folder: Sequence[str], files: Mapping[str, str], *, write: bool = False
     ) -> str:
         """The union of these trees, with the files added in one folder. A path that is taken keeps its file."""
-        self._write = write
-        tree = reduce(self._union, trees, EMPTY_TREE)
-        return self._graft(tree, folder, files) if files else tree
+        self._writing = write
+        union = EMPTY_TREE
+        for tree in trees:
+            union = self._union(union, tree)
+        if not files:
+            return union
+        return self._add_files(union, folder, files)
 
-    def _graft(self, tree: str, folder: Sequence[str], files: Mapping[str, str]) -> str:
+    def _add_files(self, tree: str, folder: Sequence[str], files: Mapping[str, str]) -> str:
         entries = self._entries(tree).copy()
         if folder:
-            key = _FOLDER % folder[0].encode()
-            at, held = _find(entries, key)
-            entries[at : at + bool(held)] = [key + bytes.fromhex(self._graft(held or EMPTY_TREE, folder[1:], files))]
+            name = folder[0].encode()
+            subtree = _pop(entries, name + b"/")
+            if subtree is None:
+                _pop(entries, name)  # a later format may have put a file where the folder belongs
+            grown = self._add_files(subtree or EMPTY_TREE, folder[1:], files)
+            entries.insert(_position(entries, name + b"/"), _entry(_FOLDER_MODE, name, grown))
             return self._store(entries)
-        for name, blob in files.items():
-            key = _FILE % name.encode()
-            at, held = _find(entries, key)
-            if not held:
-                entries.insert(at, key + bytes.fromhex(blob))
+        taken = {_name(entry) for entry in entries}
+        for file_name, blob in files.items():
+            name = file_name.encode()
+            if name not in taken:
+                entries.insert(_position(entries, name), _entry(_FILE_MODE, name, blob))
         return self._store(entries)
 
     def _union(self, left: str, right: str) -> str:
         if left in (right, EMPTY_TREE):
             return right
-        merged = {entry[:-20]: entry[-20:] for entry in self._entries(left)}
-        for entry in self._entries(right):
-            key, theirs = entry[:-20], entry[-20:]
-            ours = merged.setdefault(key, theirs)
-            if ours != theirs:
-                is_folder = key.startswith(b"4")
-                merged[key] = bytes.fromhex(self._union(ours.hex(), theirs.hex())) if is_folder else min(ours, theirs)
-        return self._store(sorted(key + id_ for key, id_ in merged.items()))
+        ours = self._entries(left)
+        merged = {_name(entry): entry for entry in ours}
+        for entry in set(self._entries(right)).difference(ours):
+            name = _name(entry)
+            merged[name] = self._join(merged[name], entry) if name in merged else entry
+        return self._store(sorted(merged.values(), key=_sort_key))
+
+    def _join(self, ours: bytes, theirs: bytes) -> bytes:
+        """One entry for two of the same name. Folders are united, a folder beats a file, and the lower file wins."""
+        if _is_folder(ours) and _is_folder(theirs):
+            return _entry(_FOLDER_MODE, _name(ours), self._union(_id(ours), _id(theirs)))
+        return min(ours, theirs, key=lambda entry: (not _is_folder(entry), entry))
 
     def _entries(self, tree: str) -> list[bytes]:
         if tree == EMPTY_TREE:
@@ -69,17 +78,56 @@ class Trees:
 
     def _store(self, entries: list[bytes]) -> str:
         data = b"".join(entries)
-        tree = self._objects.write("tree", data) if self._write else object_id("tree", data)
+        tree = self._objects.write("tree", data) if self._writing else object_id("tree", data)
         if len(self._recent) > _REMEMBERED:
-            self._older, self._recent = self._recent, {}
+            self._older = self._recent
+            self._recent = {}
         self._recent[tree] = entries
         return tree
 
 
-def _find(entries: list[bytes], key: bytes) -> tuple[int, str | None]:
-    at = bisect_left(entries, key)
-    return at, entries[at][-20:].hex() if at < len(entries) and entries[at].startswith(key) else None
+def subtrees(objects: Objects, tree: str) -> list[str]:
+    return [_id(entry) for entry in _ENTRY.findall(objects.read(tree)) if _is_folder(entry)]
 
 
-def folders(objects: Objects, tree: str) -> list[str]:
-    return [entry[-20:].hex() for entry in _ENTRY.findall(objects.read(tree)) if entry.startswith(b"4")]
+def _entry(mode: bytes, name: bytes, id_: str) -> bytes:
+    return b"%s%s\0%s" % (mode, name, bytes.fromhex(id_))
+
+
+def _is_folder(entry: bytes) -> bool:
+    return entry.startswith(_FOLDER_MODE)
+
+
+def _name(entry: bytes) -> bytes:
+    return entry[entry.index(b" ") + 1 : -_ID_SIZE - 1]
+
+
+def _id(entry: bytes) -> str:
+    return entry[-_ID_SIZE:].hex()
+
+
+def _sort_key(entry: bytes) -> bytes:
+    """git sorts a tree by name, as if each folder's ended in a slash."""
+    if entry.startswith(_FOLDER_MODE):
+        return entry[len(_FOLDER_MODE) : -_ID_SIZE - 1] + b"/"
+    return _name(entry)
+
+
+def _position(entries: list[bytes], sort_key: bytes) -> int:
+    """Where an entry is, or belongs. Names hold dates, so that is mostly at the end."""
+    if not entries:
+        return 0
+    last = _sort_key(entries[-1])
+    if last < sort_key:
+        return len(entries)
+    if last == sort_key:
+        return len(entries) - 1
+    return bisect_left(entries, sort_key, key=_sort_key)
+
+
+def _pop(entries: list[bytes], sort_key: bytes) -> str | None:
+    """Removes an entry if it is there, and returns its id."""
+    position = _position(entries, sort_key)
+    if position < len(entries) and _sort_key(entries[position]) == sort_key:
+        return _id(entries.pop(position))
+    return None

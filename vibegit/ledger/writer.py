@@ -1,31 +1,28 @@
-"""The one way into the ledger: build the commit, replay it, then move the ref by compare-and-swap."""
+"""Appends to the ledger: builds the commit, replays it, then moves the ref by compare-and-swap."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-import msgspec
-from msgspec.structs import replace
-
-from vibegit.git.objects import commit_text, parse_commit
+from vibegit.git.commits import commit_text, parse_commit
 from vibegit.git.packing import pack_in_background
-from vibegit.ledger import notes, walk
-from vibegit.ledger.reader import INDEX_ERRORS, Ledger
-from vibegit.ledger.replay import Replay, believed_trees
+from vibegit.ledger import checks, notes, walk
+from vibegit.ledger.belief import believed_trees
+from vibegit.ledger.history import Past
+from vibegit.ledger.index import INDEX_ERRORS
+from vibegit.ledger.masking import masked
+from vibegit.ledger.reader import Ledger
+from vibegit.ledger.replay import Replay
 from vibegit.model import message
-from vibegit.model.entry import Entry, Problem
+from vibegit.model.entry import Entry, Problem, VectorClock
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Event, Founded, Merged
 from vibegit.model.formats import format_for
 from vibegit.model.names import LEDGER, MERGES, SEEN, TRUST, folder
 from vibegit.model.secrets import Secrets
+from vibegit.model.stream import AnyState
 
-_FREE_TEXT = frozenset({
-    "note", "reason", "message", "detail", "finding", "learned", "objective", "brief", "options",
-    "status", "claim_status", "next_stage", "next_agent", "dou_index", "agent_error", "skill",
-})  # fmt: skip
-_TEXT_LIMIT = 20_000
 _PACK_EVERY = 256  # commits
 
 
@@ -36,22 +33,29 @@ class Signer(Protocol):
 
 
 class Draft(NamedTuple):
+    """An event that is about to be recorded, with the contents of its files."""
+
     stream: str
     event: Event
     files: Mapping[str, bytes] = {}
     at: float | None = None
 
 
-class _Raced(Exception):
+class _LostRace(Exception):
     """Something that does not take our lock, such as a push, moved the ref."""
 
 
 class Writer:
     def __init__(self, ledger: Ledger, runner: Signer, secrets: Secrets, warn: Callable[[str], None]) -> None:
-        self._ledger, self._runner, self._secrets, self._warn = ledger, runner, secrets, warn
-        self._repository, self._objects = ledger.repository, ledger.objects
+        self._ledger = ledger
+        self._repository = ledger.repository
+        self._objects = ledger.objects
+        self._runner = runner
+        self._secrets = secrets
+        self._warn = warn
 
     def record(self, stream: str, event: Event, files: Mapping[str, bytes] = {}, signer: Signer | None = None) -> None:
+        """Records one event. The runner signs it, unless another signer is given."""
         self.append(lambda: [Draft(stream, event, files)], signer)
 
     def append(self, decide: Callable[[], Iterable[Draft]], signer: Signer | None = None) -> None:
@@ -64,6 +68,8 @@ class Writer:
         self._transact(extend)
 
     def found(self, event: Founded) -> None:
+        """Starts the ledger, unless another process just has."""
+
         def extend(replay: Replay) -> None:
             if not replay.tip:
                 self._commit(replay, Draft(TRUST, event), self._runner)
@@ -75,43 +81,55 @@ class Writer:
         faults: list[Problem] = []
 
         def extend(replay: Replay) -> None:
-            faults[:] = [fault for tip in tips for fault in self._join(replay, tip)]
+            faults.clear()
+            for tip in tips:
+                faults.extend(self._join(replay, tip))
 
-        self._transact(extend, may_start=True, annotate=False)
+        self._transact(extend, may_start=True, write_notes=False)
         return faults
 
-    def _transact(self, extend: Callable[[Replay], None], *, may_start: bool = False, annotate: bool = True) -> None:
-        def job(replay: Replay) -> None:
-            index, old, seen = replay.index, self._repository.ref(LEDGER), self._repository.ref(SEEN)
-            if tip := old or seen:
-                self._objects.read(tip)  # the index may remember a commit that the disk has lost
-                replay.catch_up(tip, self._ledger.progress)
-            elif may_start:
-                replay.forget()
-            else:
-                raise self._ledger.missing()
-            # A writer that was killed before it got to `SEEN` may owe notes too.
-            noted = index.place(seen) or index.place(tip)
-            if seen and not replay.node(seen):
+    def _transact(self, extend: Callable[[Replay], None], *, may_start: bool = False, write_notes: bool = True) -> None:
+        """Lets `extend` add commits to the latest tip, and moves the ref to them. Tries again if it loses a race."""
+
+        def attempt(replay: Replay) -> None:
+            old_tip = self._repository.ref(LEDGER)
+            seen = self._repository.ref(SEEN)
+            self._catch_up(replay, old_tip or seen, may_start=may_start)
+            # A writer that was killed before it moved `SEEN` may owe notes too.
+            finished = replay.index.clock(seen) or replay.index.clock(replay.tip)
+            if seen and not replay.knows(seen):
                 self._warn(f"the ledger was rewound or rewritten, and {seen[:12]} is being joined back")
                 self._join(replay, seen)
             extend(replay)
-            if replay.tip != old and not self._objects.swap(LEDGER, old, replay.tip):
-                raise _Raced
-            # It is recorded. Whatever fails from here on can be rebuilt, and must not look like a failed append.
-            with self._best_effort("the notes were not updated"):
-                index.commit()
-                if annotate:
-                    notes.update_since(self._ledger, noted)
-            with self._best_effort(f"{SEEN} was not moved"):
-                self._objects.set_ref(SEEN, replay.tip)
-            if replay.size // _PACK_EVERY != (sum(noted.clock) if noted else 0) // _PACK_EVERY:
-                with self._best_effort("git was not asked to pack"):
-                    pack_in_background(self._repository)
+            if replay.tip != old_tip and not self._objects.swap(LEDGER, old_tip, replay.tip):
+                raise _LostRace
+            self._finish(replay, since=finished, write_notes=write_notes)
 
         while True:
-            with suppress(_Raced):
-                return self._ledger.work(job)
+            with suppress(_LostRace):
+                return self._ledger.work(attempt)
+
+    def _catch_up(self, replay: Replay, tip: str | None, *, may_start: bool) -> None:
+        if tip:
+            self._objects.read(tip)  # the index may remember a commit that the disk has lost
+            replay.catch_up(tip, self._ledger.progress)
+        elif may_start:
+            replay.forget()
+        else:
+            raise self._ledger.missing()
+
+    def _finish(self, replay: Replay, since: VectorClock | None, *, write_notes: bool) -> None:
+        """Does what follows an append. All of it can be redone, so a failure must not look like a failed append."""
+        with self._best_effort("the notes were not updated"):
+            replay.index.commit()
+            if write_notes:
+                notes.update_since(self._ledger, since)
+        with self._best_effort(f"{SEEN} was not moved"):
+            self._objects.set_ref(SEEN, replay.tip)
+        size_before = sum(since.steps) if since else 0
+        if replay.size // _PACK_EVERY != size_before // _PACK_EVERY:
+            with self._best_effort("git was not asked to pack"):
+                pack_in_background(self._repository)
 
     @contextmanager
     def _best_effort(self, failure: str) -> Iterator[None]:
@@ -121,12 +139,14 @@ class Writer:
             self._warn(f"it is recorded, but {failure}: {error}")
 
     def _join(self, replay: Replay, other: str) -> list[Problem]:
+        """Fast-forwards to another tip, or merges it."""
         if replay.tip is None:
             replay.move_to(other, self._ledger.progress)
             return replay.index.faults()
         faults = replay.take(other, self._ledger.progress)
-        ours, theirs = replay.place(replay.tip), replay.place(other)
-        if not theirs.follows(replay.place(replay.root or other)):
+        ours = replay.clock(replay.tip)
+        theirs = replay.clock(other)
+        if not theirs.follows(replay.clock(replay.root or other)):
             raise Refusal("ledger_mismatch", f"{other[:12]} belongs to another ledger", "git vibe sync --adopt")
         if theirs.follows(ours):
             replay.tip = other
@@ -135,51 +155,64 @@ class Writer:
         replay.flush()
         return faults
 
-    def _commit(self, replay: Replay, draft: Draft, signer: Signer, *joined: str) -> None:
-        stream, event, at = draft.stream, self._masked(draft.event), int(draft.at or time.time())
-        parents = [replay.tip, *joined] if replay.tip else []
-        nodes = [node for node in map(replay.node, parents) if node]
-        place = replay.next_place(nodes, at)
-        past = replay.past(stream, place)
-        blobs = {
-            name: self._objects.write("blob", self._secrets.mask_bytes(data)) for name, data in draft.files.items()
-        }
-        # A dry run gives the verdict for the subject, and spares a person a prompt for an event that is refused.
-        entry = Entry("0" * 40, place, at, "", signer.id, stream, event, {}, format_for(stream))
-        files = {replay.file_name(entry, past, name, blob): blob for name, blob in blobs.items()}
-        entry = replace(entry, files=files)
-        after = replay.admit(entry, past)
-        text = message.write(message.Message(stream, tuple(past.heads), files, event, entry.format), after)
-        if len(text) > message.LIMIT:
-            raise Refusal("event_too_large", f"the event '{event.name}' would be over 1 MB", "shorten its longest list")
-        tree = replay.trees.grow(believed_trees(nodes), folder(stream), files, write=True)
+    def _commit(self, replay: Replay, draft: Draft, signer: Signer, *other_parents: str) -> None:
+        """Writes a draft as a commit on the replay's tip, and takes it in like any other."""
+        parents = [replay.tip, *other_parents] if replay.tip else []
+        nodes = replay.nodes(parents)
+        at = int(draft.at or time.time())
+        clock = replay.next_clock(nodes, at)
+        past = replay.past(draft.stream, clock)
+        event = masked(draft.event, self._secrets)
+        enrolled = replay.trust_at(clock).is_enrolled(signer.id, clock)
+        entry = Entry(
+            commit="0" * 40,
+            clock=clock,
+            at=at,
+            actor="",
+            signer=signer.id,
+            stream=draft.stream,
+            event=event,
+            files=self._write_files(draft.files, past, enrolled=enrolled),
+            format=format_for(draft.stream),
+        )
+        # This dry run gives the bucket for the subject, and spares a person a prompt for an event that is refused.
+        state_after = checks.admit(replay, entry, past)
+        text = _message_text(entry, past, state_after)
+        tree = replay.trees.grow(believed_trees(nodes), folder(entry.stream), entry.files, write=True)
         if not parents:
             self._objects.write("tree", b"")
-        raw = signer.sign_commit(commit_text(tree, parents, self._repository.identity, at, text))
-        commit = self._objects.write("commit", raw)
-        replay.root = replay.root or commit
-        if refusal := replay.add(walk.check(commit, parse_commit(raw))):
+        checked = self._write_signed(commit_text(tree, parents, self._repository.identity, at, text), signer)
+        replay.root = replay.root or checked.id
+        if refusal := replay.add(checked):
             raise refusal
-        if after and not replay.fold_at(stream, place).counts(entry):
+        if state_after and not replay.fold_at(entry.stream, clock).counts(entry):
             self._warn("your runner key is not enrolled, so this counts for nothing yet: see `git vibe trust key`")
-        replay.tip = commit
+        replay.tip = checked.id
         replay.flush()
 
-    def _masked(self, event: Event) -> Event:
-        def clean(value: Any, free: bool) -> Any:
-            if isinstance(value, dict):
-                return {key: clean(item, key in _FREE_TEXT) for key, item in value.items()}
-            if isinstance(value, list | tuple):
-                return [clean(item, free) for item in value]
-            if not isinstance(value, str):
-                return value
-            if free and len(value) > _TEXT_LIMIT:
-                raise Refusal("text_too_long", f"a text is over {_TEXT_LIMIT:,} characters", "shorten it")
-            text = value.encode(errors="replace").decode()
-            return self._secrets.mask(text) if free else text
+    def _write_files(self, files: Mapping[str, bytes], past: Past, *, enrolled: bool) -> dict[str, str]:
+        """Stores the files, masked. Returns each one's blob under the name that it may take."""
+        blobs = {}
+        for name, data in files.items():
+            blob = self._objects.write("blob", self._secrets.mask_bytes(data))
+            blobs[checks.file_name(name, blob, past, enrolled=enrolled)] = blob
+        return blobs
 
-        try:
-            masked: Event = msgspec.convert(clean(msgspec.to_builtins(event), False), type(event))
-        except msgspec.ValidationError as error:
-            raise Refusal("bad_value", f"'{event.name}' cannot hold this: {error}", "correct that value") from None
-        return masked
+    def _write_signed(self, payload: bytes, signer: Signer) -> walk.Checked:
+        """Signs and stores a commit. A person's signature comes from another program, so it is verified."""
+        raw = signer.sign_commit(payload)
+        id_ = self._objects.write("commit", raw)
+        if signer is self._runner:
+            return walk.Checked(id=id_, commit=parse_commit(raw), signer=signer.id)
+        return walk.check(id_, parse_commit(raw))
+
+
+def _message_text(entry: Entry, past: Past, state_after: AnyState | None) -> bytes:
+    content = message.Message(
+        stream=entry.stream, after=tuple(past.heads), files=entry.files, event=entry.event, format=entry.format
+    )
+    text = message.write(content, state_after)
+    if len(text) > message.LIMIT:
+        cause = f"the event '{entry.event.name}' would be over 1 MB"
+        raise Refusal("event_too_large", cause, "shorten its longest list")
+    return text

@@ -31,6 +31,7 @@ class Claim(Record, frozen=True):
 
     @property
     def word(self) -> str:
+        """The worker's own word for how it ended."""
         return self.claim_status or self.status
 
     @property
@@ -39,15 +40,21 @@ class Claim(Record, frozen=True):
 
     @property
     def consistent(self) -> bool:
+        """Whether `status` and `claim_status` mean the same."""
         return meaning_of(self.status) == self.meaning
 
     @property
     def open_findings(self) -> int | None:
+        """`dou_index` as a number, if it is one."""
         text = self.dou_index or ""
-        return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else None
+        if text.isascii() and text.isdigit() and len(text) < 10:
+            return int(text)
+        return None
 
 
 class ReportError(Record, frozen=True):
+    """One way in which a report breaks its contract."""
+
     code: str
     line: int
     message: str

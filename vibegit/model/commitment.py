@@ -1,27 +1,26 @@
-"""A commitment as a fold of its events.
+"""A commitment's state, and what it says: the evidence, what is outstanding, and what would help.
 
-The closure invariant: no state is `fulfilled` unless it has a required criterion, every required one passes
-at the commit being closed, and the weakest of them reaches the declared strength.
+`commitment_fold` works the state out from events.
 """
 
-import zlib
 from collections.abc import Hashable
 from decimal import Decimal
-from typing import Literal, Self, assert_never
+from typing import Literal, Self
 
-from msgspec import json
 from msgspec.structs import replace
 
 from vibegit.model import events as ev
 from vibegit.model.entry import Entry
 from vibegit.model.errors import Refusal
 from vibegit.model.names import RESULTS, short
-from vibegit.model.plans import GATES, STRENGTHS, Criterion, Money, Spec, Strength, Verdict, Wake
+from vibegit.model.plans import GATES, STRENGTHS, Criterion, Money, Spec, Strength, Verdict, Wake, is_at_least
 from vibegit.model.proof import Terms
 from vibegit.model.record import Record
 from vibegit.model.state import Origin, State
 
 Advancement = Literal["advanced", "learned", "blocked", "stalled"]
+_OBSERVED_STRENGTHS: tuple[Strength, ...] = ("observed", "attested")
+_STATED_STRENGTHS: tuple[Strength, ...] = ("asserted", "cited", "attested")
 
 
 class Evidence(Record, frozen=True, array_like=True):
@@ -36,6 +35,8 @@ class Evidence(Record, frozen=True, array_like=True):
 
 
 class Episode(Record, frozen=True):
+    """One run that worked on the commitment. It has no `advancement` until it ends."""
+
     run: str
     known: tuple[str, ...] = ()  # the criteria that had ever passed when it started
     advancement: Advancement | None = None
@@ -61,8 +62,8 @@ class Commitment(State, frozen=True, kw_only=True):
     lifecycles: tuple[str, ...] = ()
     lifecycles_before: int = 0  # how many had been linked when the latest episode started
     disputed: tuple[str, ...] = ()  # ids that two clones gave to different criteria
-    stalls: int = 0
-    lessons: int = 0
+    stalls: int = 0  # episodes since the last advance that achieved nothing
+    lessons: int = 0  # and those that only learned something
     blocked: bool = False
     wake: Wake | None = None
     notes: tuple[str, ...] = ()  # what operators answered when they resumed it
@@ -71,9 +72,14 @@ class Commitment(State, frozen=True, kw_only=True):
     @classmethod
     def open(cls, entry: Entry, event: ev.Opened) -> "Commitment":
         return cls(
-            id=entry.stream, origin=Origin.of(entry), spec=event.spec, base=event.base, terms=event.terms,
-            active_at=entry.at, reviewed_at=entry.at,
-        )  # fmt: skip
+            id=entry.stream,
+            origin=Origin.of(entry),
+            spec=event.spec,
+            base=event.base,
+            terms=event.terms,
+            active_at=entry.at,
+            reviewed_at=entry.at,
+        )
 
     @property
     def closed(self) -> bool:
@@ -81,13 +87,20 @@ class Commitment(State, frozen=True, kw_only=True):
 
     @property
     def verdict(self) -> Verdict | None:
-        """A fulfilment that rests on a doubtful record reads as unknown."""
+        """How it was closed. A fulfilment that rests on a doubtful record reads as unknown."""
         if not self.closure or self.contested:
             return None
-        return "unknown" if self.doubt and self.closure.verdict == "fulfilled" else self.closure.verdict
+        if self.doubt and self.closure.verdict == "fulfilled":
+            return "unknown"
+        return self.closure.verdict
+
+    @property
+    def is_stalled(self) -> bool:
+        return max(self.stalls, self.lessons) >= self.spec.stall_limit
 
     @property
     def running(self) -> list[str]:
+        """The runs of the episodes that have not ended."""
         return [episode.run for episode in self.episodes if episode.advancement is None]
 
     @property
@@ -96,6 +109,7 @@ class Commitment(State, frozen=True, kw_only=True):
         return sum(costs, Decimal()) if costs else None
 
     def command(self, verb: str) -> str:
+        """The command line that applies a verb to this commitment, for hints."""
         return f"git vibe commitments {verb} {short(self.id)}"
 
     def require_open(self) -> None:
@@ -111,35 +125,39 @@ class Commitment(State, frozen=True, kw_only=True):
         raise Refusal("unknown_criterion", f"{self.id} has no criterion '{name}'", f"it has: {known or 'none'}")
 
     def at(self, commit: str | None) -> dict[str, Evidence]:
+        """The evidence at one commit, by criterion."""
         return {each.criterion: each for each in self.evidence if each.commit == commit}
 
     def strength(self, commit: str | None) -> Strength | None:
         """The weakest among the required criteria, if there are some and they all pass."""
         found = self.at(commit)
-        strengths = [found[each.id].strength if each.id in found else None for each in self._required]
-        return min(filter(None, strengths), key=STRENGTHS.index) if strengths and all(strengths) else None
+        strengths: list[Strength] = []
+        for criterion in self._required:
+            evidence = found.get(criterion.id)
+            if not evidence or not evidence.strength:
+                return None
+            strengths.append(evidence.strength)
+        return min(strengths, key=STRENGTHS.index, default=None)
 
     def outstanding(self, commit: str | None) -> list[str]:
-        """What stands between this commit and `fulfilled`."""
+        """What stands between this commit and `fulfilled`, in words."""
+        if not self._required:
+            return ["it has no required criterion"]
         found = self.at(commit)
-        gaps = [] if self._required else ["it has no required criterion"]
-        for criterion in self.short_of(commit):
-            seen = found.get(criterion.id)
-            stands = f"only {seen.strength}" if seen and seen.strength else seen.outcome if seen else "pending"
-            gaps.append(f"{criterion.id}: {stands}, needs {self.needs(criterion)}")
-        return gaps
+        return [
+            f"{criterion.id}: {_describe(found.get(criterion.id))}, needs {self.needs(criterion)}"
+            for criterion in self.short_of(commit)
+        ]
 
     def needs(self, criterion: Criterion) -> Strength:
         """The weakest strength that this criterion can have and that would do."""
-        possible: tuple[Strength, ...] = (
-            ("observed", "attested") if criterion.checkable else ("asserted", "cited", "attested")
-        )
-        return next(each for each in possible if STRENGTHS.index(each) >= STRENGTHS.index(self.spec.evidence))
+        possible = _OBSERVED_STRENGTHS if criterion.checkable else _STATED_STRENGTHS
+        return next(strength for strength in possible if is_at_least(strength, self.spec.evidence))
 
     def short_of(self, commit: str | None) -> list[Criterion]:
         """The required criteria that do not pass there with the strength that fulfilment takes."""
         enough = STRENGTHS[STRENGTHS.index(self.spec.evidence) :]
-        met = {name for name, each in self.at(commit).items() if each.strength in enough}
+        met = {name for name, evidence in self.at(commit).items() if evidence.strength in enough}
         return [criterion for criterion in self._required if criterion.id not in met]
 
     def waits_for_a_person(self, commit: str | None, proven: str | None) -> str | None:
@@ -147,45 +165,58 @@ class Commitment(State, frozen=True, kw_only=True):
 
         `proven` is the f run whose result the commit is, if there is one.
         """
-        found, gaps = self.at(commit), self.outstanding(commit)
-        for criterion in self.short_of(commit):
-            seen = found.get(criterion.id)
-            beyond_agents = criterion.kind == "lifecycle" or (criterion.kind == "run" and proven and seen)
-            if criterion.checkable and not (seen and seen.strength) and not beyond_agents:
-                return None
-        started = self.episodes or any(each.checkable for each in self._required)
-        return f"waiting for a person ({'; '.join(gaps)})" if gaps and started else None
+        found = self.at(commit)
+        if any(_agent_can_help(each, found.get(each.id), proven) for each in self.short_of(commit)):
+            return None
+        if not self.episodes and not any(each.checkable for each in self._required):
+            return None  # nobody can judge work that has not begun
+        if gaps := self.outstanding(commit):
+            return f"waiting for a person ({'; '.join(gaps)})"
+        return None
 
     def remedy(self, commit: str | None, proven: str | None = None) -> str | None:
         """The command that would establish the first outstanding criterion, the runtime's before a person's."""
         found = self.at(commit)
         lacking = self.short_of(commit)
         for criterion in lacking:
-            seen = found.get(criterion.id)
-            if criterion.checkable and (not seen or seen.outcome == "unknown"):
+            if not criterion.checkable:
+                continue
+            evidence = found.get(criterion.id)
+            if not evidence or evidence.outcome == "unknown":
                 return self.command("evaluate")
-            if criterion.checkable and seen and not seen.strength:
-                return self._towards(criterion, proven)
-        for criterion in lacking:
-            needed = self.needs(criterion)
-            cite = " --cite PATH" * (needed == "cited")
-            return f"{self.command('attest' if needed == 'attested' else 'assert')} {criterion.id} --note '…'{cite}"
+            if not evidence.strength:
+                return self._command_to_pass(criterion, proven)
+        if lacking:
+            return self._command_to_state(lacking[0])
         return None
 
-    def _towards(self, criterion: Criterion, proven: str | None) -> str:
+    def _command_to_pass(self, criterion: Criterion, proven: str | None) -> str:
         if criterion.kind == "lifecycle":
             name = criterion.subject.lower()
             start = f"{name} start" if name in ("ship", *GATES) else "ship start --manifest FILE"
             return f"git vibe {start} --commitment {short(self.id)} --await"
         if criterion.kind == "run" and proven and criterion.subject != "finalized":
-            seal = f" && git vibe ship seal {short(proven)}" * (criterion.subject == "sealed")
-            return f"land {RESULTS}{proven}, then: git vibe deliver {short(proven)}{seal} && {self.command('work')}"
+            commands = [f"git vibe deliver {short(proven)}"]
+            if criterion.subject == "sealed":
+                commands.append(f"git vibe ship seal {short(proven)}")
+            commands.append(self.command("work"))
+            return f"land {RESULTS}{proven}, then: {' && '.join(commands)}"
         return self.command("work")
+
+    def _command_to_state(self, criterion: Criterion) -> str:
+        needed = self.needs(criterion)
+        verb = "attest" if needed == "attested" else "assert"
+        command = f"{self.command(verb)} {criterion.id} --note '…'"
+        return f"{command} --cite PATH" if needed == "cited" else command
 
     def grounds(self, commit: str | None) -> tuple[str, ...]:
         """The events that a fulfilment at this commit rests on."""
         found = self.at(commit)
-        return tuple(sorted({id_ for each in self._required if each.id in found for id_ in found[each.id].events}))
+        events: set[str] = set()
+        for criterion in self._required:
+            if criterion.id in found:
+                events.update(found[criterion.id].events)
+        return tuple(sorted(events))
 
     @property
     def _required(self) -> list[Criterion]:
@@ -196,159 +227,23 @@ class Commitment(State, frozen=True, kw_only=True):
         verdict = (self.closure.verdict, self.closure.commit) if self.closure else None
         return self.origin.commit, self.spec, results, self.episodes, self.wake, self.pinned, verdict
 
-    def apply(self, entry: Entry) -> Self:
-        after = replace(self._apply(entry), active_at=max(self.active_at, entry.at))
-        closure = after.closure
-        if closure and closure.verdict == "fulfilled" and after.outstanding(closure.commit):
-            return replace(after, closure=None)  # the other side of a fork took its ground away
-        return after
 
-    def _apply(self, entry: Entry) -> Self:
-        event = entry.event
-        assert isinstance(event, ev.CommitmentEvent)
-        match event:
-            case ev.Opened():
-                raise self.already_open()
-            case ev.Amended():
-                return replace(self._amended(event), reviewed_at=entry.at)
-            case ev.Evaluated():
-                state = replace(self, commit=event.commit, chosen=event.commit if event.chosen else None)
-                for observation in event.observations:
-                    for name in self._meant_by(observation):
-                        state = state._observed(entry, event.commit, replace(observation, criterion=name))
-                return state
-            case ev.Asserted() | ev.Attested():
-                return replace(self._stated(entry, event), reviewed_at=entry.at)
-            case ev.EpisodeStarted():
-                episodes = (*self.episodes, Episode(event.run, self.ever_passed))
-                return replace(self, episodes=episodes, lifecycles_before=len(self.lifecycles))
-            case ev.EpisodeEnded():
-                return self.episode_ended(event)
-            case ev.LifecycleLinked():
-                return replace(self, lifecycles=(*self.lifecycles, event.lifecycle))
-            case ev.Suspended():
-                if event.wake.kind == "criterion":
-                    self.criterion(event.wake.subject)
-                return replace(self, wake=event.wake, reviewed_at=entry.at)
-            case ev.Resumed():
-                note = f"{self.wake.subject} {event.note}" if self.wake and self.wake.kind == "question" else event.note
-                return replace(self._released(), wake=None, notes=(*self.notes, note), reviewed_at=entry.at)
-            case ev.Woken():
-                return replace(self, wake=None) if event.wake == self.wake else self
-            case ev.Closed():
-                return self._closed(event)
-            case _:
-                assert_never(event)
+def _describe(evidence: Evidence | None) -> str:
+    if evidence is None:
+        return "pending"
+    if evidence.strength:
+        return f"only {evidence.strength}"
+    return evidence.outcome
 
-    def _released(self) -> Self:
-        return replace(self, stalls=0, lessons=0, blocked=False)
 
-    def _amended(self, event: ev.Amended) -> Self:
-        state = self if event.pinned is None else replace(self, pinned=event.pinned)
-        if event.spec is None:
-            return state
-        # Taking the union and the maximum keeps both sides of a fork. `rules` refuses a weaker spec outright.
-        for criterion in event.spec.criteria:
-            state = state._including(criterion)
-        spec = replace(
-            event.spec, objective=self.spec.objective, criteria=state.spec.criteria,
-            evidence=max(self.spec.evidence, event.spec.evidence, key=STRENGTHS.index),
-        )  # fmt: skip
-        return replace(state._released(), spec=spec)
-
-    def _including(self, new: Criterion) -> Self:
-        """Where one id has two meanings, no evidence can be told apart. Both stay, under new ids and with none."""
-        criteria = self.spec.criteria
-        if new in criteria:
-            return self
-        if new.id not in self.disputed and all(each.id != new.id for each in criteria):
-            return replace(self, spec=replace(self.spec, criteria=(*criteria, new)))
-        renamed = (
-            replace(each, id=f"{each.id}-{zlib.crc32(json.encode(each)):08x}") if each.id == new.id else each
-            for each in (*criteria, new)
-        )
-        return replace(
-            self,
-            spec=replace(self.spec, criteria=tuple({each.id: each for each in renamed}.values())),
-            evidence=tuple(each for each in self.evidence if each.criterion != new.id),
-            disputed=tuple(sorted({*self.disputed, new.id})),
-        )
-
-    def _meant_by(self, seen: ev.Observation) -> list[str]:
-        """Under a disputed id, a pass counts for none of its meanings, and anything else for all."""
-        if seen.criterion not in self.disputed:
-            return [seen.criterion]
-        meanings = (each for each in self.spec.criteria if each.id.rpartition("-")[0] == seen.criterion)
-        return [each.id for each in meanings if each.checkable and seen.outcome != "passed"]
-
-    def _observed(self, entry: Entry, commit: str, seen: ev.Observation) -> Self:
-        if not self.criterion(seen.criterion).checkable:
-            raise Refusal("not_checkable", f"the runtime cannot observe '{seen.criterion}'", self.command("attest"))
-        strength: Strength | None = "observed" if seen.outcome == "passed" else None
-        return self._with(Evidence(seen.criterion, commit, seen.outcome, strength, seen.detail, (entry.commit,)))
-
-    def _stated(self, entry: Entry, event: ev.Asserted | ev.Attested) -> Self:
-        name, events = event.criterion, [entry.commit]
-        strength: Strength = (
-            "attested" if isinstance(event, ev.Attested) else "cited" if event.cited_blob else "asserted"
-        )
-        if self.criterion(name).checkable:
-            observed = self.at(event.commit).get(name)
-            if strength != "attested" or not observed or not observed.strength:
-                raise Refusal(
-                    "machine_checkable",
-                    f"only the runtime can pass '{name}'; an attestation then raises that pass",
-                    self.command("evaluate"),
-                )
-            events += observed.events
-        return self._with(Evidence(name, event.commit, "passed", strength, event.note, tuple(events)))
-
-    def _with(self, new: Evidence) -> Self:
-        """A pass never weakens an earlier pass. A failure replaces whatever stood."""
-        old = self.at(new.commit).get(new.criterion)
-        if old and old.strength and new.strength and STRENGTHS.index(old.strength) >= STRENGTHS.index(new.strength):
-            return replace(self, commit=new.commit)
-        passed = {*self.ever_passed, new.criterion} if new.strength else self.ever_passed
-        evidence = (*(each for each in self.evidence if each is not old), new)
-        return replace(self, evidence=evidence, commit=new.commit, ever_passed=tuple(sorted(passed)))
-
-    def episode_ended(self, event: ev.EpisodeEnded) -> Self:
-        episode = next((each for each in self.episodes if each.run == event.run and not each.advancement), None)
-        if episode is None:
-            raise Refusal("no_episode", f"{event.run} is not a running episode of {self.id}", self.command("show"))
-        gained = [
-            each.criterion
-            for each in self.at(event.result).values()
-            if each.strength and each.criterion not in episode.known and self.criterion(each.criterion).checkable
-        ]
-        advancement: Advancement
-        if gained:
-            advancement, reason, state = "advanced", f"first pass of {', '.join(gained)}", self._released()
-        elif event.ending == "claim_blocked":
-            advancement, reason = "blocked", event.learned or "the worker says that it is blocked"
-            state = replace(self, blocked=True)
-        elif event.learned:
-            advancement, reason, state = "learned", event.learned, replace(self, lessons=self.lessons + 1)
-        else:
-            advancement, reason = "stalled", f"no criterion passed for the first time ({event.ending})"
-            state = replace(self, stalls=self.stalls + 1)
-        ended = Episode(event.run, (), advancement, reason, event.learned, event.cost_usd, event.result)
-        episodes = tuple(ended if each is episode else each for each in self.episodes)
-        return replace(state, episodes=episodes, result=event.result or self.result, chosen=None)
-
-    def _closed(self, event: ev.Closed) -> Self:
-        if event.verdict != "fulfilled":
-            return replace(self, closure=event)
-        if gaps := self.outstanding(event.commit):
-            elsewhere = self.commit and self.commit != event.commit and not self.outstanding(self.commit)
-            aside = f" (the evidence is for {(self.commit or '')[:12]})" if elsewhere else ""
-            raise Refusal(
-                "not_fulfilled",
-                f"{self.id} takes {self.spec.evidence} evidence, and lacks it at {(event.commit or 'any commit')[:12]}"
-                + "\n".join((f"{aside}:", *gaps)),
-                self.remedy(event.commit) or f"{self.command('amend')} -f FILE",
-            )
-        return replace(self, closure=event, commit=event.commit)
+def _agent_can_help(criterion: Criterion, evidence: Evidence | None, proven: str | None) -> bool:
+    """Whether more work could make the criterion pass. A lifecycle, or a proven run's delivery, takes a person."""
+    if not criterion.checkable or criterion.kind == "lifecycle":
+        return False
+    if evidence is None:
+        return True
+    awaits_delivery = criterion.kind == "run" and proven is not None
+    return not evidence.strength and not awaits_delivery
 
 
 class Signal(State, frozen=True, kw_only=True):

@@ -6,7 +6,9 @@ class Refusal(Exception):
 
     def __init__(self, code: str, message: str, hint: str) -> None:
         super().__init__(code, message, hint)
-        self.code, self.message, self.hint = code, message, hint
+        self.code = code
+        self.message = message
+        self.hint = hint
 
     def __str__(self) -> str:
         return self.message

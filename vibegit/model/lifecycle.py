@@ -25,14 +25,17 @@ LAUNCHES_PER_STAGE = 3
 
 
 def distinct(acceptances: Iterable[FindingAccepted]) -> list[str]:
-    """Case, spacing and a full stop make no new finding."""
+    """The accepted findings, each once. Case, spacing and a full stop make no new finding."""
     found: dict[str, str] = {}
     for each in acceptances:
-        found.setdefault(" ".join(each.finding.casefold().split()).rstrip(". "), each.finding)
+        plain = " ".join(each.finding.casefold().split()).rstrip(". ")
+        found.setdefault(plain, each.finding)
     return list(found.values())
 
 
 class Move(Record, frozen=True):
+    """One event in a lifecycle's history, with when and by whom."""
+
     at: int
     actor: str
     event: StageLaunched | Steered | FindingAccepted | SteeringRefused | Exhausted
@@ -58,11 +61,12 @@ class Lifecycle(State, frozen=True, kw_only=True):
 
     @property
     def exhausted(self) -> bool:
-        """Counts from the last launch that an operator made."""
-        pushed = max((position for position, each in enumerate(self.stages) if each.by != "await"), default=0)
-        return len(self.stages) - pushed >= LAUNCHES_PER_STAGE * len(self.manifest.stages)
+        """Whether it has used up its launches, counted from the last one that an operator made."""
+        by_operator = [position for position, launch in enumerate(self.stages) if launch.by != "await"]
+        return len(self.stages) - max(by_operator, default=0) >= LAUNCHES_PER_STAGE * len(self.manifest.stages)
 
     def command(self, verb: str) -> str:
+        """The command line that applies a verb to this lifecycle, for hints."""
         return f"git vibe {self.start.command} {verb} {short(self.id)}"
 
     @property
@@ -77,7 +81,7 @@ class Lifecycle(State, frozen=True, kw_only=True):
         assert isinstance(event, LifecycleEvent)
         if isinstance(event, Started):
             raise self.already_open()
-        life = replace(self, moves=(*self.moves, Move(entry.at, entry.actor, event)))
+        life = replace(self, moves=(*self.moves, Move(at=entry.at, actor=entry.actor, event=event)))
         match event:
             case StageLaunched():
                 self.require_stage(event.stage)
@@ -85,7 +89,7 @@ class Lifecycle(State, frozen=True, kw_only=True):
             case Steered():
                 return life._steered(event)
             case FindingAccepted():
-                self.require_control("accept-dou")
+                self.require_verb("accept-dou")
                 if not event.finding.strip():
                     raise Refusal("empty_finding", "the finding is empty", "say what is left undone in --finding")
                 return life
@@ -99,18 +103,22 @@ class Lifecycle(State, frozen=True, kw_only=True):
                 assert_never(event)
 
     def _steered(self, event: Steered) -> Self:
-        self.require_control(event.action)
+        self.require_verb(event.action)
         match event.action:
             case "approve":
                 return replace(self, dropped=(*self.dropped, *(event.forced or ())))
             case "interrupt":
                 return replace(self, interrupted=True, failed=False)
-            case "force-audit" | "fallback":
-                stage = "audit" if event.action == "force-audit" else event.stage
-                self.require_stage(stage)
-                return replace(self, steered_to=stage, interrupted=False, failed=False)
+            case "force-audit":
+                return self._steered_to("audit")
+            case "fallback":
+                return self._steered_to(event.stage)
 
-    def require_control(self, verb: Verb) -> None:
+    def _steered_to(self, stage: str | None) -> Self:
+        self.require_stage(stage)
+        return replace(self, steered_to=stage, interrupted=False, failed=False)
+
+    def require_verb(self, verb: Verb) -> None:
         if verb not in self.manifest.controls:
             raise Refusal(
                 "control_disabled",

@@ -26,7 +26,6 @@ _KINDS: dict[str, Kind] = {
     MERGES: "ledger",
 }
 
-# No dated id is a prefix of another. The ledger's trees rely on that for their order.
 DATED = re.compile(r"[a-z]{1,8}(?:-[a-z]{1,8})?-(\d{4})(\d\d)(\d\d)-\d{6}-[0-9a-f]{6}", re.ASCII)
 WORD = r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 STREAM = rf"(?a)\A(?:{DATED.pattern}|signal-{WORD}|{TRUST}|{MERGES})\Z"
@@ -37,23 +36,30 @@ def kind_of(stream: str) -> Kind:
 
 
 def new_id(prefix: str, at: float, entropy: bytes) -> str:
+    """An id such as `impl-20270102-143005-3fa9c1`."""
     return f"{prefix}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime(at))}-{entropy[:3].hex()}"
 
 
 def run_prefix(skill: str) -> str:
+    """The start of a run's id: the first letters of its skill, unless they would name another kind of stream."""
     letters = re.sub("[^a-z]", "", skill.lower().removeprefix("vc-"))[:4]
-    return letters if letters and letters not in _KINDS else "run"
+    if not letters or letters in _KINDS:
+        return "run"
+    return letters
 
 
 def short(stream: str) -> str:
-    """The suffix that hints use. Commands refuse it where it is ambiguous."""
+    """The end of an id, which hints use. Commands refuse it where it is ambiguous."""
     return stream[-6:]
 
 
 def folder(stream: str) -> tuple[str, ...]:
     """Where a stream's files live in the ledger's tree. Streams without a date have none."""
     dated = DATED.fullmatch(stream)
-    return (f"{kind_of(stream)}s", *dated.groups(), stream) if dated else ()
+    if not dated:
+        return ()
+    year, month, day = dated.groups()
+    return f"{kind_of(stream)}s", year, month, day, stream
 
 
 def ledger_path(stream: str, name: str) -> str:
@@ -68,6 +74,7 @@ def report_file(run_id: str) -> str:
 def inside_repository(path: str) -> str:
     """The path in its plain form. Raises ValueError if it leaves the working tree."""
     plain = posixpath.normpath(path)
-    if plain.startswith(("/", "~")) or plain.split("/")[0] in (".", "..", ".git") or "\0" in path or "\n" in path:
+    is_outside = plain.startswith(("/", "~")) or plain.split("/")[0] in (".", "..", ".git")
+    if is_outside or "\0" in path or "\n" in path:
         raise ValueError(f"'{path}' is not a path inside the repository")
     return plain

@@ -21,11 +21,18 @@ Money = Decimal
 RefName = Annotated[str, Meta(pattern=r"\A[^-+\s:*^~?\[\\][^\s:*^~?\[\\]*\Z")]
 
 
+def is_at_least(strength: Strength, floor: Strength) -> bool:
+    return STRENGTHS.index(strength) >= STRENGTHS.index(floor)
+
+
 def is_money(amount: Money | None) -> bool:
+    """Whether the amount, if there is one, is a plausible sum of dollars."""
     return amount is None or (amount.is_finite() and 0 <= amount < 10**12)
 
 
 class Target(Record, frozen=True):
+    """The branch that work is delivered to."""
+
     branch: RefName
     remote: RefName | None = None
 
@@ -34,6 +41,8 @@ class Target(Record, frozen=True):
 
 
 class Stage(Record, frozen=True):
+    """One step of a lifecycle. `fallback` is the stage to go to if this one goes wrong."""
+
     id: str
     phase: Literal["read", "write"]
     brief: str = ""
@@ -42,13 +51,15 @@ class Stage(Record, frozen=True):
 
 
 class Manifest(Record, frozen=True):
+    """A lifecycle's stages in order, and in `controls` the verbs by which an operator may steer it."""
+
     name: str
     stages: Annotated[tuple[Stage, ...], Meta(min_length=1)]
     controls: tuple[Verb, ...] = VERBS
 
     def __post_init__(self) -> None:
         for stage in self.stages:
-            if sum(other.id == stage.id for other in self.stages) > 1:
+            if self.order.count(stage.id) > 1:
                 raise ValueError(f"stage '{stage.id}' is listed twice")
             if stage.fallback and stage.fallback not in self.order:
                 raise ValueError(f"stage '{stage.id}' falls back to '{stage.fallback}', which is not a stage")
@@ -63,11 +74,13 @@ class Manifest(Record, frozen=True):
         return self.stages[self.order.index(name)]
 
     def after(self, name: str) -> str | None:
-        return next(iter(self.order[self.order.index(name) + 1 :]), None)
+        """The stage that follows this one, if any does."""
+        later = self.order[self.order.index(name) + 1 :]
+        return later[0] if later else None
 
 
 class Criterion(Record, frozen=True):
-    """`subject` is the command, path, milestone, lifecycle or statement that the kind is about."""
+    """One condition of a commitment. `subject` is the command, path, milestone, lifecycle or statement it is about."""
 
     id: str
     kind: CriterionKind
@@ -77,15 +90,18 @@ class Criterion(Record, frozen=True):
 
     @property
     def checkable(self) -> bool:
+        """Whether the runtime can observe it, as opposed to someone stating it."""
         return self.kind not in ("receipt", "judgement")
 
     @property
     def fluid(self) -> bool:
-        """It is about the ledger, so its answer at one commit changes over time."""
+        """Whether it is about the ledger, so that its answer at one commit changes over time."""
         return self.kind in ("run", "lifecycle")
 
 
 class Spec(Record, frozen=True):
+    """What a commitment is for, when it is fulfilled, and what may be spent on it."""
+
     objective: str
     criteria: tuple[Criterion, ...] = ()
     owner: str | None = None

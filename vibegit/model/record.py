@@ -11,4 +11,4 @@ StreamId = Annotated[str, Meta(pattern=STREAM)]  # it becomes part of paths and 
 
 
 class Record(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    """Defaults are left out when a record is written, so in an event they are part of the format."""
+    """An immutable value. Its defaults are left out when it is written, so in an event they are part of the format."""

@@ -1,4 +1,4 @@
-"""Which commitment to work on next, and why the others wait."""
+"""Decides which commitment to work on next, and why the others wait."""
 
 import math
 from collections.abc import Iterable
@@ -10,9 +10,19 @@ from vibegit.model.text import count, timestamp
 
 HOUR = 3600
 _STAKES = {stakes: float(weight) for weight, stakes in enumerate(get_args(Stakes), 1)}
+_AWAITED = {
+    "question": "someone answers: {}",
+    "until": "{}",
+    "cron": "the schedule '{}' comes round",
+    "criterion": "criterion {} passes",
+    "after": "{} closes",
+    "signal": "the signal {} is sent",
+}
 
 
 class Standing(NamedTuple):
+    """A commitment's place in the queue: the parts of its score, and why it must wait, if it must."""
+
     commitment: Commitment
     components: dict[str, float]
     withheld: str | None
@@ -23,29 +33,43 @@ class Standing(NamedTuple):
 
 
 def standing(commitment: Commitment, now: float, me: str | None) -> Standing:
-    """`me` is this runner's key. An unenrolled runner may still work on what it opened itself."""
-    return Standing(commitment, components(commitment, now), withheld(commitment, now, me))
+    """Scores a commitment for the runner key `me`, which may work on what it opened even if it is not enrolled."""
+    return Standing(commitment, components=components(commitment, now), withheld=withheld(commitment, now, me))
 
 
 def rank(standings: Iterable[Standing]) -> list[Standing]:
-    """Work that can run comes first, then withheld work, then closed; each by score, then by id."""
+    """Sorts work that can run first, then withheld work, then closed; each by score, then by id."""
     return sorted(
         standings, key=lambda each: (each.commitment.closed, bool(each.withheld), -each.score, each.commitment.id)
     )
 
 
 def components(commitment: Commitment, now: float) -> dict[str, float]:
-    spec = commitment.spec
-    passed = sum(each.commit == commitment.commit and each.outcome == "passed" for each in commitment.evidence)
+    """The parts that add up to a commitment's score."""
+    idle_hours = max(now - commitment.active_at, 0) / HOUR
     return {
         "pin": 1000.0 if commitment.pinned else 0.0,
-        "stakes": _STAKES[spec.stakes],
-        "deadline": 0.0 if spec.expires_at is None else min(24 * HOUR / max(spec.expires_at - now, 1), 50.0),
-        # Rounded, so that commitments opened a moment apart tie and go by id.
-        "staleness": round(math.log1p(max(now - commitment.active_at, 0) / HOUR), 2),
-        "progress": 2 * passed / len(spec.criteria) if spec.criteria else 0.0,
+        "stakes": _STAKES[commitment.spec.stakes],
+        "deadline": _urgency(commitment.spec.expires_at, now),
+        "staleness": round(math.log1p(idle_hours), 2),  # so that commitments opened a moment apart tie, and go by id
+        "progress": 2 * _share_passed(commitment),
         "review_due": 3.0 if review_due(commitment, now) else 0.0,
     }
+
+
+def _urgency(expires_at: int | None, now: float) -> float:
+    """1 with a day left, and rising to 50 as the deadline nears."""
+    if expires_at is None:
+        return 0.0
+    seconds_left = max(expires_at - now, 1)
+    return min(24 * HOUR / seconds_left, 50.0)
+
+
+def _share_passed(commitment: Commitment) -> float:
+    if not commitment.spec.criteria:
+        return 0.0
+    passed = [each for each in commitment.at(commitment.commit).values() if each.outcome == "passed"]
+    return len(passed) / len(commitment.spec.criteria)
 
 
 def review_due(commitment: Commitment, now: float) -> bool:
@@ -59,7 +83,10 @@ def expired(commitment: Commitment, now: float) -> bool:
 
 def withheld(commitment: Commitment, now: float, me: str | None) -> str | None:
     """The reason that no episode may start, in plain words. A pin lifts none of them."""
-    spec, spent = commitment.spec, commitment.spent
+    return _unavailable(commitment, me) or _paused(commitment, now) or _over_budget(commitment)
+
+
+def _unavailable(commitment: Commitment, me: str | None) -> str | None:
     if commitment.closed:
         return f"closed as {commitment.verdict}"
     if commitment.contested:
@@ -70,27 +97,31 @@ def withheld(commitment: Commitment, now: float, me: str | None) -> str | None:
         return "untrusted: the key that opened it is not enrolled"
     if commitment.running:
         return f"running: episode {commitment.running[0]}"
+    return None
+
+
+def _paused(commitment: Commitment, now: float) -> str | None:
     if expired(commitment, now):
-        return f"expired at {timestamp(spec.expires_at or 0)}"
+        return f"expired at {timestamp(commitment.spec.expires_at or 0)}"
     if commitment.wake:
         return f"suspended until {awaited(commitment.wake)}"
     if commitment.blocked:
         return f"blocked: {commitment.episodes[-1].reason}"
-    if max(commitment.stalls, commitment.lessons) >= spec.stall_limit:
+    if commitment.is_stalled:
         return f"stalled: {count(commitment.stalls + commitment.lessons, 'episode')} without an advance"
+    return None
+
+
+def _over_budget(commitment: Commitment) -> str | None:
+    spec = commitment.spec
+    spent = commitment.spent or 0
     if len(commitment.episodes) >= spec.budget_episodes:
         return f"over budget: {len(commitment.episodes)} of {count(spec.budget_episodes, 'episode')} used"
-    if spec.budget_usd is not None and (spent or 0) >= spec.budget_usd:
-        return f"over budget: ${spent or 0} of ${spec.budget_usd} spent"
+    if spec.budget_usd is not None and spent >= spec.budget_usd:
+        return f"over budget: ${spent} of ${spec.budget_usd} spent"
     return None
 
 
 def awaited(wake: Wake) -> str:
-    return {
-        "question": "someone answers: {}",
-        "until": "{}",
-        "cron": "the schedule '{}' comes round",
-        "criterion": "criterion {} passes",
-        "after": "{} closes",
-        "signal": "the signal {} is sent",
-    }[wake.kind].format(wake.subject)
+    """What a suspension waits for, in words that follow "until"."""
+    return _AWAITED[wake.kind].format(wake.subject)

@@ -12,7 +12,7 @@ _SECRET_NAME = re.compile(
     r"TOKEN(?!S|IZ)|SECRET|PASSW(?:OR)?D|PASSPHRASE|CREDENTIAL|(?:API|ACCESS|PRIVATE)KEY"
     r"|(?:^|_)(?:KEY|PASS|AUTH|PAT|DSN)(?:_|$)|._PWD$"
 )
-_NAMES_A_PLACE = re.compile(r"^GIT_CONFIG_KEY_|^VIBE_KEY$|_(?:FILE|PATH|DIR|SOCK|TYPE|METHOD|BACKEND)$")
+_NAMES_A_SETTING = re.compile(r"^GIT_CONFIG_KEY_|^VIBE_KEY$|_(?:FILE|PATH|DIR|SOCK|TYPE|METHOD|BACKEND)$")
 _SHAPES = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[\w+/=:,\s\\]|-(?!----))*(?:-----END [A-Z ]{0,40}-----)?"
     r"|(?:(?<![A-Za-z0-9_-])|(?<=[\[;\d]m)|(?<=\\[nt]))"  # at a word's start, or after a colour code or an escape
@@ -26,7 +26,7 @@ _SHAPES = re.compile(
 
 
 def is_secret_name(variable: str) -> bool:
-    return bool(_SECRET_NAME.search(variable.upper())) and not _NAMES_A_PLACE.search(variable.upper())
+    return bool(_SECRET_NAME.search(variable.upper())) and not _NAMES_A_SETTING.search(variable.upper())
 
 
 class Secrets:
@@ -46,7 +46,7 @@ class Secrets:
         return _SHAPES.sub(lambda found: (found["user"] or "") + MASK, text)
 
     def mask_bytes(self, data: bytes) -> bytes:
-        """Without its NULs, UTF-16 shows its secrets too. It is kept that way only if it has some."""
+        """Masks a file's content. UTF-16 shows its secrets once its NULs are gone, and loses them if it has any."""
         text = data.decode(errors="surrogateescape")
         if "\0" in text and self.found_in(narrow := text.replace("\0", "")):
             text = narrow
@@ -61,10 +61,11 @@ class Secrets:
         return {value: f"the value of ${name}" for value, name in self._values.items() if value in text}
 
     def found_in(self, text: str) -> dict[str, str]:
+        """The same as `values_in`, and also whatever has the shape of a token."""
         return self.values_in(text) | {found[0]: "what looks like a token or key" for found in _SHAPES.finditer(text)}
 
     def refuse_in(self, what: str, text: str) -> None:
-        """For text that is run as it stands, so masking would break it."""
+        """Raises a Refusal if the text holds a secret. It is for commands, which masking would break."""
         for found in self.found_in(text).values():
             raise Refusal(
                 "secret_in_contract",

@@ -1,7 +1,9 @@
-"""The settlement table."""
+"""The settlement table: puts a run in the bucket f, x or n, and gives the reason."""
 
 from typing import Literal, NamedTuple
 
+from vibegit.model.claim import Claim
+from vibegit.model.events import Ended
 from vibegit.model.run import Run
 
 Bucket = Literal["f", "x", "n"]
@@ -13,17 +15,23 @@ class Settlement(NamedTuple):
 
 
 def settle(run: Run) -> Settlement:
-    """A live run has no bucket. Doubt about who wrote the record comes before what the record says."""
+    """A run's bucket, or none while it is live. Doubt about who wrote the record comes before what it says."""
     if run.live:
         return Settlement(None, None)
-    return Settlement("n", run.doubt) if run.doubt else on_the_facts(run)
+    if run.doubt:
+        return Settlement("n", run.doubt)
+    return on_the_facts(run)
 
 
 def on_the_facts(run: Run) -> Settlement:
-    """The first row that applies decides. Success is a row too, never the default."""
-    end, claim = run.end, run.claim
+    """Settles a run by its events alone. The first row that applies decides. Success is a row, never the default."""
+    end = run.end
     if end is None or run.live:
         return Settlement(None, None)
+    return _by_execution(end, run.claim) or _by_report(run, end) or _by_proof(run)
+
+
+def _by_execution(end: Ended, claim: Claim | None) -> Settlement | None:
     if end.execution == "launch_failed":
         return Settlement("x", "launch_failed")
     if end.execution != "exited":
@@ -32,6 +40,11 @@ def on_the_facts(run: Run) -> Settlement:
         if claim and claim.meaning == "completed":
             return Settlement("n", "claim_contradicts_exit")
         return Settlement("x", "execution_failed")
+    return None
+
+
+def _by_report(run: Run, end: Ended) -> Settlement | None:
+    claim = run.claim
     if run.report is None:
         return Settlement("n", "report_missing")
     if end.report_error:
@@ -48,19 +61,24 @@ def on_the_facts(run: Run) -> Settlement:
         return Settlement("n", f"claim_{claim.meaning}")
     if end.agent_error:
         return Settlement("n", "claim_contradicts_transcript")
-    if run.status == "failed":
+    return None
+
+
+def _by_proof(run: Run) -> Settlement:
+    status = run.status
+    if status == "failed":
         return Settlement("n", "claim_contradicts_proof")
-    if run.status in ("undeclared", "invalid", "stale"):
-        return Settlement("n", f"proof_{run.status}")
+    if status in ("undeclared", "invalid", "stale"):
+        return Settlement("n", f"proof_{status}")
     if run.delivery == "invalidated":
         return Settlement("n", "delivery_invalidated")
-    if run.claims_success and run.status == "passed":
+    if run.claims_success and status == "passed":
         return Settlement("f", "proven")
     return Settlement("n", "unsettled")
 
 
 def ended_cleanly(run: Run) -> bool:
-    """For a lifecycle's stage: a write is f, and a read claims completion and changed nothing."""
+    """Whether a lifecycle's stage went well: a write is f, and a read claims completion and changed nothing."""
     if run.launch.terms.expect == "none":
         return settle(run).reason == "proof_undeclared" and run.terms.expect == "none"
     return settle(run).bucket == "f"
@@ -68,4 +86,6 @@ def ended_cleanly(run: Run) -> bool:
 
 def in_inbox(run: Run) -> bool:
     """Whether the run, taken alone, waits for someone to look at it."""
-    return settle(run).bucket == "n" and not run.reviewed and not (run.launch.lifecycle and ended_cleanly(run))
+    if settle(run).bucket != "n" or run.reviewed:
+        return False
+    return not (run.launch.lifecycle and ended_cleanly(run))

@@ -10,8 +10,9 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from vibegit.model import commitment_fold
 from vibegit.model.commitment import Commitment, Signal
-from vibegit.model.entry import Entry, advance
+from vibegit.model.entry import Entry, advance_heads
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Launched, Opened, Signalled, Started, Unsupported
 from vibegit.model.lifecycle import Lifecycle
@@ -23,54 +24,76 @@ from vibegit.model.trust import Trust
 
 AnyState = Run | Lifecycle | Commitment | Signal
 _OPENERS = (Launched, Started, Opened, Signalled)
-_UNREADABLE = Launched("unknown", "unknown", "0" * 40, Terms(), 0)
+_UNREADABLE_LAUNCH = Launched(agent="unknown", skill="unknown", base="0" * 40, terms=Terms(), timeout=0)
 
 
 def step(state: AnyState | None, entry: Entry) -> AnyState:
     """The state after one event. Raises a Refusal if the stream's rules forbid it."""
-    event = entry.event
-    if isinstance(event, Unsupported):
-        if state is None and kind_of(entry.stream) == "run":
-            state = Run.open(entry, _UNREADABLE)
-        if state is not None:
-            return replace(state, unsupported=True)
-    if state is not None:
-        if state.unsupported:
-            raise Refusal("unsupported", f"a newer git-vibe has written to {state.id}", "upgrade git-vibe")
-        return (replace(state, contested=False) if state.contested and event.resolves else state).apply(entry)
-    match event:
-        case Launched():
+    if state is None:
+        return _open(entry)
+    if isinstance(entry.event, Unsupported):
+        return replace(state, unsupported=True)
+    if state.unsupported:
+        raise Refusal("unsupported", f"a newer git-vibe has written to {state.id}", "upgrade git-vibe")
+    if state.contested and entry.event.resolves:
+        state = replace(state, contested=False)
+    if isinstance(state, Commitment):
+        return commitment_fold.apply(state, entry)
+    return state.apply(entry)
+
+
+def _open(entry: Entry) -> AnyState:
+    """The state after a stream's first event."""
+    match entry.event:
+        case Launched() as event:
             return Run.open(entry, event)
-        case Started():
+        case Started() as event:
             return Lifecycle.open(entry, event)
-        case Opened():
+        case Opened() as event:
             return Commitment.open(entry, event)
         case Signalled():
             return Signal(id=entry.stream, origin=Origin.of(entry))
+        case Unsupported() if kind_of(entry.stream) == "run":
+            return replace(Run.open(entry, _UNREADABLE_LAUNCH), unsupported=True)
     raise Refusal("unknown_id", f"nothing has opened {entry.stream}", "git vibe sync")
 
 
-class _Merge:
-    """Entries that count, laid end to end."""
+class _Sequence:
+    """Entries that count, laid end to end, and the state that they give."""
 
     def __init__(self) -> None:
         self.state: AnyState | None = None
-        self.sides: list[tuple[Entry, Hashable]] = []
+        self._sides: list[tuple[Entry, Hashable]] = []  # each open side of a fork: its last entry, and its outcome
 
-    def add(self, entry: Entry, outcome: Hashable, after: AnyState | None = None) -> None:
-        if after is not None:
-            self.state = after
+    def add(self, entry: Entry, outcome: Hashable, state_after: AnyState | None = None) -> None:
+        """Appends an entry. `outcome` is the one that it gave on its own side."""
+        if state_after is None:
+            self._step(entry)
         else:
-            with suppress(Refusal):  # allowed on its own side, but the other side got there first
-                self.state = step(self.state and replace(self.state, contested=False), entry)
+            self.state = state_after
         if not entry.event.commutes:
-            apart = [side for side in self.sides if not entry.follows(side[0])]
-            followed = {each for side, each in self.sides if entry.follows(side)}
-            kept = apart if entry.event.resolves or len(followed) < 2 else self.sides
-            self.sides = [*kept, (entry, outcome)]
-        contested = len(self.sides) > 1 and len({each for _, each in self.sides}) > 1
+            self._sides = [*self._sides_left_open(entry), (entry, outcome)]
+        contested = len(self._sides) > 1 and len({outcome for _, outcome in self._sides}) > 1
         if self.state is not None and self.state.contested != contested:
             self.state = replace(self.state, contested=contested)
+
+    def _step(self, entry: Entry) -> None:
+        uncontested = replace(self.state, contested=False) if self.state else None
+        with suppress(Refusal):  # it was allowed on its own side, but the other side got there first
+            self.state = step(uncontested, entry)
+
+    def _sides_left_open(self, entry: Entry) -> list[tuple[Entry, Hashable]]:
+        """An entry closes the sides that it follows, unless they disagree and it is not one that resolves that."""
+        not_followed = []
+        followed_outcomes = set()
+        for last, outcome in self._sides:
+            if entry.follows(last):
+                followed_outcomes.add(outcome)
+            else:
+                not_followed.append((last, outcome))
+        if len(followed_outcomes) > 1 and not entry.event.resolves:
+            return self._sides
+        return not_followed
 
 
 class Fold:
@@ -81,58 +104,58 @@ class Fold:
         self.entries: list[Entry] = []
         self.heads: list[Entry] = []
         self._counted: list[tuple[Entry, Hashable]] = []
-        self._merge = _Merge()
+        self._sequence = _Sequence()
         self._stranger: str | None = None  # the unenrolled key whose stream this is
         ordered = sorted(entries, key=lambda entry: entry.order)
-        self._vouched = any(isinstance(entry.event, _OPENERS) and self._trusted(entry) for entry in ordered)
+        self._has_trusted_opener = any(isinstance(each.event, _OPENERS) and self._is_trusted(each) for each in ordered)
         for entry in ordered:
             self._add(entry, None)
 
     @property
     def state(self) -> AnyState | None:
-        state = self._merge.state
-        if state is not None and (self._stranger or self.trust.unsupported):
-            return replace(
-                state, untrusted=bool(self._stranger), unsupported=state.unsupported or self.trust.unsupported
-            )
-        return state
+        state = self._sequence.state
+        if state is None or not (self._stranger or self.trust.unsupported):
+            return state
+        unsupported = state.unsupported or self.trust.unsupported
+        return replace(state, untrusted=bool(self._stranger), unsupported=unsupported)
 
-    def seen_from(self, entry: Entry) -> bool:
-        """Whether the entry follows everything here."""
-        return all(entry.follows(head) for head in self.heads)
-
-    def extend(self, entry: Entry, after: AnyState | None) -> None:
-        """Adds an entry that follows everything here. `after` is `step(self.state, entry)`, if it is known."""
-        self._add(entry, None if self._stranger or self.trust.unsupported else after)
+    def extend(self, entry: Entry, state_after: AnyState | None) -> None:
+        """Adds an entry that follows everything here. `state_after` is `step(self.state, entry)`, if it is known."""
+        if self._stranger or self.trust.unsupported:
+            state_after = None  # it carries the marks that `state` adds, which are not part of the fold
+        self._add(entry, state_after)
 
     def counts(self, entry: Entry) -> bool:
         """A trusted key's events count. So do an unenrolled key's on a stream of its own, which reads as untrusted."""
-        if self._trusted(entry):
+        if self._is_trusted(entry):
             return True
-        if self._merge.state is None:
-            return not self._vouched and not isinstance(entry.event, Signalled | Unsupported)
+        if self._sequence.state is None:
+            return not self._has_trusted_opener and not isinstance(entry.event, Signalled | Unsupported)
         return entry.signer == self._stranger and entry.event.roles == ("runner",)
 
-    def _trusted(self, entry: Entry) -> bool:
-        return self.trust.holds(entry.signer, entry.event.roles, entry.place)
+    def _is_trusted(self, entry: Entry) -> bool:
+        return self.trust.holds(entry.signer, entry.event.roles, entry.clock)
 
-    def _add(self, entry: Entry, after: AnyState | None) -> None:
-        in_line = self.seen_from(entry)
+    def _add(self, entry: Entry, state_after: AnyState | None) -> None:
         self.entries.append(entry)
-        self.heads = advance(self.heads, entry)
+        self.heads = advance_heads(self.heads, entry)
         if not self.counts(entry):
             return
-        side = self._merge
-        if not in_line:
-            side = _Merge()
-            for earlier, outcome in self._counted:
-                if entry.follows(earlier):
-                    side.add(earlier, outcome)
+        follows_everything = len(self.heads) == 1
+        own_side = self._sequence if follows_everything else self._ancestors_of(entry)
         try:
-            after = after or step(side.state, entry)
+            state_after = state_after or step(own_side.state, entry)
         except Refusal:
             return  # what it rested on no longer counts
-        if self._merge.state is None and not self._trusted(entry):
+        if self._sequence.state is None and not self._is_trusted(entry):
             self._stranger = entry.signer
-        self._counted.append((entry, after.outcome()))
-        self._merge.add(*self._counted[-1], after if in_line else None)
+        outcome = state_after.outcome()
+        self._counted.append((entry, outcome))
+        self._sequence.add(entry, outcome, state_after if follows_everything else None)
+
+    def _ancestors_of(self, entry: Entry) -> _Sequence:
+        ancestors = _Sequence()
+        for earlier, outcome in self._counted:
+            if entry.follows(earlier):
+                ancestors.add(earlier, outcome)
+        return ancestors

@@ -13,6 +13,7 @@ def printable(text: str) -> str:
 
 
 def one_line(text: str, limit: int = 200) -> str:
+    """The text on one printable line, cut to the limit."""
     return clip(printable(" ".join(text.split())), limit)
 
 
@@ -22,18 +23,26 @@ def headline(prompt: str, limit: int = 72) -> str:
 
 
 def clip(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    """The text, cut to the limit with an ellipsis."""
+    if len(text) <= limit:
+        return text
+    return text[: limit - 1] + "…"
 
 
 def abbreviate(names: Iterable[str], limit: int = 5) -> str:
     """The first few names in order, and how many more there are."""
     ordered = sorted(names)
-    rest = f" and {len(ordered) - limit} more" if len(ordered) > limit else ""
-    return ", ".join(clip(name, 160) for name in ordered[:limit]) + rest
+    shown = ", ".join(clip(name, 160) for name in ordered[:limit])
+    if len(ordered) > limit:
+        return f"{shown} and {len(ordered) - limit} more"
+    return shown
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    """Such as `1 run` or `2,048 runs`."""
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun}s"
 
 
 def timestamp(at: float) -> str:

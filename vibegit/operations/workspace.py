@@ -30,25 +30,28 @@ _PIN = re.compile(rb'(?m)^ledger: "?([0-9a-f]{40})"?\s*$')
 
 
 class Console(Protocol):
+    """How an operation speaks to the user while it works."""
+
     def warn(self, text: str) -> None: ...
 
     def note(self, text: str) -> None:
-        """Something that happened along the way."""
+        """Tells of something that happened along the way."""
 
     def progress(self, text: str, share: float | None = None) -> None:
-        """What is going on now. Only a terminal shows it."""
+        """Says what is going on now. Only a terminal shows it."""
 
 
 class Workspace:
-    """Its parts are made on first use, so that a query pays for none of those that write."""
+    """One repository as a command sees it. Its parts are made on first use, so a query loads none that write."""
 
     def __init__(self, cwd: Path, console: Console) -> None:
-        self.repository, self.console = Repository(cwd), console
-        self.ledger = Ledger(self.repository, self._pin, self._replaying)
+        self.repository = Repository(cwd)
+        self.console = console
+        self.ledger = Ledger(self.repository, self._pinned_root, self._show_replay)
 
     @cached_property
     def config(self) -> Config:
-        """As it stands in the operator's checkout."""
+        """The configuration as it stands in the operator's checkout."""
         if (data := self._config_file()) is None:
             return Config()
         from vibegit.config import remembered_config
@@ -59,8 +62,12 @@ class Workspace:
         """Gives the jobs that this command launches these permissions, in place of the configuration's."""
         self.config = replace(self.config, permissions=permissions)
 
+    def forget_config(self) -> None:
+        """Makes `config` read the file again."""
+        vars(self).pop("config", None)
+
     def _config_file(self) -> bytes | None:
-        """A sparse checkout may hold it in the index alone."""
+        """The configuration file's content. A sparse checkout may hold it in the index alone."""
         repository = self.repository
         if repository.top and (path := repository.top / CONFIG).exists():
             return files.head(path, _CONFIG_LIMIT + 1)
@@ -69,10 +76,13 @@ class Workspace:
         return None
 
     def config_at(self, commit: str) -> Config | None:
+        """The configuration that a commit holds, if it holds one."""
         from vibegit.config import config_file
 
         data = self.objects.file(commit, CONFIG)
-        return None if data is None else config_file.read(data, f"{CONFIG} at {commit[:12]}")
+        if data is None:
+            return None
+        return config_file.read(data, f"{CONFIG} at {commit[:12]}")
 
     @property
     def objects(self) -> "Objects":
@@ -92,25 +102,28 @@ class Workspace:
 
     @cached_property
     def runner(self) -> "RunnerKey":
+        """The key that signs routine events."""
         from vibegit.signing.runner_key import RunnerKey
 
         return RunnerKey.load()
 
     @cached_property
     def person(self) -> "PersonKey":
+        """The user's own signing key."""
         from vibegit.signing.person_key import PersonKey
 
         return PersonKey(self.repository, self.objects)
 
     @cached_property
     def writer(self) -> "Writer":
-        """The only way to record anything, and closed to this repository's own workers."""
+        """The only way to record anything. It is closed to this repository's own workers."""
         from vibegit.ledger.writer import Writer
 
         self.require_operator()
         return Writer(self.ledger, self.runner, self.secrets, self.console.warn)
 
     def require_operator(self) -> None:
+        """Raises a Refusal if this process is one of the repository's own workers."""
         from vibegit.jobs.workers import inside_worker
 
         if inside_worker(self.repository):
@@ -121,7 +134,7 @@ class Workspace:
             )
 
     def require_trusted(self, stream: str, signer: str, untrusted: bool) -> None:
-        """A command found in the ledger is executed only if a trusted key, or this runner's own, put it there."""
+        """Refuses to run a stream's commands unless a trusted key, or this runner's own, recorded them."""
         if untrusted and signer != self.runner.id:
             raise Refusal(
                 "untrusted_signer",
@@ -132,15 +145,19 @@ class Workspace:
     def new_id(self, prefix: str) -> str:
         return new_id(prefix, time.time(), os.urandom(3))
 
-    def _pin(self) -> str | None:
-        """The line that `init` writes is read as it stands: a query neither parses the file nor depends on the rest."""
+    def _pinned_root(self) -> str | None:
+        """The ledger's root, as the configuration names it.
+
+        The line that `init` writes is read as it stands, so a query neither parses the file nor depends on the rest.
+        """
         with suppress(Refusal, OSError):
             data = self._config_file() or b""
             if line := _PIN.search(data):
                 return line[1].decode()
-            return self.config.ledger if b"ledger" in data.lower() else None
+            if b"ledger" in data.lower():
+                return self.config.ledger
         return None
 
-    def _replaying(self, done: int, total: int) -> None:
+    def _show_replay(self, done: int, total: int) -> None:
         if total > 500:
             self.console.progress(f"replaying {total:,} ledger commits", done / total)

@@ -1,70 +1,72 @@
-"""The runner's key: Ed25519 in OpenSSH's own file format, made on first use, kept outside the repository."""
+"""The key that signs routine events: Ed25519 in an OpenSSH key file, made on first use, outside the repository."""
 
 import binascii
 import os
 from contextlib import suppress
 from pathlib import Path
 
-from nacl import bindings
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from vibegit.files import user_folder
-from vibegit.git.objects import with_signature
+from vibegit.git.commits import with_signature
 from vibegit.model.errors import Refusal
 from vibegit.signing import sshsig
 
-_BEGIN, _END = b"-----BEGIN OPENSSH PRIVATE KEY-----\n", b"-----END OPENSSH PRIVATE KEY-----\n"
-_HEADER = b"openssh-key-v1\0" + sshsig.pack(b"none", b"none", b"") + b"\0\0\0\1"  # no cipher, one key
-
 
 class RunnerKey:
-    def __init__(self, secret: bytes) -> None:
-        self._secret = secret
-        public = sshsig.pack(sshsig.ED25519, secret[32:])
-        self.id = sshsig.fingerprint(public)
-        self.public = f"ssh-ed25519 {binascii.b2a_base64(public, newline=False).decode()}"
+    def __init__(self, private_key: Ed25519PrivateKey) -> None:
+        self._private_key = private_key
+        self._public_blob = sshsig.pack(sshsig.ED25519, private_key.public_key().public_bytes_raw())
+        self.id = sshsig.fingerprint(self._public_blob)
+        self.public = f"ssh-ed25519 {binascii.b2a_base64(self._public_blob, newline=False).decode()}"
 
     @classmethod
     def load(cls) -> "RunnerKey":
-        named = os.environ.get("VIBE_KEY")
-        path = Path(named).expanduser() if named else user_folder("XDG_DATA_HOME", ".local/share") / "runner_key"
-        if not named and not path.exists():
+        """Reads the file that VIBE_KEY names, or else the user's own, which is made if need be."""
+        if named := os.environ.get("VIBE_KEY"):
+            # The variable may hold the key itself by mistake, so its value is never repeated.
+            return cls(_read(Path(named).expanduser(), shown_as="the file that VIBE_KEY names"))
+        path = user_folder("XDG_DATA_HOME", ".local/share") / "runner_key"
+        if not path.exists():
             _create(path)
-        try:
-            return cls(_secret_in(path.read_bytes()))
-        except (OSError, ValueError) as error:
-            # The variable may hold the key itself by mistake, so its value is not repeated.
-            cause = error.strerror if isinstance(error, OSError) else str(error)
-            raise Refusal(
-                "bad_runner_key",
-                f"cannot read the runner key in {'the file that VIBE_KEY names' if named else path}: {cause}",
-                "it must be a file made like this: ssh-keygen -t ed25519 -N '' -f FILE",
-            ) from None
+        return cls(_read(path, shown_as=str(path)))
 
     def sign_commit(self, payload: bytes) -> bytes:
-        return with_signature(payload, sshsig.sign(payload, self._secret))
+        return with_signature(payload, sshsig.sign(payload, self._public_blob, self._private_key.sign))
 
 
-def _secret_in(file: bytes) -> bytes:
-    data = sshsig.dearmour(_BEGIN, b"\n".join(map(bytes.strip, file.strip().splitlines())) + b"\n", _END)
-    if not data.startswith(_HEADER):
-        raise ValueError("it has a passphrase")
-    (_, private), _ = sshsig.unpack(data[len(_HEADER) :], 2)
-    (kind, _, secret), _ = sshsig.unpack(private[8:], 3)
-    if kind != sshsig.ED25519 or len(secret) != 64:
-        raise ValueError("it is not an Ed25519 key")
-    return bindings.crypto_sign_seed_keypair(secret[:32])[1]
+def _read(path: Path, shown_as: str) -> Ed25519PrivateKey:
+    try:
+        key = serialization.load_ssh_private_key(path.read_bytes(), password=None)
+    except OSError as error:
+        cause = error.strerror
+    except TypeError:  # the library's way to ask for a password
+        cause = "it has a passphrase"
+    except (ValueError, UnsupportedAlgorithm):
+        cause = "it is not a whole OpenSSH private key"
+    else:
+        if isinstance(key, Ed25519PrivateKey):
+            return key
+        cause = "it is not an Ed25519 key"
+    raise Refusal(
+        "bad_runner_key",
+        f"cannot read the runner key in {shown_as}: {cause}",
+        "it must be a file made like this: ssh-keygen -t ed25519 -N '' -f FILE",
+    )
 
 
 def _create(path: Path) -> None:
-    """Of several processes that race to make the key, the first to link its file wins."""
-    public, secret = bindings.crypto_sign_keypair()
-    private = os.urandom(4) * 2 + sshsig.pack(sshsig.ED25519, public, secret, b"git-vibe runner")
-    private += bytes(range(1, 1 + -len(private) % 8))
+    """Writes a new key. Of several processes that race to do so, the first to link its file wins."""
+    text = Ed25519PrivateKey.generate().private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH, serialization.NoEncryption()
+    )
     path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.write(sshsig.armour(_BEGIN, _HEADER + sshsig.pack(sshsig.pack(sshsig.ED25519, public), private), _END))
+            file.write(text)
             file.flush()
             os.fsync(file)
         with suppress(FileExistsError):

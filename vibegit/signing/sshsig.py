@@ -1,101 +1,121 @@
-"""OpenSSH signatures (PROTOCOL.sshsig) as git writes them. Ed25519 is done in process, the rest by ssh-keygen."""
+"""Makes and checks OpenSSH signatures (PROTOCOL.sshsig) as git writes them.
+
+Ed25519 is done in process. Other kinds of key are left to ssh-keygen.
+"""
 
 import binascii
 import hashlib
 import struct
 import subprocess
 import tempfile
+from collections.abc import Callable
 from functools import lru_cache
 
-from nacl import bindings
-from nacl.exceptions import BadSignatureError
-
-BEGIN, END = b"-----BEGIN SSH SIGNATURE-----\n", b"-----END SSH SIGNATURE-----\n"
 ED25519 = b"ssh-ed25519"
-_MAGIC, _VERSION, _NAMESPACE = b"SSHSIG", b"\0\0\0\1", b"git"
+_BEGIN = b"-----BEGIN SSH SIGNATURE-----\n"
+_END = b"-----END SSH SIGNATURE-----\n"
+_LINE_LENGTH = 70
+_MAGIC = b"SSHSIG"
+_PREAMBLE = _MAGIC + b"\0\0\0\1"  # version 1
+_NAMESPACE = b"git"
+_HASHES = {b"sha256": hashlib.sha256, b"sha512": hashlib.sha512}
+_KEY_SIZE = 32
+_SIGNATURE_SIZE = 64
 
 
 def pack(*fields: bytes) -> bytes:
+    """Joins fields as SSH does, each after its length."""
     return b"".join(struct.pack(">I", len(field)) + field for field in fields)
 
 
-_HASHES = {b"sha256": hashlib.sha256, b"sha512": hashlib.sha512}
-_SIGNED_HEADS = {
+def unpack(data: bytes, count: int) -> tuple[list[bytes], bytes]:
+    """Splits off that many fields, and returns them with the rest. Raises ValueError if the data ends early."""
+    fields = []
+    offset = 0
+    for _ in range(count):
+        end = offset + 4 + int.from_bytes(data[offset : offset + 4])
+        if end > len(data):
+            raise ValueError("the data ends inside a field")
+        fields.append(data[offset + 4 : end])
+        offset = end
+    return fields, data[offset:]
+
+
+# What comes before the part that varies. Packing these for each commit would slow a replay.
+_BEFORE_KEY = pack(ED25519) + struct.pack(">I", _KEY_SIZE)
+_BEFORE_SIGNATURE = pack(ED25519) + struct.pack(">I", _SIGNATURE_SIZE)
+_BEFORE_DIGEST = {
     name: _MAGIC + pack(_NAMESPACE, b"", name) + struct.pack(">I", hash_().digest_size)
     for name, hash_ in _HASHES.items()
 }
 
 
-def unpack(data: bytes, fields: int) -> tuple[list[bytes], bytes]:
-    """That many length-prefixed fields, and what is left. Raises ValueError if the data ends early."""
-    found, offset = [], 0
-    for _ in range(fields):
-        end = offset + 4 + int.from_bytes(data[offset : offset + 4])
-        if end > len(data):
-            raise ValueError("the data ends inside a field")
-        found.append(data[offset + 4 : end])
-        offset = end
-    return found, data[offset:]
-
-
-def armour(begin: bytes, data: bytes, end: bytes) -> bytes:
+def armour(data: bytes) -> bytes:
     text = binascii.b2a_base64(data, newline=False)
-    return begin + b"".join(text[start : start + 70] + b"\n" for start in range(0, len(text), 70)) + end
+    lines = [text[start : start + _LINE_LENGTH] + b"\n" for start in range(0, len(text), _LINE_LENGTH)]
+    return b"".join((_BEGIN, *lines, _END))
 
 
-def dearmour(begin: bytes, text: bytes, end: bytes) -> bytes:
-    if not text.startswith(begin) or not text.endswith(end):
+def dearmour(text: bytes) -> bytes:
+    """The data in an armoured signature. Raises ValueError for any text that OpenSSH would refuse."""
+    if not text.startswith(_BEGIN) or not text.endswith(_END):
         raise ValueError("the armour is not whole")
-    body = text[len(begin) : -len(end)].replace(b"\n", b"")
+    body = text[len(_BEGIN) : -len(_END)].replace(b"\n", b"")
     data = binascii.a2b_base64(body)
-    if binascii.b2a_base64(data, newline=False) != body:  # as OpenSSH demands
+    if binascii.b2a_base64(data, newline=False) != body:
         raise ValueError("the base64 is not in its one proper form")
     return data
 
 
 @lru_cache(maxsize=256)
 def fingerprint(public: bytes) -> str:
+    """A public key's fingerprint, as `ssh-keygen -l` prints it."""
     return "SHA256:" + binascii.b2a_base64(hashlib.sha256(public).digest()).decode().rstrip("=\n")
 
 
-def _signed_data(payload: bytes, algorithm: bytes) -> bytes:
-    return _SIGNED_HEADS[algorithm] + _HASHES[algorithm](payload).digest()
-
-
-def sign(payload: bytes, secret: bytes) -> bytes:
-    """`secret` is libsodium's 64 bytes: the seed, then the public key."""
-    signature = bindings.crypto_sign(_signed_data(payload, b"sha512"), secret)[:64]
-    fields = pack(pack(ED25519, secret[32:]), _NAMESPACE, b"", b"sha512", pack(ED25519, signature))
-    return armour(BEGIN, _MAGIC + _VERSION + fields, END)
+def sign(payload: bytes, public: bytes, sign_ed25519: Callable[[bytes], bytes]) -> bytes:
+    """An armoured signature over the payload. `public` is the key in SSH's packed form."""
+    signature = sign_ed25519(_signed_data(payload, b"sha512"))
+    return armour(_PREAMBLE + pack(public, _NAMESPACE, b"", b"sha512", pack(ED25519, signature)))
 
 
 def signer(payload: bytes, signature: bytes) -> str | None:
     """The fingerprint of the key that made this signature over this payload, if any did."""
     try:
-        data = dearmour(BEGIN, signature, END)
-        (public, namespace, reserved, algorithm, blob), rest = unpack(data[10:], 5)
-        if data[:10] != _MAGIC + _VERSION or rest or reserved or namespace != _NAMESPACE:
-            return None
-        if algorithm not in _HASHES:
-            return None
-        if not public.startswith(_ED25519_KEY):
-            return _ask_ssh_keygen(payload, signature, public)
-        if len(public) != len(_ED25519_KEY) + 32 or blob[:-64] != _ED25519_SIGNATURE:
-            return None
-        bindings.crypto_sign_open(blob[-64:] + _signed_data(payload, algorithm), public[-32:])
-    except (ValueError, BadSignatureError):
+        data = dearmour(signature)
+        (public, namespace, reserved, algorithm, blob), rest = unpack(data[len(_PREAMBLE) :], 5)
+    except ValueError:
         return None
-    return fingerprint(public)
+    if not data.startswith(_PREAMBLE) or rest or reserved or namespace != _NAMESPACE or algorithm not in _HASHES:
+        return None
+    if public.startswith(_BEFORE_KEY):
+        is_valid = _is_valid_ed25519(_signed_data(payload, algorithm), public, blob)
+    else:
+        is_valid = _ssh_keygen_accepts(payload, signature)
+    return fingerprint(public) if is_valid else None
 
 
-_ED25519_KEY = pack(ED25519, bytes(32))[:-32]
-_ED25519_SIGNATURE = pack(ED25519, bytes(64))[:-64]
+def _signed_data(payload: bytes, algorithm: bytes) -> bytes:
+    return _BEFORE_DIGEST[algorithm] + _HASHES[algorithm](payload).digest()
 
 
-def _ask_ssh_keygen(payload: bytes, signature: bytes, public: bytes) -> str | None:
+def _is_valid_ed25519(data: bytes, public: bytes, blob: bytes) -> bool:
+    """Checks with libsodium, which is twice as quick as OpenSSL. A plain append checks nothing, and never loads it."""
+    import nacl.bindings
+    import nacl.exceptions
+
+    if public[:-_KEY_SIZE] != _BEFORE_KEY or blob[:-_SIGNATURE_SIZE] != _BEFORE_SIGNATURE:
+        return False
+    try:
+        nacl.bindings.crypto_sign_open(blob[-_SIGNATURE_SIZE:] + data, public[-_KEY_SIZE:])
+    except (ValueError, nacl.exceptions.BadSignatureError):
+        return False
+    return True
+
+
+def _ssh_keygen_accepts(payload: bytes, signature: bytes) -> bool:
     with tempfile.NamedTemporaryFile() as file:
         file.write(signature)
         file.flush()
         command = ["ssh-keygen", "-Y", "check-novalidate", "-n", "git", "-s", file.name]
-        done = subprocess.run(command, input=payload, capture_output=True)
-    return None if done.returncode else fingerprint(public)
+        return subprocess.run(command, input=payload, capture_output=True).returncode == 0

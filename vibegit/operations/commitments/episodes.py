@@ -14,7 +14,7 @@ from vibegit.model.commitment import Commitment
 from vibegit.model.errors import Refusal
 from vibegit.model.events import EpisodeStarted, Event
 from vibegit.model.run import Run
-from vibegit.operations.authorization import has_a_say, require_a_say
+from vibegit.operations.authorization import is_authorized, require_authorized
 from vibegit.operations.commitments import brief, record
 from vibegit.operations.commitments.runs import abandoned
 from vibegit.operations.runs import control, launch
@@ -42,7 +42,7 @@ def evaluated_at(space: Workspace, state: Commitment, commit: str, *, retry: boo
 
 def start(space: Workspace, state: Commitment, order: launch.LaunchRequest, *, detach: bool = False) -> Run:
     """`order` is for a plain run. It starts from its base only if the commitment has no work yet."""
-    require_a_say(space, state)
+    require_authorized(space, state)
     state = _concluded(space, state)
     require_runnable(space, state)
     base, begin = record.base_and_start(space, state, order.event.base)
@@ -88,7 +88,7 @@ def conclude(space: Workspace, run: Run) -> None:
 def conclude_abandoned(space: Workspace) -> None:
     """Ends the episodes whose supervisor was killed, with the work that they left."""
     for state in space.ledger.select(Selection("commitment", "open")):
-        if state.running and has_a_say(space, state):
+        if state.running and is_authorized(space, state):
             _concluded(space, state)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from vibegit.ledger.index import Selection
 from vibegit.ledger.reader import Ledger
-from vibegit.model import rules, schedule
+from vibegit.model import commitment_fold, rules, schedule
 from vibegit.model.commitment import Commitment
 from vibegit.model.names import RESULTS, short
 from vibegit.model.run import Run
@@ -28,7 +28,7 @@ def _standing(space: Workspace, state: Commitment, now: float) -> Standing:
     """An episode whose supervisor was killed reads as ended at once, before anything has recorded that."""
     ledger = space.ledger
     for run in runs.abandoned(ledger, state) if state.episodes and not state.closure else ():
-        state = state.episode_ended(rules.episode_end(run))
+        state = commitment_fold.episode_ended(state, rules.episode_end(run))
     found = schedule.standing(state, now, space.runner.id if state.untrusted else None)
     if found.withheld or not state.episodes:
         return found

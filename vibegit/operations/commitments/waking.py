@@ -17,7 +17,7 @@ from vibegit.model.errors import Refusal
 from vibegit.model.names import WORD
 from vibegit.model.plans import Wake
 from vibegit.model.text import timestamp
-from vibegit.operations.authorization import has_a_say
+from vibegit.operations.authorization import is_authorized
 from vibegit.operations.commitments import record
 from vibegit.operations.workspace import Workspace
 
@@ -91,7 +91,7 @@ def tick(space: Workspace) -> Ticked:
     states.sort(key=lambda state: not schedule.expired(state, now))  # an expiry may wake another
     for state in states:
         due = state.wake or schedule.expired(state, now)
-        if due and not state.contested and not state.unsupported and has_a_say(space, state):
+        if due and not state.contested and not state.unsupported and is_authorized(space, state):
             try:
                 _advance(space, state, ticked)
             except Refusal as refusal:  # one commitment's trouble holds up no other

@@ -13,7 +13,7 @@ from vibegit.model.errors import Refusal
 from vibegit.model.events import Launched
 from vibegit.model.names import short
 from vibegit.model.text import one_line
-from vibegit.operations.authorization import require_a_say
+from vibegit.operations.authorization import require_authorized
 from vibegit.operations.commitments import episodes, record, runs, view, waking
 from vibegit.operations.proving.options import Options
 from vibegit.operations.runs import agents, launch
@@ -31,7 +31,7 @@ def one(space: Workspace, name: str, agent: str | None, timeout: float) -> Worke
     waking.tick(space)
     state = space.ledger.get(Commitment, name)
     if not state.closed:
-        require_a_say(space, state)
+        require_authorized(space, state)
     return _take(space, name, agent, timeout) or Worked(
         space.ledger.get(Commitment, name), "running: another `work` process has it"
     )
@@ -54,7 +54,7 @@ def every(space: Workspace, agent: str | None, timeout: float) -> list[Worked]:
             space.console.note(f"{state.id} is left to its owner, {one_line(state.spec.owner)}")
             continue
         try:
-            require_a_say(space, state)
+            require_authorized(space, state)
             worked = _take(space, state.id, agent, timeout, unless_closed=True)
         except Refusal as refusal:  # one commitment's trouble holds up no other
             worked = Worked(space.ledger.get(Commitment, state.id), f"refused: {refusal.message}; {refusal.hint}")

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from vibegit.git.remote import Remote
 from vibegit.jobs import process
 from vibegit.jobs.job import Role
 from vibegit.model.errors import Refusal
@@ -17,7 +18,6 @@ from vibegit.model.run import Run
 from vibegit.model.text import abbreviate
 from vibegit.operations import branches
 from vibegit.operations.proving.engine import engine
-from vibegit.operations.remote import Remote
 from vibegit.operations.runs import prove
 from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.workspace import Workspace

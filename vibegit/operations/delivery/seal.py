@@ -2,7 +2,7 @@
 
 import time
 
-from vibegit.git.objects import commit_text
+from vibegit.git.commits import commit_text
 from vibegit.model import rules, seal
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Sealed
@@ -11,10 +11,10 @@ from vibegit.model.run import Run
 from vibegit.model.text import count
 from vibegit.operations.delivery import tags
 from vibegit.operations.delivery.deliver import deliver
+from vibegit.operations.delivery.verify import verify
 from vibegit.operations.lifecycles.standing import run_to_ship
 from vibegit.operations.proving.options import Options
 from vibegit.operations.runs import prove, view
-from vibegit.operations.sync.verify import verify
 from vibegit.operations.workspace import Workspace
 
 

@@ -1,9 +1,10 @@
-"""What the git hooks refuse. Each function returns its objections, one line each."""
+"""Decides what the git hooks refuse. Each function returns its objections, one line each."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from vibegit.config import report, yaml_text
+from vibegit.git.remote import Remote
 from vibegit.git.repository import Git, locators
 from vibegit.ledger.replay import Replay
 from vibegit.model.errors import Refusal
@@ -11,39 +12,43 @@ from vibegit.model.names import CONFIG, LEDGER, REPORTS, SEALS
 from vibegit.model.patterns import is_report
 from vibegit.operations import branches
 from vibegit.operations.delivery import tags
-from vibegit.operations.remote import Remote
 from vibegit.operations.workspace import Workspace
+
+_INDEX = ":0"  # as a revision, git's index
+_NOT_WORK = ("refs/vibe/", "refs/notes/", SEALS)
+_LIST_PATHS = ("--format=", "--name-only", "--no-renames", "--no-show-signature", "--diff-merges=combined")
 
 
 class Update(NamedTuple):
+    """One ref of a push. `old` is None if the push creates it, and `new` if it deletes it."""
+
     ref: str
     old: str | None
     new: str | None
 
     @classmethod
     def of(cls, ref: str, old: str, new: str) -> "Update":
-        return cls(ref, old if old.strip("0") else None, new if new.strip("0") else None)
+        """Reads the ids as git gives them to a hook, with zeros for none."""
+        return cls(ref, old=old if old.strip("0") else None, new=new if new.strip("0") else None)
 
 
 def staged(space: Workspace) -> list[str]:
-    """Judges what would be committed, not the working tree."""
+    """Checks the reports that would be committed, as the index has them."""
     git = space.repository.git.using(locators())
     paths = git.paths("diff", "--cached", "--name-only", "--no-renames", "--no-relative", "--diff-filter=ACMT")
-    return _reports(git, "", paths, _patterns(git, "", "HEAD"))
+    return _check_reports(git, paths, _INDEX, before=["HEAD"])
 
 
 def pushed(space: Workspace, updates: list[Update], remote: str | None) -> list[str]:
-    """`remote` is None on the server."""
-    git, objections = space.repository.git.using(locators()), []
-    known = _known_to(space, remote) if remote else ["--branches"]
-    for ref, old, new in updates:
-        if new and not ref.startswith(("refs/vibe/", "refs/notes/", SEALS)) and git.commit(new):
-            had = [old] if old and git.commit(old) else []
-            options = ("--format=", "--name-only", "--no-renames", "--no-show-signature", "--diff-merges=combined")
-            paths = {path.strip("\n") for path in git.paths("log", *options, new, "--not", *known, *had, "--")}
-            objections += _reports(git, new, sorted(paths), _patterns(git, new, *had))
-    if any(ref == LEDGER or ref.startswith(SEALS) for ref, _, _ in updates):
-        objections += space.ledger.work(lambda replay: _record(space, replay, updates))
+    """Checks the reports, ledger commits and seals of a push. `remote` is None on the server."""
+    git = space.repository.git.using(locators())
+    already_there = _known_to(space, remote) if remote else ["--branches"]
+    objections = []
+    for update in updates:
+        objections += _check_pushed_reports(git, update, already_there)
+    if any(update.ref == LEDGER or update.ref.startswith(SEALS) for update in updates):
+        tip = space.repository.ref(LEDGER)
+        objections += space.ledger.work(lambda replay: _check_record(replay, tip, updates))
     return objections
 
 
@@ -51,72 +56,108 @@ def _known_to(space: Workspace, remote: str) -> list[str]:
     """What the remote has, for `git rev-list`. One that is given by its address has no tracking refs to go by."""
     if remote in branches.remotes(space.repository):
         return [f"--remotes={remote}"]
-    return list(filter(space.objects.has, set(Remote(space.repository, remote).refs("refs/heads/*").values())))
+    tips = set(Remote(space.repository, remote).refs("refs/heads/*").values())
+    return [tip for tip in tips if space.objects.has(tip)]
 
 
-def _patterns(git: Git, *revisions: str) -> list[tuple[str, ...]]:
-    """Those before the change count too, so that one commit cannot both break a report and exempt it."""
-    found = []
-    for revision in revisions:
-        text = git.call("cat-file", "blob", f"{revision}:{CONFIG}").stdout
-        if b"reports" in text.lower():
-            from vibegit.config import config_file
-
-            try:
-                found.append(config_file.read(text).terms.reports)
-                continue
-            except Refusal:
-                pass  # a commit that mends the file must get through
-        found.append(REPORTS)
-    return found
+# Reports
 
 
-def _reports(git: Git, revision: str, paths: Iterable[str], patterns: list[tuple[str, ...]]) -> list[str]:
+def _check_pushed_reports(git: Git, update: Update, already_there: list[str]) -> list[str]:
+    if not update.new or update.ref.startswith(_NOT_WORK) or not git.commit(update.new):
+        return []
+    before = [update.old] if update.old and git.commit(update.old) else []
+    listed = git.paths("log", *_LIST_PATHS, update.new, "--not", *already_there, *before, "--")
+    paths = sorted({path.strip("\n") for path in listed})
+    return _check_reports(git, paths, update.new, before)
+
+
+def _check_reports(git: Git, paths: Iterable[str], revision: str, before: list[str]) -> list[str]:
+    """Checks those of the paths that are reports at the revision.
+
+    What counted as a report `before` counts too, so that one commit cannot both break a report and exempt it.
+    """
+    pattern_lists = [_report_patterns(git, each) for each in (revision, *before)]
     objections = []
-    for path in (path for path in paths if any(is_report(path, each) for each in patterns)):
-        name = f"{revision or ':0'}:{path}"
-        if size := git.maybe("cat-file", "-s", name):
-            data = bytes(yaml_text.LIMIT + 1) if int(size) > yaml_text.LIMIT else git.raw("cat-file", "blob", name)
-            errors = report.read(data, report.named_run(path)).errors
-            objections += [f"{path}:{error.line}: {error.code}: {error.message}" for error in errors]
+    for path in paths:
+        if any(is_report(path, patterns) for patterns in pattern_lists):
+            objections += _check_report(git, path, revision)
     return objections
 
 
-def _record(space: Workspace, replay: Replay, updates: list[Update]) -> list[str]:
-    """The pushed commits are replayed on trial, and the index keeps none of them."""
-    tip = space.repository.ref(LEDGER)
+def _report_patterns(git: Git, revision: str) -> tuple[str, ...]:
+    """The patterns that say which files are reports, as configured at a revision."""
+    text = git.call("cat-file", "blob", f"{revision}:{CONFIG}").stdout
+    if b"reports" not in text.lower():
+        return REPORTS  # without the time that it takes to load the parser
+    from vibegit.config import config_file
+
+    try:
+        return config_file.read(text).terms.reports
+    except Refusal:
+        return REPORTS  # a commit that mends the file must get through
+
+
+def _check_report(git: Git, path: str, revision: str) -> list[str]:
+    blob = f"{revision}:{path}"
+    size = git.maybe("cat-file", "-s", blob)
+    if not size:
+        return []
+    if int(size) > yaml_text.LIMIT:
+        errors = report.TOO_LARGE.errors
+    else:
+        errors = report.read(git.raw("cat-file", "blob", blob), report.named_run(path)).errors
+    return [f"{path}:{error.line}: {error.code}: {error.message}" for error in errors]
+
+
+# The ledger and the seals
+
+
+def _check_record(replay: Replay, tip: str | None, updates: list[Update]) -> list[str]:
+    """Replays the pushed ledger commits on trial, and checks the pushed seals against them. The index keeps nothing."""
     if tip is None:
         replay.forget()
     else:
         replay.catch_up(tip)
     objections = []
-    for ref, old, new in updates:
-        if ref == LEDGER:
-            objections += _ledger(replay, old, new)
-            tip = new or tip
-    for ref, old, new in updates:
-        if ref.startswith(SEALS):
-            name = ref.removeprefix("refs/tags/")
-            run = replay.fold_at(ref.removeprefix(SEALS), replay.place(tip)).state if tip else None
-            if old and (tags.names(run, old) or not tip):
-                objections.append(f"the seal {name} cannot be {'moved' if new else 'deleted'}")
-            elif new and not tags.names(run, new):
-                objections.append(f"the ledger does not name the tag {name}; only `git vibe ship seal` makes seals")
+    for update in updates:
+        if update.ref == LEDGER:
+            objections += _check_ledger(replay, update)
+            tip = update.new or tip
+    for update in updates:
+        if update.ref.startswith(SEALS):
+            objections += _check_seal(replay, tip, update)
     return objections
 
 
-def _ledger(replay: Replay, old: str | None, new: str | None) -> list[str]:
-    if new is None:
+def _check_ledger(replay: Replay, update: Update) -> list[str]:
+    if update.new is None:
         return ["the ledger cannot be deleted"]
-    replay.take(new)
+    replay.take(update.new)
     replay.flush()
-    place, before = replay.place(new), replay.node(old) if old else None
-    if old and not (before and place.follows(before.place)):
-        return [f"the ledger would lose {old[:12]}; `git vibe sync` joins the two instead"]
-    disowned = replay.trust_at(place).disowned
+    after = replay.clock(update.new)
+    before = replay.index.clock(update.old)
+    if update.old and (before is None or not after.follows(before)):
+        return [f"the ledger would lose {update.old[:12]}; `git vibe sync` joins the two instead"]
+
+    def is_pushed(commit: str) -> bool:
+        clock = replay.clock(commit)
+        was_there = before is not None and before.follows(clock)
+        return after.follows(clock) and not was_there
+
+    disowned = replay.trust_at(after).disowned
     return [
         f"ledger commit {fault.commit[:12]} is faulty ({fault.code}: {fault.message}); see `git vibe verify`"
         for fault in (*replay.index.faults(), *replay.index.faults(disowned=True))
-        if fault.commit not in disowned and place.follows(at := replay.place(fault.commit))
-        and not (before and before.place.follows(at))
-    ]  # fmt: skip
+        if fault.commit not in disowned and is_pushed(fault.commit)
+    ]
+
+
+def _check_seal(replay: Replay, tip: str | None, update: Update) -> list[str]:
+    name = update.ref.removeprefix("refs/tags/")
+    run = replay.fold_at(update.ref.removeprefix(SEALS), replay.clock(tip)).state if tip else None
+    if update.old and (tags.names(run, update.old) or not tip):
+        return [f"the seal {name} cannot be {'moved' if update.new else 'deleted'}"]
+    if update.new and not tags.names(run, update.new):
+        return [f"the ledger does not name the tag {name}; only `git vibe ship seal` makes seals"]
+    return []

@@ -11,7 +11,7 @@ from vibegit.model.lifecycle import Lifecycle
 from vibegit.model.plans import Verb
 from vibegit.model.run import Run
 from vibegit.model.text import clip
-from vibegit.operations.authorization import require_a_say
+from vibegit.operations.authorization import require_authorized
 from vibegit.operations.lifecycles import standing
 from vibegit.operations.runs import control
 from vibegit.operations.workspace import Workspace
@@ -29,7 +29,7 @@ def steer(
     finding: str = "",
 ) -> Baton:
     with _traced(space, life, verb, reason):
-        life.require_control(verb)
+        life.require_verb(verb)
         match verb:
             case "approve":
                 _approve(space, life, reason, force, wait)
@@ -64,7 +64,7 @@ def _approve(space: Workspace, life: Lifecycle, reason: str, force: bool, wait: 
     """`life` is as the operator saw it, so an approve that another has overtaken stops and launches nothing."""
     from vibegit.operations.lifecycles import stages
 
-    require_a_say(space, life)
+    require_authorized(space, life)
     for _, run in standing.baton(space.ledger, life).legs:
         control.recovered(space, run.id)
     baton = standing.baton(space.ledger, life)

@@ -1,33 +1,34 @@
 """Brings this clone's ledger and a remote's to the same tip, without force and without publishing unpushed work."""
 
 import random
-import re
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from vibegit.files import replace_file
+from vibegit.git.remote import PushRefused, Remote, Unreachable
+from vibegit.git.repository import Repository
 from vibegit.ledger import notes
 from vibegit.locks import clear_ref_lock, locked
 from vibegit.model.entry import Problem
 from vibegit.model.errors import Refusal
-from vibegit.model.names import CONFIG, LEDGER, NOTES, REMOTES, RESULTS, SEALS, SEEN
+from vibegit.model.names import LEDGER, NOTES, RESULTS, SEALS
 from vibegit.model.run import Run
 from vibegit.operations import branches
 from vibegit.operations.delivery import tags
-from vibegit.operations.remote import Remote
 from vibegit.operations.sync.outgoing import Outgoing
+from vibegit.operations.sync.roots import require_same_root
 from vibegit.operations.workspace import Workspace
 
 _ATTEMPTS = 100
+_RACE_ATTEMPTS = 3  # while the remote's refs stay as they are
 _REFS_A_PUSH = 2000
-_CONTENDED = re.compile(
-    r"cannot lock ref|failed to (?:lock|update ref)|fetch first|non-fast-forward|atomic transaction failed"
-)
+_ALL_HISTORY = "--depth=2147483647"
 
 
 @dataclass
 class Synced:
+    """What a sync did. `held_back` gives the reason for each ref that was not pushed."""
+
     remote: str
     first: bool  # this clone had no ledger before
     tip: str = ""
@@ -39,95 +40,108 @@ class Synced:
 
 
 def sync(space: Workspace, name: str | None, *, adopt: bool = False) -> Synced:
+    """Syncs with the named remote, or the default one. `adopt` takes its ledger even if that has another root."""
     space.require_operator()
-    remote = Remote(space.repository, name or _default_remote(space))
+    remote = Remote(space.repository, name or _default_remote(space.repository))
     with locked(space.repository.local / "sync.lock"):
         return _Sync(space, remote, adopt).run()
 
 
-def _default_remote(space: Workspace) -> str:
-    remotes = branches.remotes(space.repository)
-    if "origin" in remotes or len(remotes) == 1:
-        return "origin" if "origin" in remotes else remotes[0]
+def _default_remote(repository: Repository) -> str:
+    remotes = branches.remotes(repository)
+    if "origin" in remotes:
+        return "origin"
+    if len(remotes) == 1:
+        return remotes[0]
     hint = f"name one of {', '.join(remotes)}" if remotes else "git remote add origin URL"
     raise Refusal("no_remote", "there is no remote called origin to sync with", hint)
 
 
 def _clear_locks(gitdir: Path, patience: float) -> bool:
-    """Those that a killed fetch or push left on the refs that `sync` moves."""
+    """Clears the locks that a killed fetch or push left on the refs that `sync` moves. Returns whether it found any."""
     locks = [lock for pattern in ("refs/vibe/**/*", NOTES, f"{SEALS}*") for lock in gitdir.glob(f"{pattern}.lock")]
-    return sum(clear_ref_lock(lock, patience) for lock in locks) > 0
+    cleared = [lock for lock in locks if clear_ref_lock(lock, patience)]
+    return bool(cleared)
 
 
 class _Sync:
     def __init__(self, space: Workspace, remote: Remote, adopt: bool) -> None:
-        self._space, self._remote, self._adopt = space, remote, adopt
-        self._repository, self._ledger, self._objects = space.repository, space.ledger, space.objects
+        self._space = space
+        self._repository = space.repository
+        self._ledger = space.ledger
+        self._remote = remote
+        self._adopt = adopt
         self._tracked = remote.tracking + "ledger"  # the remote's tip as of the last sync
-        self._done = Synced(remote.name, first=not space.ledger.exists)
+        self._done = Synced(remote=remote.name, first=not space.ledger.exists)
+        self._listed: dict[str, str] = {}  # the remote's refs
+        self._refusals_without_change = 0
 
     def run(self) -> Synced:
-        theirs, unchanged = self._listing(), 0
+        """Receives and then sends, and starts again for as long as other clones get their pushes in first."""
+        self._list_remote()
         for attempt in range(_ATTEMPTS):
             try:
-                self._send(self._receive(theirs))
+                self._send(self._receive())
                 break
-            except Refusal as refusal:
-                if refusal.code not in ("push_refused", "remote_unreachable") or attempt == _ATTEMPTS - 1:
-                    raise
-                if _clear_locks(self._repository.common, 3):
-                    continue
-                if refusal.code != "push_refused":
-                    raise
-                time.sleep(random.uniform(0, min(0.05 * 2**attempt, 2)))
-                before, theirs = theirs, self._listing()
-                unchanged = unchanged + 1 if theirs == before else 0
-                stuck = unchanged > (3 if _CONTENDED.search(refusal.message) else 0)
-                if stuck and not ((gitdir := self._remote_gitdir()) and _clear_locks(gitdir, 10)):
+            except (PushRefused, Unreachable) as refusal:
+                if attempt == _ATTEMPTS - 1 or not self._prepare_retry(refusal, attempt):
                     raise
         self._done.tip = self._ledger.tip()
         return self._done
 
-    def _remote_gitdir(self) -> Path | None:
-        """Where the remote is a folder, the process that writes to it is ours, and dies with us."""
-        url = self._repository.git.text("ls-remote", "--get-url", "--", self._remote.name)
-        folder = self._repository.git.cwd / url.removeprefix("file://")
-        return next((each for each in (folder / ".git", folder) if (each / "refs").is_dir()), None)
+    def _prepare_retry(self, refusal: PushRefused | Unreachable, attempt: int) -> bool:
+        """Clears what may have been in the way. Returns whether another attempt could end differently."""
+        if _clear_locks(self._repository.common, patience=3):
+            return True
+        if isinstance(refusal, Unreachable):
+            return False
+        time.sleep(random.uniform(0, min(0.05 * 2**attempt, 2)))
+        before = self._listed
+        self._list_remote()
+        if self._listed != before:
+            self._refusals_without_change = 0
+            return True
+        self._refusals_without_change += 1
+        if refusal.may_be_race and self._refusals_without_change <= _RACE_ATTEMPTS:
+            return True
+        # Where the remote is a folder, the process that writes to it is ours, and its locks stay if we are killed.
+        gitdir = self._remote.local_gitdir()
+        return gitdir is not None and _clear_locks(gitdir, patience=10)
 
-    def _listing(self) -> dict[str, str]:
+    def _list_remote(self) -> None:
         self._space.console.progress(f"asking {self._remote.name}")
-        return self._remote.refs(LEDGER, NOTES, f"{RESULTS}*", f"{SEALS}*", "refs/heads/*")
+        self._listed = self._remote.refs(LEDGER, NOTES, f"{RESULTS}*", f"{SEALS}*", "refs/heads/*")
 
-    def _receive(self, listed: dict[str, str]) -> dict[str, str]:
-        """Returns the remote's refs as they were when fetched."""
-        repository, ledger, remote = self._repository, self._ledger, self._remote
-        if LEDGER not in listed and not ledger.exists:
-            pinned = ledger.pin()
-            hint = "run `git vibe sync` in the clone that ran `init`" if pinned else "git vibe init"
-            raise Refusal("no_ledger", f"neither this clone nor {remote.name} has a ledger", hint)
-        landings = {LEDGER: remote.tracking + "incoming", NOTES: remote.tracking + "notes"}
-        cut = self._is_cut_short()
-        wanted = {
-            ref: to for ref, to in landings.items() if ref in listed and (cut or repository.ref(to) != listed[ref])
-        }
-        self._space.console.progress(f"fetching from {remote.name}")
-        remote.fetch((f"+{ref}:{to}" for ref, to in wanted.items()), *(["--depth=2147483647"] if cut else []))
-        theirs = listed | {ref: repository.ref(to) or "" for ref, to in wanted.items()}
-        tip, earlier = theirs.get(LEDGER), repository.ref(self._tracked)
-        if tip and tip != earlier:
-            self._require_same_root(tip)
-            earlier = repository.ref(self._tracked)
-        before = ledger.size() if repository.ref(LEDGER) else 0
-        faults = self._space.writer.join([each for each in (earlier, tip) if each])
-        self._done.faults += faults
-        self._done.received += ledger.size() - before - (ledger.tip() != tip and ledger.size() > before)
-        if earlier and earlier != tip and not (tip and ledger.descends(tip, earlier)):
-            self._space.console.warn(f"the ledger on {remote.name} was rewound or rewritten; it is being joined back")
-        self._objects.set_ref(self._tracked, tip)
+    # Receiving
+
+    def _receive(self) -> dict[str, str]:
+        """Takes in the remote's ledger and the work that it names. Returns the remote's refs as they were fetched."""
+        if LEDGER not in self._listed and not self._ledger.exists:
+            hint = "run `git vibe sync` in the clone that ran `init`" if self._ledger.pinned_root() else "git vibe init"
+            raise Refusal("no_ledger", f"neither this clone nor {self._remote.name} has a ledger", hint)
+        theirs = self._listed | self._fetch_ledger()
+        tip = theirs.get(LEDGER)
+        if tip and tip != self._repository.ref(self._tracked):
+            require_same_root(self._space, self._remote.name, tip, adopt=self._adopt)
+        self._join(tip)
         self._fetch_work(theirs)
         return theirs
 
-    def _is_cut_short(self) -> bool:
+    def _fetch_ledger(self) -> dict[str, str]:
+        """Fetches the ledger and the notes, if they are new. Returns what came, which may be newer than was listed."""
+        repository = self._repository
+        is_shallow = self._is_shallow()
+        landings = {}
+        for ref, name in ((LEDGER, "incoming"), (NOTES, "notes")):
+            landing = self._remote.tracking + name
+            if ref in self._listed and (is_shallow or repository.ref(landing) != self._listed[ref]):
+                landings[ref] = landing
+        options = [_ALL_HISTORY] if is_shallow else []
+        self._space.console.progress(f"fetching from {self._remote.name}")
+        self._remote.fetch([f"+{ref}:{landing}" for ref, landing in landings.items()], *options)
+        return {ref: repository.ref(landing) or "" for ref, landing in landings.items()}
+
+    def _is_shallow(self) -> bool:
         """Whether the ledger was fetched with a depth."""
         if not (self._repository.common / "shallow").exists() or not self._repository.ref(LEDGER):
             return False
@@ -137,65 +151,57 @@ class _Sync:
             return refusal.code == "history_missing"
         return False
 
-    def _require_same_root(self, tip: str) -> None:
-        ledger, repository = self._ledger, self._repository
-        mine = repository.ref(SEEN) or repository.ref(LEDGER)
-        if mine and not self._adopt and repository.git.maybe("merge-base", mine, tip):
-            return
-        root = ledger.root_of(tip)
-        roots = {ledger.root_of(each) for each in (repository.ref(SEEN), repository.ref(LEDGER)) if each} | {
-            ledger.pin() or root
-        }
-        if roots == {root}:
-            return
-        if not self._adopt:
-            cause = "two clones each ran `git vibe init`" if mine else f"it is not the one that {CONFIG} pins"
-            raise Refusal(
-                "ledger_mismatch",
-                f"{self._remote.name} has another ledger, with the root {root[:12]}: {cause}",
-                "to take the remote's, run `git vibe sync --adopt`; yours is kept under refs/vibe/set-aside/",
-            )
-        self._set_aside(root)
-
-    def _set_aside(self, root: str) -> None:
-        from vibegit.config import config_file
-
-        repository, objects = self._repository, self._objects
-        for ref, tip in repository.git.refs(LEDGER, SEEN, f"{REMOTES}*/ledger").items():
-            if self._ledger.root_of(tip) != root:
-                objects.set_ref(f"refs/vibe/set-aside/{tip[:12]}", tip)
-                objects.set_ref(ref, None)
-        if repository.top and (path := repository.top / CONFIG).exists() and self._ledger.pin() != root:
-            replace_file(path, config_file.with_ledger(path.read_text("utf-8-sig"), root).encode())
-            vars(self._space).pop("config", None)
-            self._space.console.note(f"{CONFIG} now pins the remote's ledger")
+    def _join(self, tip: str | None) -> None:
+        """Joins the remote's tip to ours, and its tip of last time too, in case it has lost that since."""
+        ledger = self._ledger
+        last_time = self._repository.ref(self._tracked)
+        size_before = ledger.size() if self._repository.ref(LEDGER) else 0
+        self._done.faults += self._space.writer.join([each for each in (last_time, tip) if each])
+        gained = ledger.size() - size_before
+        if gained > 0 and ledger.tip() != tip:
+            gained -= 1  # our own merge
+        self._done.received += gained
+        if last_time and not (tip and ledger.descends(tip, last_time)):
+            warning = f"the ledger on {self._remote.name} was rewound or rewritten; it is being joined back"
+            self._space.console.warn(warning)
+        ledger.objects.set_ref(self._tracked, tip)
 
     def _fetch_work(self, theirs: dict[str, str]) -> None:
-        """Only what the ledger names is taken. Where two clones sealed a run at once, the remote's tag prevails."""
-        ours, wanted = self._repository.git.refs(RESULTS, SEALS), []
+        """Fetches the results and seals that the ledger names, and no others."""
+        ours = self._repository.git.refs(RESULTS, SEALS)
+        refspecs = []
         for ref, id_ in theirs.items() - ours.items():
             run = self._ledger.state(ref.rpartition("/")[2])
-            if not isinstance(run, Run):
-                continue
-            if ref == RESULTS + run.id and ref not in ours and run.result == id_ and not run.untrusted:
-                wanted.append(f"{ref}:{ref}")
-            elif ref == SEALS + run.id and tags.names(run, id_) and tags.names(run, ours.get(ref, id_)):
-                wanted.append(f"+{ref}:{ref}")
-        self._remote.fetch(wanted)
+            if isinstance(run, Run) and (refspec := _refspec_for(run, ref, id_, ours.get(ref))):
+                refspecs.append(refspec)
+        self._remote.fetch(refspecs)
         tags.restore(self._ledger)
 
+    # Sending
+
     def _send(self, theirs: dict[str, str]) -> None:
-        ledger, tip = self._ledger, self._ledger.tip()
-        known = ledger.read(lambda index: index.place(theirs.get(LEDGER)))
-        unsent = ledger.read(lambda index: index.beyond(known))
-        notes.update_since(ledger, known, onto=theirs.get(NOTES))
+        ledger = self._ledger
+        tip = ledger.tip()
+        their_clock = ledger.read(lambda index: index.clock(theirs.get(LEDGER)))
+        unsent = ledger.read(lambda index: index.streams_after(their_clock))
+        notes.update_since(ledger, their_clock, onto=theirs.get(NOTES))
         outgoing = Outgoing(self._space, self._remote, theirs)
-        updates = {LEDGER: tip, NOTES: self._repository.ref(NOTES), **outgoing.refs()}
-        refspecs = [f"{new}:{ref}" for ref, new in updates.items() if new and new != theirs.get(ref)]
+        ours = {LEDGER: tip, NOTES: self._repository.ref(NOTES), **outgoing.refs()}
+        to_push = [ref for ref, id_ in ours.items() if id_ and id_ != theirs.get(ref)]
         self._space.console.progress(f"pushing to {self._remote.name}")
-        for start in range(0, len(refspecs), _REFS_A_PUSH):
-            self._remote.push(refspecs[start : start + _REFS_A_PUSH])
-        for landing, new in (("ledger", tip), ("incoming", tip), ("notes", updates[NOTES])):
-            self._objects.set_ref(self._remote.tracking + landing, new)
-        self._done.sent, self._done.held_back = len(unsent), outgoing.held_back
-        self._done.pushed = [refspec.partition(":")[2] for refspec in refspecs]
+        for start in range(0, len(to_push), _REFS_A_PUSH):
+            self._remote.push([f"{ours[ref]}:{ref}" for ref in to_push[start : start + _REFS_A_PUSH]])
+        for name, id_ in (("ledger", tip), ("incoming", tip), ("notes", ours[NOTES])):
+            ledger.objects.set_ref(self._remote.tracking + name, id_)
+        self._done.sent = len(unsent)
+        self._done.pushed = to_push
+        self._done.held_back = outgoing.held_back
+
+
+def _refspec_for(run: Run, ref: str, theirs: str, ours: str | None) -> str | None:
+    """How to fetch a run's ref, if it is to be. Where two clones sealed a run at once, the remote's tag prevails."""
+    if ref == RESULTS + run.id and ours is None and run.result == theirs and not run.untrusted:
+        return f"{ref}:{ref}"
+    if ref == SEALS + run.id and tags.names(run, theirs) and tags.names(run, ours or theirs):
+        return f"+{ref}:{ref}"
+    return None

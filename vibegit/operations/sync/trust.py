@@ -1,15 +1,17 @@
-"""Changes to who is believed."""
+"""Enrols and revokes keys, and disowns faulty commits."""
+
+import time
 
 from vibegit.ledger.index import Index
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Disowned, Enrolled, Revoked, Role, TrustEvent
 from vibegit.model.names import TRUST
-from vibegit.model.text import timestamp
 from vibegit.model.trust import Trust
 from vibegit.operations.workspace import Workspace
 
 
 def add(space: Workspace, name: str, role: Role) -> None:
+    """Enrols the key that a file, an OpenSSH line or a GPG name gives."""
     from vibegit.signing.person_key import read_key
 
     key = read_key(space.repository, name)
@@ -17,38 +19,50 @@ def add(space: Workspace, name: str, role: Role) -> None:
         raise Refusal("bad_key", "a runner key is an Ed25519 SSH key", "its holder prints it with `git vibe trust key`")
     if role != "runner" and key.id == space.runner.id:
         raise Refusal("role_conflict", "a runner key never holds another role", "use your git signing key")
-    _record(space, Enrolled(key, role))
+    _record(space, Enrolled(key=key, role=role))
 
 
 def revoke(space: Workspace, name: str, reason: str) -> None:
-    """`name` may also be a fingerprint as `trust list` shows it."""
+    """Revokes a key, named as for `add` or by its fingerprint."""
     from vibegit.signing.person_key import read_key
 
     members = space.ledger.trust().members
-    known = next((each for each in (name, name.replace(" ", "").upper()) if each in members), None)
-    _record(space, Revoked(known or read_key(space.repository, name).id, reason))
+    as_gpg_fingerprint = name.replace(" ", "").upper()
+    if name in members:
+        key = name
+    elif as_gpg_fingerprint in members:
+        key = as_gpg_fingerprint
+    else:
+        key = read_key(space.repository, name).id
+    _record(space, Revoked(key=key, reason=reason))
 
 
 def disown(space: Workspace, revision: str, reason: str) -> None:
+    """Acknowledges a faulty commit, so that `verify` no longer reports it."""
     commit = space.repository.commit(revision)
     if commit not in {fault.commit for fault in space.ledger.read(Index.faults)}:
         raise Refusal(
             "not_a_fault", f"{commit[:12]} is not an open fault, and nothing else can be disowned", "git vibe verify"
         )
-    _record(space, Disowned(commit, reason))
+    _record(space, Disowned(commit=commit, reason=reason))
 
 
 def _record(space: Workspace, event: TrustEvent) -> None:
+    """Records a change of trust. A person signs it, or the founding runner while there is no ship key."""
     writer = space.writer
-    writer.record(TRUST, event, signer=space.person if space.ledger.trust().active("ship") else None)
+    signer = space.person if space.ledger.trust().active("ship") else None
+    writer.record(TRUST, event, signer=signer)
 
 
 def allowed_signers(trust: Trust) -> list[str]:
-    """For `gpg.ssh.allowedSignersFile`. git knows only clocks, so there a revoked key ends at a time."""
+    """The lines of a `gpg.ssh.allowedSignersFile`. git knows only dates, so there a revoked key ends at a time."""
     lines = []
     for key, _, revocations in trust.members.values():
-        if key.is_ssh:
-            ends = [timestamp(each.at).translate(str.maketrans("", "", "-T:")) for each in revocations]
-            until = f',valid-before="{min(ends)}"' if ends else ""
-            lines.append(f'{key.owner} namespaces="git"{until} {key.public}')
+        if not key.is_ssh:
+            continue
+        options = 'namespaces="git"'
+        if revocations:
+            revoked_at = time.gmtime(min(revocation.at for revocation in revocations))
+            options += f',valid-before="{time.strftime("%Y%m%d%H%M%SZ", revoked_at)}"'
+        lines.append(f"{key.owner} {options} {key.public}")
     return lines

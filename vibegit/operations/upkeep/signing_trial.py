@@ -1,18 +1,22 @@
-"""Finds out whether git's signing key signs with nobody there to allow it."""
+"""Finds out whether git's signing key signs with nobody there to allow it, by signing something to throw away."""
 
 import os
-import re
+import shlex
+import subprocess
 import tempfile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from vibegit.git.objects import EMPTY_TREE
-from vibegit.git.repository import Repository, unlocated_environment
-from vibegit.jobs import process
+from vibegit.git.repository import Repository
 from vibegit.model.events import Key
+from vibegit.signing import gpg
 
-_PATIENCE = 5  # an agent that shows a prompt of its own keeps us waiting
-_ASKED = re.compile(r"passphrase|pinentry|agent refused|\bPIN\b|denied|cancel", re.IGNORECASE)
+_TIMEOUT = 5  # seconds; an agent that shows a prompt of its own keeps us waiting
+
+# libgpg-error's codes for a bad passphrase, no pinentry, cancelled, not confirmed, no passphrase, fully cancelled.
+_GPG_ASKED = {11, 85, 99, 114, 177, 198}
+_GPG_CODE_BITS = 0xFFFF
 
 
 class Attempt(NamedTuple):
@@ -21,27 +25,54 @@ class Attempt(NamedTuple):
 
 
 def attempt(repository: Repository, key: Key) -> Attempt:
-    """It has no terminal to ask on, and what it signs is thrown away."""
     if key.public.startswith("sk-"):  # a security key, which would blink for a touch
         return Attempt("asked")
-    command = ["git", "commit-tree", "-S", "-m", "A trial of the signing key", EMPTY_TREE]
-    if not key.is_ssh and repository.settings.get("gpg.format", "openpgp") == "openpgp":
-        program = repository.settings.get("gpg.openpgp.program") or repository.settings.get("gpg.program", "gpg")
-        unasked = ("--batch", "--no-tty", "--pinentry-mode=error")  # git cannot pass these on
-        command = [
-            program,
-            *unasked,
-            "--local-user",
-            repository.settings["user.signingkey"],
-            "--armor",
-            "--detach-sign",
-        ]
-    with tempfile.TemporaryDirectory() as scratch:
-        log = Path(scratch, "log")
-        env = {"GIT_OBJECT_DIRECTORY": scratch, "SSH_ASKPASS_REQUIRE": "never", "LC_ALL": "C"}
-        env = unlocated_environment() | env
-        ended = process.run(process.Command(words=command, cwd=repository.git.cwd, env=env, log=log, timeout=_PATIENCE))
-        output = ended.cause or os.fsdecode(log.read_bytes()).strip()
-    if ended.code == 0:
+    signs_with = repository.settings.get("gpg.format", "openpgp")
+    try:
+        if signs_with == "openpgp" and not key.is_ssh:
+            return _through_gpg(repository.settings)
+        tried = _through_git(repository)
+        if tried.outcome == "failed" and signs_with == "ssh" and _is_in_ssh_agent(key):
+            return Attempt("asked")  # the agent holds it, and was not given leave to use it
+    except subprocess.TimeoutExpired:
+        return Attempt("asked")
+    except OSError as error:
+        return Attempt("failed", f"{error.filename}: {error.strerror}")
+    return tried
+
+
+def _through_gpg(settings: dict[str, str]) -> Attempt:
+    """Calls gpg as git would, but forbids the prompt. git cannot pass that option on."""
+    program = settings.get("gpg.openpgp.program") or settings.get("gpg.program", "gpg")
+    options = ("--pinentry-mode=error", "--status-fd=1", "--local-user", settings["user.signingkey"])
+    done = gpg.run(*options, "--armor", "--detach-sign", program=program, timeout=_TIMEOUT)
+    if done.returncode == 0:
         return Attempt("signed")
-    return Attempt("asked") if ended.how == "timed_out" or _ASKED.search(output) else Attempt("failed", output)
+    errors = {int(words[-1]) for words in gpg.status_lines(done.stdout, "FAILURE") if words[-1].isdigit()}
+    if any(error & _GPG_CODE_BITS in _GPG_ASKED for error in errors):
+        return Attempt("asked")
+    return Attempt("failed", os.fsdecode(done.stderr).strip())
+
+
+def _through_git(repository: Repository) -> Attempt:
+    """Has git sign a commit. If ssh-keygen wants a passphrase, it calls a program that only notes the question."""
+    with tempfile.TemporaryDirectory() as scratch:
+        asked = Path(scratch, "asked")
+        askpass = Path(scratch, "askpass")
+        askpass.write_text(f"#!/bin/sh\n: >{shlex.quote(str(asked))}\nexit 1\n")
+        askpass.chmod(0o700)
+        env = {"GIT_OBJECT_DIRECTORY": scratch, "SSH_ASKPASS": str(askpass), "SSH_ASKPASS_REQUIRE": "force"}
+        command = ("commit-tree", "-S", "-m", "A trial of the signing key", EMPTY_TREE)
+        done = repository.git.using(env).unattended(*command, timeout=_TIMEOUT)
+        if done.returncode == 0:
+            return Attempt("signed")
+        if asked.exists():
+            return Attempt("asked")
+    return Attempt("failed", os.fsdecode(done.stderr).strip())
+
+
+def _is_in_ssh_agent(key: Key) -> bool:
+    if not os.environ.get("SSH_AUTH_SOCK"):
+        return False
+    listed = subprocess.run(["ssh-add", "-L"], stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT)
+    return key.public.encode() in listed.stdout

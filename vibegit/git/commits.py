@@ -1,0 +1,52 @@
+"""Reads and writes the raw text of a commit."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+_TREE_AND_PARENTS = re.compile(rb"tree [0-9a-fA-F]{40}(?:\nparent [0-9a-fA-F]{40})*")
+
+
+class Commit(NamedTuple):
+    tree: str
+    parents: tuple[str, ...]
+    committer: bytes
+    message: bytes
+    signature: bytes | None
+    payload: bytes  # what the signature covers
+
+
+def tree_and_parents(raw: bytes) -> tuple[str, tuple[str, ...]]:
+    """Reads the first lines of a commit. What is not a commit has no tree."""
+    found = _TREE_AND_PARENTS.match(raw)
+    if not found:
+        return "", ()
+    words = found[0].decode().lower().split()
+    return words[1], tuple(words[3::2])
+
+
+def parse_commit(raw: bytes) -> Commit:
+    """Splits a commit into its parts. Only git's own layout yields a signature: one `gpgsig` header, the last."""
+    headers, _, message = raw.partition(b"\n\n")
+    unsigned_headers, is_signed, folded = headers.partition(b"\ngpgsig ")
+    tree, parents = tree_and_parents(unsigned_headers)
+    committer = unsigned_headers.partition(b"\ncommitter ")[2].partition(b"\n")[0]
+    signature = None
+    if is_signed and folded.count(b"\n") == folded.count(b"\n "):  # every further line continues that header
+        signature = folded.replace(b"\n ", b"\n") + b"\n"
+    payload = b"%s\n\n%s" % (unsigned_headers, message)
+    return Commit(tree, parents, committer, message, signature, payload)
+
+
+def commit_text(tree: str, parents: Iterable[str], identity: str, at: float, message: bytes) -> bytes:
+    """An unsigned commit."""
+    stamp = f"{identity} {int(at)} +0000"
+    lines = [f"tree {tree}", *(f"parent {parent}" for parent in parents), f"author {stamp}", f"committer {stamp}"]
+    return "\n".join(lines).encode() + b"\n\n" + message
+
+
+def with_signature(payload: bytes, signature: bytes) -> bytes:
+    """An unsigned commit with its signature added."""
+    headers, _, message = payload.partition(b"\n\n")
+    folded = signature.rstrip(b"\n").replace(b"\n", b"\n ")
+    return headers + b"\ngpgsig " + folded + b"\n\n" + message
