@@ -135,14 +135,20 @@ class TestFile {
     return root.hooks.after.some((hook) => hook.startTime !== null) && root.subtests.every((test) => test.finished);
   }
 
+  // Newer versions of node let the file's process exit with 0 after such a failure.
+  recordLastHooks() {
+    for (const hook of this.root?.hooks.after.filter((hook) => hook.error) ?? []) {
+      this.journal.record({ file: this.file }, "failed", describeFailure(hook.error));
+    }
+  }
+
   account(ranOutOfWork) {
-    const failedHook = this.root?.hooks.after.find((hook) => hook.error);
     return {
       isComplete: this.hasReachedEnd(ranOutOfWork),
       isUnloaded: this.isUnloaded,
       hasTests: Boolean(this.root?.subtests.length),
       hasFailure: this.journal.hasFailure,
-      error: failedHook ? describeFailure(failedHook.error) : (this.error ?? this.root?.diagnostics[0]),
+      error: this.error ?? this.root?.diagnostics[0],
     };
   }
 }
@@ -160,7 +166,10 @@ function hook() {
     leaveAccount({ ...testFile.account(false), isComplete: false }); // node may now die with no `exit` event
   });
   process.on("beforeExit", () => (ranOutOfWork = true));
-  process.on("exit", () => leaveAccount(testFile.account(ranOutOfWork)));
+  process.on("exit", () => {
+    testFile.recordLastHooks();
+    leaveAccount(testFile.account(ranOutOfWork));
+  });
 }
 
 module.exports = { hook };
