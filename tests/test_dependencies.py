@@ -68,6 +68,7 @@ def plan(tmp_path, monkeypatch):
         ),
         ({"requirements.txt": "pad==1\n"}, {"requirements.txt": "# Why\r\npad==1  # pinned\r\n"}, VENV, "pytest"),
         ({"requirements.txt": "pad\nwin; os_name == 'nt'", "docs/requirements.txt": "sphinx"}, {}, VENV, "pytest"),
+        ({"requirements.txt": "pad==1", "requirements-oldest.txt": "pad==0.1"}, {}, VENV, "pytest"),
         ({"setup.py": SETUP}, {"setup.py": SETUP.replace("'1'", "'2'")}, VENV, "pytest"),
     ],
 )
@@ -98,6 +99,9 @@ def test_nothing_is_installed(plan, base, change, on_disk, command):
         ({"pyproject.toml": PYPROJECT}, {"pyproject.toml": PYPROJECT.replace("pad", "a; b")}, VENV, "pytest", "'a; b'"),
         ({"pyproject.toml": PYPROJECT}, {"pyproject.toml": "[project"}, VENV, "pytest", "--editable"),
         ({"setup.py": SETUP}, {"setup.py": SETUP.replace("['pad']", "read()")}, VENV, "pytest", "--editable"),
+        ({"dev-requirements.txt": "pad\na"}, {"dev-requirements.txt": "pad>1\na"}, VENV, "pytest", "check --requ"),
+        ({"requirements.txt": "./a.whl", "a.whl": "1"}, {"a.whl": "2"}, VENV, "pytest", "--force-reinstall"),
+        (UV, {"uv.lock": uv_lock(pad=2)}, VENV, "pytest", "--no-deps pad==2"),
         ({"setup.cfg": ""}, {"setup.cfg": "[options]\ninstall_requires =\n  trim\n"}, VENV, "pytest", " trim"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import zipfile
 
 import pytest
 from installing import BACKEND, BUILD_SYSTEM, package, sandboxes, tarball, user, wheel, write  # noqa: F401
@@ -10,6 +11,7 @@ from real_runners import TOOLS
 pytestmark = pytest.mark.runners
 # ruff: noqa: F811
 
+CONFINED = ("auto", "landlock") if sys.platform == "linux" else ("auto",)
 PAD = """node -p 'require("pad")'"""
 NODE = {
     "npm": ("npm install", "npm ci"),
@@ -48,8 +50,11 @@ def test_node_dependencies_are_the_results_own(user, manager):
     assert user.checkout(PAD).verify() == "1"
 
 
-@pytest.mark.parametrize("manager", NODE)
-def test_local_node_packages_follow_the_checkout(user, manager):
+@pytest.mark.parametrize(
+    ("manager", "settings"),
+    [*((name, "") for name in NODE), ("pnpm", "inject-workspace-packages=true\ndedupe-injected-deps=false")],
+)
+def test_local_node_packages_follow_the_checkout(user, manager, settings):
     version = "workspace:*" if manager in ("pnpm", "berry") else "1.0.0"
     needs = {"rates": "file:local/rates", "tax": version}
     files = {
@@ -57,23 +62,24 @@ def test_local_node_packages_follow_the_checkout(user, manager):
         "packages/tax/package.json": package("tax", bin="cli.js"),
         "packages/tax/cli.js": "#!/usr/bin/env node\nconsole.log(`${require('rates')} ${require('./index')}`)",
         "packages/tax/index.js": "module.exports = 'old'",
-        "local/rates/package.json": package("rates"),
-        "local/rates/index.js": "module.exports = 'old'",
+        "local/rates/package.json": package("rates", dependencies={"vat": "file:../vat"}),
+        "local/rates/index.js": "module.exports = require('vat')",
+        "local/vat/package.json": package("vat"),
+        "local/vat/index.js": "module.exports = 'old'",
+        ".npmrc": settings,
     }
     if manager == "pnpm":
         files["pnpm-workspace.yaml"] = "packages:\n  - packages/*\n"
     node_project(user, manager, files)
     checkout = user.checkout("tax")
     assert checkout.verify() == "old old"
-    write(checkout.path, dict.fromkeys(("packages/tax/index.js", "local/rates/index.js"), "module.exports = 'new'"))
+    write(checkout.path, dict.fromkeys(("packages/tax/index.js", "local/vat/index.js"), "module.exports = 'new'"))
     assert checkout.run() == "new new"
 
 
-@sandboxes("off", "landlock")
+@sandboxes("off", CONFINED[-1])
 @pytest.mark.parametrize("manager", ["npm", "pnpm"])
 def test_a_worker_adds_a_package_to_its_copy(user, manager):
-    if not sys.platform.startswith("linux"):
-        user.setenv("VIBE_SANDBOX", "off")
     node_project(user, manager, needing(pad=1))
     before = user.installed()
     user.checkout(PAD).run(f"{manager} add ./vendor/trim-1.tgz && {NODE[manager][1]}", role="worker")
@@ -181,29 +187,36 @@ def test_an_installed_copy_does_not_answer_for_the_source(user):
     assert checkout.verify() == "new"
 
 
-def test_cargo_refuses_a_stale_lock_file(user):
+@sandboxes(*CONFINED)
+def test_cargo_fetches_for_a_verifier_without_network(user):
     def crate(name, needs=""):
         return f'[package]\nname = "{name}"\nversion = "0.1.0"\nedition = "2021"\n[dependencies]\n{needs}'
 
-    files = {"Cargo.toml": crate("shop"), "src/lib.rs": "", "pad/Cargo.toml": crate("pad"), "pad/src/lib.rs": ""}
-    user.commit(files, then="cargo generate-lockfile")
-    added = {"Cargo.toml": crate("shop", 'pad = { path = "pad" }\n')}
+    user.setenv("CARGO_NET_OFFLINE", "false")  # which forbids even a git repository on this disk
+    write(user.folder, {"pad/Cargo.toml": crate("pad"), "pad/src/lib.rs": ""})
+    user.sh("git init -q; git add -A; git commit -qm Start", cwd=user.folder / "pad")
+    user.commit({"Cargo.toml": crate("shop"), "src/lib.rs": ""}, then="cargo generate-lockfile")
+    added = {"Cargo.toml": crate("shop", f'pad = {{ git = "file://{user.folder}/pad" }}\n')}
 
-    assert user.checkout("cargo test").installs == []
-    assert user.work("cargo test", added, "cargo generate-lockfile").install()
-    assert not user.work("cargo test", added).install()
+    assert user.checkout("cargo check").installs == []
+    assert user.work("cargo check && echo built", added, "cargo generate-lockfile").verify() == "built"
+    assert not user.work("cargo check", added).install(), "the lock file is stale"
 
 
-def test_go_refuses_a_module_that_cannot_be_had(user):
-    module = "module example.test/shop\n\ngo 1.21\n"
-    pad = {"pad/go.mod": "module example.test/pad\n", "pad/pad.go": "package pad\n"}
-    user.commit({"go.mod": module, "shop.go": "package shop\n"} | pad)
-    added = {
-        "go.mod": module + "require example.test/pad v1.0.0\n",
-        "use.go": 'package shop\nimport _ "example.test/pad"\n',
-    }
-    replaced = added | {"go.mod": added["go.mod"] + "replace example.test/pad => ./pad\n"}
+@sandboxes(*CONFINED)
+def test_go_fetches_for_a_verifier_without_network(user):
+    versions = user.folder / "proxy/example.test/pad/@v"
+    write(
+        versions, {"list": "v1.0.0\n", "v1.0.0.info": '{"Version": "v1.0.0"}', "v1.0.0.mod": "module example.test/pad"}
+    )
+    with zipfile.ZipFile(versions / "v1.0.0.zip", "w") as archive:
+        archive.writestr("example.test/pad@v1.0.0/pad.go", "package pad\n")
+    for name, value in {"GOPROXY": f"file://{user.folder}/proxy", "GOSUMDB": "off", "GOFLAGS": "-modcacherw"}.items():
+        user.setenv(name, value)
+    user.commit({"go.mod": "module example.test/shop\n\ngo 1.21\n", "shop.go": "package shop\n"})
+    added = {"use.go": 'package shop\nimport _ "example.test/pad"\n'}
+    verify = "GOPROXY=off go list -deps ./..."
 
-    assert user.checkout("go test ./...").installs == []
-    assert user.work("go test ./...", replaced).install()
-    assert not user.work("go test ./...", added).install()
+    assert user.checkout(verify).installs == []
+    assert user.work(verify, added, "go mod tidy").verify() == "example.test/shop"
+    assert not user.work(verify, added, "go mod tidy && rm go.sum").install(), "go.sum is stale"

@@ -92,7 +92,8 @@ class Dependencies:
             steps = []
             if installer in self._to_install:
                 steps += installer.install(changed=self._is_changed(installer))
-            if installer.is_used() and not self._is_left_to_setup(installer):
+            is_present = installer.is_used() or any(link in self.workplace.links for link in installer.links())
+            if is_present and not self._is_left_to_setup(installer):
                 steps += installer.finish()
             prefix = f"cd {shlex.quote(f'./{installer.root}')} || exit; " if installer.root else ""
             commands += [prefix + step for step in steps]

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from vibegit.jobs.job import Role
 from vibegit.model.patterns import Patterns
@@ -31,6 +31,14 @@ _DECLARING = (
 _INSTALL_HOOKS = ("preinstall", "install", "postinstall", "prepublish", "prepare")
 _NO_BUILD = ("husky", "lefthook", "simple-git-hooks", "patch-package", "npx only-allow")
 _ARCHIVES = (".tgz", ".tar.gz", ".tar")
+
+
+class Local(NamedTuple):
+    """A dependency whose source is in the project. `folder` holds the package that asks for it."""
+
+    folder: str
+    name: str
+    source: str
 
 
 class NodeInstaller(Installer):
@@ -92,10 +100,9 @@ class NodeInstaller(Installer):
 
     def finish(self) -> list[str]:
         commands = []
-        for folder, name, source in self._local(self.situation.result):
-            if resolve(source, "package.json") in self.situation.result.paths and self.may_be_copied():
-                paths = (manifests.relative(path, self.root) for path in (folder, source))
-                commands.append(shlex.join(["sh", str(_LINK_COPY), name, *paths]))
+        for folder, name, source in self.copies():
+            paths = (manifests.relative(path, self.root) for path in (folder, source))
+            commands.append(shlex.join(["sh", str(_LINK_COPY), name, *paths]))
         return commands
 
     def builds(self, words: list[str]) -> bool:
@@ -107,9 +114,21 @@ class NodeInstaller(Installer):
         runs_a_build = "--ignore-scripts" not in words and any(not hook.startswith(_NO_BUILD) for hook in hooks)
         return runs_a_build or bool(self.finish())
 
-    def may_be_copied(self) -> bool:
-        """Whether a local package may be installed as a copy, rather than as a link to its source."""
-        return True
+    def copies(self) -> list[Local]:
+        """The local packages that may be installed as copies."""
+        result = self.situation.result
+        return [local for local in self._local(result) if _package(result, local.source)]
+
+    def workspace_dependencies(self) -> list[Local]:
+        """The packages of the workspace that another one needs."""
+        result = self.situation.result
+        members = _members(result, self.root)
+        sources = {str(_package(result, folder).get("name")): folder for folder in members}
+        return [
+            Local(folder=folder, name=name, source=sources[name])
+            for folder, name, version in self._requirements(result, members)
+            if name in sources and version.startswith("workspace:")
+        ]
 
     def attach(self, env: dict[str, str], role: Role, installs: bool) -> None:
         if not self.root or self.is_used():
@@ -130,11 +149,16 @@ class NodeInstaller(Installer):
                 for name, version in table(_package(project, folder), key).items():
                     yield folder, name, str(version)
 
-    def _local(self, project: Tree) -> Iterator[tuple[str, str, str]]:
-        """The folder that asks, the name and the path, of each dependency that is given by a path."""
-        for folder, name, version in self._requirements(project, _members(project, self.root)):
-            if version.startswith(("file:", "./", "../")):
-                yield folder, name, resolve(folder, version.removeprefix("file:"))
+    def _local(self, project: Tree) -> Iterator[Local]:
+        """The dependencies that are given by a path, at any depth."""
+        folders = list(_members(project, self.root))
+        for folder in folders:
+            for _, name, version in self._requirements(project, [folder]):
+                if version.startswith(("file:", "./", "../")):
+                    path = resolve(folder, version.removeprefix("file:"))
+                    yield Local(folder=folder, name=name, source=path)
+                    if path not in folders:
+                        folders.append(path)
 
     def _installed_at(self, folder: str, name: str) -> Path | None:
         """Where Node finds the package from a folder of the user's checkout."""

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from vibegit.toolchains.installers.manifests import Table, parse, read_installed, table, without
-from vibegit.toolchains.installers.node import NodeInstaller
+from vibegit.toolchains.installers.node import Local, NodeInstaller
 from vibegit.toolchains.installers.tree import Tree
 
 
@@ -32,8 +32,9 @@ class Npm(NodeInstaller):
         verb = "ci" if self.has_lock() else "install --no-package-lock"
         return [f"npm {verb} --include=dev --prefer-offline --no-audit --no-fund"]
 
-    def may_be_copied(self) -> bool:
-        return "install-links" in self.situation.result.text(self.path(".npmrc"))
+    def copies(self) -> list[Local]:
+        """npm links local packages, unless it is told otherwise."""
+        return super().copies() if "install-links" in self.situation.result.text(self.path(".npmrc")) else []
 
     def _lock(self, project: Tree) -> Table:
         locks = (project.load(self.path(name)) for name in self.lock_files)

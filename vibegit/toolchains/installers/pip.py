@@ -7,7 +7,7 @@ import shutil
 
 from vibegit.toolchains.installers.manifests import UNREADABLE, relative, resolve
 from vibegit.toolchains.installers.python import PythonInstaller
-from vibegit.toolchains.installers.python_declarations import Group, names, unconditional
+from vibegit.toolchains.installers.python_declarations import Group, names
 from vibegit.toolchains.installers.python_layout import VENV_NAMES
 
 _FOR_TESTS = re.compile(r"(?<![a-z])(?:tests?|testing|dev)(?![a-z])")
@@ -55,29 +55,31 @@ class Pip(PythonInstaller):
             return is_near and bool(_FOR_TESTS.search(posixpath.basename(group.name)))
         return super().is_wanted(group)
 
-    def is_installed(self) -> bool:
-        """Also holds a virtual environment to the versions that are asked for. The Python on PATH is not."""
-        for group in self.wanted_groups:
-            for name, wanted in unconditional(self.result.groups[group]).items():
-                present = self.installed.get(name)
-                if self.venv and present and not wanted.specifier.contains(present.version, prereleases=True):
-                    return False
-        return super().is_installed()
-
     def install(self, changed: bool) -> list[str]:
-        """Installs the wanted groups together. Others that the work has changed are only shown to be installable."""
+        """Installs each group on its own, as two may be alternatives. One that is not wanted gets a dry run."""
         commands = [self._create()] if self.is_fresh else []
         commands += self.uninstall_dropped()
-        arguments = [word for group in self.wanted_groups for word in self._arguments(group)]
-        to_build = filter(self._must_be_built, self.result.packages)
-        arguments += [f"--editable=./{relative(folder, self.root)}" for folder in to_build]
-        if arguments:
-            commands.append(self.pip("install", *arguments))
+        if wheels := self._rebuilt_wheels():
+            commands.append(self.pip("install", "--force-reinstall", "--no-deps", *wheels))
+        theirs = self.layout(self.situation.user).groups
         for group, lines in self.result.groups.items():
+            arguments = self._arguments(group)
             is_changed = lines != self.base.groups.get(group)
-            if is_changed and group not in self.wanted_groups and self._arguments(group):
-                commands.append(self.pip("install", "--dry-run", *self._arguments(group)))
+            if group in self.wanted_groups:
+                is_current = not is_changed and lines == theirs.get(group) and self.satisfies(lines)
+                if arguments and (self.is_fresh or not is_current):
+                    commands.append(self.pip("install", *arguments))
+            elif arguments and is_changed:
+                commands.append(self.pip("install", "--dry-run", *arguments))
+        for folder in filter(self._must_be_built, self.result.packages):
+            commands.append(self.pip("install", f"--editable=./{relative(folder, self.root)}"))
         return commands
+
+    def _rebuilt_wheels(self) -> list[str]:
+        """The tracked archives whose content the work has changed. pip goes by versions, and would keep the old."""
+        before = self.base.archives()
+        changed = [path for path, content in self.result.archives().items() if before.get(path, content) != content]
+        return [f"./{relative(path, self.root)}" for path in changed]
 
     def _create(self) -> str:
         has_python = shutil.which("python3", path=self.situation.env.get("PATH"))

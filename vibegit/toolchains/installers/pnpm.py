@@ -7,9 +7,10 @@ from vibegit.jobs import sandbox
 from vibegit.jobs.job import Role
 from vibegit.jobs.links import VIEWS
 from vibegit.toolchains.installers.manifests import read_installed
-from vibegit.toolchains.installers.node import NodeInstaller
+from vibegit.toolchains.installers.node import Local, NodeInstaller
 
 _RESOLUTION = re.compile(r"(?m)^ +resolution: .*")
+_INJECTED = re.compile(r"specifier: .?workspace:.*\n +version: .*file:")
 _STORE = re.compile(r'(?m)^ *"?storeDir"?: "?(/.*)/v\d+"?,?$')
 
 
@@ -29,6 +30,11 @@ class Pnpm(NodeInstaller):
     def install(self, changed: bool) -> list[str]:
         lock = "--frozen-lockfile" if self.has_lock() else "--no-lockfile"
         return [f"pnpm install {lock} --prefer-offline --config.confirmModulesPurge=false"]
+
+    def copies(self) -> list[Local]:
+        """Adds the workspace's packages if any is injected, which is pnpm's word for copied."""
+        has_injected = _INJECTED.search(self.situation.result.text(self.path("pnpm-lock.yaml")))
+        return super().copies() + (self.workspace_dependencies() if has_injected else [])
 
     def moved(self) -> dict[Path, Path]:
         """Gives jobs a store if the sandbox cannot lend them the user's, since pnpm insists on the recorded one."""

@@ -36,7 +36,7 @@ class Poetry(LockingInstaller):
             if self.result.packages[self.root].name not in self.installed:
                 words.append("--no-root")
         target = "" if self.is_fresh else shlex.quote(str(self.prefix))
-        return [f"VIRTUAL_ENV={target} {shlex.join(words)}", *self.uninstall_dropped()]
+        return [f"VIRTUAL_ENV={target} {shlex.join(words)}", *self.tidy()]
 
     def attach(self, env: dict[str, str], role: Role, installs: bool) -> None:
         super().attach(env, role, installs)

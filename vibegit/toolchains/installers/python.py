@@ -55,10 +55,17 @@ class PythonInstaller(Installer):
         return self.layout(project).declared()
 
     def is_installed(self) -> bool:
-        if self.is_fresh:
-            return False
-        lines = [line for group in self.wanted_groups for line in self.result.groups[group]]
-        return all(name in self.installed for name in unconditional(lines).keys() - self.result.own_names)
+        return not self.is_fresh and all(self.satisfies(self.result.groups[group]) for group in self.wanted_groups)
+
+    def satisfies(self, lines: list[str]) -> bool:
+        """Whether the user has these requirements. The Python on PATH serves many projects, so any version will do."""
+        for name, wanted in unconditional(lines).items():
+            present = self.installed.get(name)
+            if name in self.result.own_names:
+                continue
+            if not present or (self.venv and not wanted.specifier.contains(present.version, prereleases=True)):
+                return False
+        return True
 
     def is_used(self) -> bool:
         mentions = self.situation.mentions
@@ -167,16 +174,21 @@ class PythonInstaller(Installer):
         return [group for group in self.result.groups if self.is_wanted(group)]
 
     def is_wanted(self, group: Group) -> bool:
-        """Whether the verifier needs a group: it is the project's own, the user has it, or it is new."""
+        """Whether the verifier needs a group: the project's own, a new one, or one that the user has.
+
+        Of one that the work has changed, it is enough that the user has a part, which must not stay as it was.
+        """
         is_near = group.folder == self.root or self.situation.mentions.folder(group.folder)
         if is_near and group.kind == "main":
             return True
         if self.is_fresh:
             return is_near and group.name in _TEST_GROUPS
-        before = unconditional(self.base.groups.get(group, [])).keys() - self.base.own_names
-        if not before:
-            return is_near and group not in self.base.groups
-        return before <= self.installed.keys()
+        before, after = self.base.groups.get(group, []), self.result.groups[group]
+        if before != after and not self.installed.keys().isdisjoint(names(after) - self.result.own_names):
+            return True
+        if not unconditional(before).keys() - self.base.own_names:
+            return is_near and not before
+        return self.satisfies(before)
 
     def required_names(self, project: Tree) -> set[str]:
         return {name for lines in self.layout(project).groups.values() for name in names(lines)}

@@ -85,12 +85,11 @@ class Layout:
 
     def declared(self) -> object:
         settings = {folder: [*each.build, *each.sources] for folder, each in self.packages.items()}
-        wheels = [path for path in self._local_paths() if path in self._project.paths]
-        return (
-            self.groups,
-            {folder: values for folder, values in settings.items() if any(values)},
-            {path: self._project.read(path) for path in wheels},
-        )
+        return self.groups, {folder: values for folder, values in settings.items() if any(values)}, self.archives()
+
+    def archives(self) -> dict[str, bytes | None]:
+        """The content of each tracked wheel or source archive that a requirement names."""
+        return {path: self._project.read(path) for path in self._local_paths() if path in self._project.paths}
 
     @cached_property
     def copied_folders(self) -> set[str]:

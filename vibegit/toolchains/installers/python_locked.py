@@ -18,19 +18,32 @@ class LockingInstaller(PythonInstaller):
         return super().declared(project), self._locked(project), without(lock, "package")
 
     def is_installed(self) -> bool:
-        for name, versions in self._versions.items():
-            present = self.installed.get(name)
-            if present and canonicalize_version(present.version) not in versions:
-                return False
-        return super().is_installed()
+        return not self._outdated() and super().is_installed()
+
+    def tidy(self) -> list[str]:
+        """Commands for what an install of the wanted groups leaves: packages that are dropped, or of another group."""
+        pins = [f"{name}=={min(self._versions[name])}" for name in self._outdated() if len(self._versions[name]) == 1]
+        updates = [self.pip("install", "--no-deps", *pins)] if pins else []
+        return [*self.uninstall_dropped(), *updates]
 
     def required_names(self, project: Tree) -> set[str]:
         locked = {canonicalize_name(str(package.get("name"))) for package in self._locked(project)}
         return super().required_names(project) | locked
 
     def wanted_names(self, kind: Kind) -> list[str]:
-        """The extras, or the groups, of the project itself that the verifier needs."""
-        return sorted(group.name for group in self.wanted_groups if group.kind == kind and group.folder == self.root)
+        """The extras, or the groups, that the verifier needs of the project and of its workspace's members."""
+        own = {str(package.get("name")) for package in self._locked(self.situation.result) if _is_own(package)}
+        members = [folder for folder, package in self.result.packages.items() if package.name in own]
+        folders = [self.root, *members] if self.is_workspace() else [self.root]
+        return sorted({group.name for group in self.wanted_groups if group.kind == kind and group.folder in folders})
+
+    def is_workspace(self) -> bool:
+        return False
+
+    def _outdated(self) -> list[str]:
+        """The packages that the user has in another version than the lock file."""
+        present = {name: canonicalize_version(each.version) for name, each in self.installed.items()}
+        return [name for name, versions in self._versions.items() if name in present and present[name] not in versions]
 
     @cached_property
     def _versions(self) -> dict[str, set[str]]:

@@ -3,7 +3,7 @@
 import shlex
 
 from vibegit.jobs.job import Role
-from vibegit.toolchains.installers.manifests import resolve, table
+from vibegit.toolchains.installers.manifests import Table, resolve, table, tables
 from vibegit.toolchains.installers.python_declarations import Group
 from vibegit.toolchains.installers.python_locked import LockingInstaller
 
@@ -25,19 +25,22 @@ class Uv(LockingInstaller):
                 return True
             if (group.kind, group.name) == ("group", "dev"):
                 return True
-        return super().is_wanted(group)
+        return super().is_wanted(group) and not self._has_rival(group)
+
+    def is_workspace(self) -> bool:
+        return "workspace" in self._settings()
 
     def install(self, changed: bool) -> list[str]:
         """Keeps what the user has installed by hand, such as a test runner."""
         words = ["uv", "sync", "--inexact"]
         if self.has_lock():
             words.append("--locked")
-        if table(self.situation.result.load(self.path("pyproject.toml")), "tool", "uv", "workspace"):
+        if self.is_workspace():
             words.append("--all-packages")
         words += [f"--extra={name}" for name in self.wanted_names("extra")]
         words += [f"--group={name}" for name in self.wanted_names("group")]
         target = f"UV_PROJECT_ENVIRONMENT={shlex.quote(str(self.prefix))}"
-        return [f"{target} {shlex.join(words)}", *self.uninstall_dropped()]
+        return [f"{target} {shlex.join(words)}", *self.tidy()]
 
     def finish(self) -> list[str]:
         """Fetches what `uv run --with` will need."""
@@ -53,6 +56,15 @@ class Uv(LockingInstaller):
             env["UV_NO_SYNC"] = "1"  # or `uv run` would build the project again, for which it needs the network
         if self.lacks_network(role):
             env["UV_OFFLINE"] = "1"
+
+    def _settings(self) -> Table:
+        return table(self.situation.result.load(self.path("pyproject.toml")), "tool", "uv")
+
+    def _has_rival(self, group: Group) -> bool:
+        """Whether the project says that the group cannot be installed together with some other."""
+        conflicts = self._settings().get("conflicts")
+        rivals = [each for conflict in conflicts for each in tables(conflict)] if isinstance(conflicts, list) else []
+        return any(each.get(group.kind) == group.name for each in rivals)
 
 
 INSTALLER = Uv
