@@ -11,7 +11,6 @@ from pathlib import Path
 
 from vibegit.git.objects import EMPTY_TREE
 from vibegit.git.repository import Git, Repository
-from vibegit.model.errors import Refusal
 
 _INHERITED = ("user.name", "user.email", "filter.", "core.autocrlf", "core.eol", "core.excludesfile")
 _FILE_SYSTEM_TRAITS = ("core.ignorecase", "core.precomposeunicode")
@@ -92,16 +91,6 @@ class CheckoutFactory:
             source = self.repository.top / module
             if (source / ".git").exists() and Git(source).commit(pinned):
                 CheckoutFactory(Repository(source, from_environment=False)).check_out(path / module, pinned)
-
-    def link(self, path: Path, names: Iterable[str]) -> None:
-        """Supplies what git does not track. Whatever the checkout has already is left as it is."""
-        for name in names:
-            source, link = self.repository.checkout / name, path / name
-            if not source.exists():
-                raise Refusal("link_missing", f"{name} is to be linked, but your checkout lacks it", f"create {name}")
-            if not os.path.lexists(link) and link.parent.resolve().is_relative_to(path.resolve()):
-                link.parent.mkdir(parents=True, exist_ok=True)
-                link.symlink_to(source)
 
     @cached_property
     def _config(self) -> list[str]:
