@@ -154,6 +154,7 @@ def test_an_environment_elsewhere_serves_the_job_and_stays_whole(user, tool):
     checkout = user.work(verify, {"src/calc.py": "V = 'new'\n"}, update)
 
     assert (checkout.installs, checkout.run()) == ([], "new")
+    assert user.work(verify, python_files(user, tool, pad=2), update).verify() == "old"
     assert not (user.path / ".venv").exists() and user.sh(verify) == "old"
 
 

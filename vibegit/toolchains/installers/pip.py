@@ -83,7 +83,7 @@ class Pip(PythonInstaller):
 
     def _create(self) -> str:
         has_python = shutil.which("python3", path=self.situation.env.get("PATH"))
-        return shlex.join(["python3" if has_python else "python", "-m", "venv", str(self.prefix)])
+        return shlex.join(["python3" if has_python else "python", "-m", "venv", self.relative_prefix()])
 
     def _arguments(self, group: Group) -> list[str]:
         """A project's requirements are named one by one, which spares building it."""

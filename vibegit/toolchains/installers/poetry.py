@@ -35,7 +35,7 @@ class Poetry(LockingInstaller):
             words += [f"--only={name}" for name in ("main", *groups)]
             if self.result.packages[self.root].name not in self.installed:
                 words.append("--no-root")
-        target = "" if self.is_fresh else shlex.quote(str(self.prefix))
+        target = "" if self.is_fresh else f'"$PWD"/{shlex.quote(self.relative_prefix())}'
         return [f"VIRTUAL_ENV={target} {shlex.join(words)}", *self.tidy()]
 
     def attach(self, env: dict[str, str], role: Role, installs: bool) -> None:

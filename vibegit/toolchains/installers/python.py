@@ -139,10 +139,11 @@ class PythonInstaller(Installer):
         return [path for path in named if not path.startswith("/")] + linked
 
     def activated(self) -> list[str]:
-        """The activated virtual environment, unless it is elsewhere and this project has nothing to install."""
+        """The activated virtual environment, unless it is elsewhere and this project has no use for Python."""
         folder = os.environ.get("VIRTUAL_ENV", "")
         is_own = Path(folder).parent.resolve() == self.situation.user.checkout
-        return [folder] if is_own or self.result.has_manifests else []
+        is_needed = self.result.has_manifests or self.situation.mentions.any_program(self.users)
+        return [folder] if is_own or is_needed else []
 
     @cached_property
     def is_fresh(self) -> bool:
@@ -162,6 +163,10 @@ class PythonInstaller(Installer):
         if self.is_fresh:
             return workplace.checkout / self._fresh_venv
         return workplace.checkout.parent / VIEWS / "python" / self.root / ".venv"
+
+    def relative_prefix(self) -> str:
+        """The same, from `root`. Commands are shown and recorded, so they name no temporary folder."""
+        return os.path.relpath(self.prefix, self.situation.workplace.checkout / self.root)
 
     @cached_property
     def installed(self) -> dict[str, Distribution]:
@@ -206,7 +211,7 @@ class PythonInstaller(Installer):
 
     def pip(self, verb: str, *arguments: str) -> str:
         """A pip command for the job's environment. One that uv has made has no pip."""
-        python = str(self.prefix / "bin/python")
+        python = f"{self.relative_prefix()}/bin/python"
         if self.venv and "pip" not in self.installed and shutil.which("uv", path=self.situation.env.get("PATH")):
             return shlex.join(["uv", "pip", verb, "--python", python, *arguments])
         confirm = ["--yes"] if verb == "uninstall" else []

@@ -39,7 +39,7 @@ class Uv(LockingInstaller):
             words.append("--all-packages")
         words += [f"--extra={name}" for name in self.wanted_names("extra")]
         words += [f"--group={name}" for name in self.wanted_names("group")]
-        target = f"UV_PROJECT_ENVIRONMENT={shlex.quote(str(self.prefix))}"
+        target = f"UV_PROJECT_ENVIRONMENT={shlex.quote(self.relative_prefix())}"
         return [f"{target} {shlex.join(words)}", *self.tidy()]
 
     def finish(self) -> list[str]:
