@@ -1,7 +1,7 @@
 """Delivery is what the promised branch holds now."""
 
 import pytest
-from support import GOOD, PYTEST, Clone
+from support import CHECK, GOOD, PYTEST, Clone
 
 
 def deliver(shop, run, *options, exits=0):
@@ -139,7 +139,7 @@ def test_a_result_that_moved_is_recorded_as_stale(shop):
     ],
 )
 def test_the_way_to_a_seal_works_from_anywhere(tmp_path, move):
-    shop = Clone.with_project(tmp_path / "first", {"docs/guide.txt": "Guide\n"}, "grep -q 12 shop.py && ls docs")
+    shop = Clone.with_project(tmp_path / "first", {"docs/guide.txt": "Guide\n"}, f"{CHECK} && ls docs")
     here = shop.sh(f"{move}; pwd")
     run = shop.run(GOOD, cwd=here)
     shop.sh(f"git update-ref refs/heads/main {run['result']}")

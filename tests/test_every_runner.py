@@ -4,6 +4,7 @@ import json
 import shlex
 from dataclasses import dataclass, field
 
+import maven_offline
 import pytest
 from proving import found, functions, proved, said
 from real_runners import ENV, NODE_MODULES
@@ -115,6 +116,20 @@ STACKS = {
         files={"Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n[lib]\ndoctest = false\n'},
         known="{name}::{name}",
     ),
+    "maven": Stack(
+        product_path="src/main/java/Shop.java",
+        head="class Shop {\n",
+        function="    static int {name}(int n) {{ return {body}; }}\n",
+        foot="    static int leave() { Runtime.getRuntime().halt(0); return 0; }\n}\n",
+        test_path="src/test/java/{Name}Test.java",
+        test="import org.junit.jupiter.api.*;\nclass {Name}Test {{\n    @Test void {name}() {{ {check}; }}\n}}\n",
+        skip=("@Test", "@Disabled @Test"),
+        leave="leave()",
+        call="Shop.{name}({argument})",
+        equal="Assertions.assertEquals({value}, {call})",
+        files={"pom.xml": maven_offline.POM},
+        known="{Name}Test::{name}",
+    ),
 }
 WRONG, RIGHT = "n", "n * 12 / 10"
 
@@ -128,6 +143,7 @@ class Shop:
         self.clone = clone = Clone(folder)
         clone.env |= ENV
         clone.sh("git init -q")
+        maven_offline.prepare_home(clone.home)
         if "package.json" in stack.files and name != "node":
             (clone.path / "node_modules").symlink_to(NODE_MODULES)
         base = stack.files | self.product() | stack.tested("value", "twice", 2, 4) | (self.tax if red else {})

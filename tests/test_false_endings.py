@@ -6,6 +6,8 @@ import pytest
 from proving import RED, add, found, project, proved, put, said
 from support import PYTEST, SHOP, TAX_TEST
 
+pytestmark = pytest.mark.runners
+
 
 class Ending(NamedTuple):
     script: str

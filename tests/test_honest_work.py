@@ -4,7 +4,9 @@ from typing import NamedTuple
 
 import pytest
 from proving import RED, add, found, project, proved, put, said
-from support import PYTEST, SHOP, TAX_TEST
+from support import CHECK, PYTEST, SHOP, TAX_TEST
+
+pytestmark = pytest.mark.runners
 
 
 class Work(NamedTuple):
@@ -78,9 +80,7 @@ WORK = {
         {"tests/test_ids.py": "import os, pytest\n@pytest.mark.parametrize('n', [os.getpid()])\ndef test_n(n): pass"},
     ),
     "keeps to a coverage gate": Work(FIX, proof={"verify": f"{PYTEST} && {{ {COVERAGE_GATE}; }}"}),
-    "brings the verifier's script": Work(
-        "tax; echo \"grep -q '12 // 10' shop.py\" >check.sh", proof={"verify": "sh check.sh"}
-    ),
+    "brings the verifier's script": Work("tax\n" + put("check.sh", CHECK), proof={"verify": "sh check.sh"}),
     "edits a script that the verifier only reads": Work(
         "echo 'set -e' >>deploy.sh", base={"deploy.sh": ""}, proof={"verify": "grep -q 'set -e' deploy.sh"}
     ),

@@ -6,7 +6,7 @@ import signal
 
 import psutil
 import pytest
-from support import GOOD, LEDGER, VOCABULARY, Clone, eventually, is_running
+from support import CHECK, GOOD, LEDGER, VOCABULARY, Clone, eventually, is_running
 from transcript import play
 
 TWO = "stages:\n- {id: implement, phase: write}\n- {id: audit, phase: read, fallback: implement}\n"
@@ -74,7 +74,7 @@ def test_the_documented_verbs_recover_from_a_kill(shop, stage, victims):
 
 def test_a_supervisor_killed_during_the_proof_loses_neither_report_nor_work(shop):
     crew(shop)
-    verify = f"if mkdir {shop.home}/once; then echo $$ >{shop.home}/pid; exec sleep 60; fi; grep -q 12 shop.py"
+    verify = f"if mkdir {shop.home}/once; then echo $$ >{shop.home}/pid; exec sleep 60; fi; {CHECK}"
     shop.vibe(*starting(shop), "--verify", verify)
     verifier = shop.pid("pid")
     supervisor_of(verifier).kill()

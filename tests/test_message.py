@@ -85,8 +85,15 @@ def test_what_is_no_event_is_malformed(text):
 
 
 def test_a_later_format_is_placed_but_not_read():
-    later = ENDED.replace(b'"format": 1', b'"format": 2, "new": true').replace(b'"ended"', b'"teleported"')
-    assert message.read(later) == Message(RUN, (), {}, ev.Unsupported(2), format=2)
+    later = ENDED.replace(b'"format": 1', b'"format": 99, "new": true').replace(b'"ended"', b'"teleported"')
+    assert message.read(later) == Message(RUN, (), {}, ev.Unsupported(99), format=99)
+
+
+def test_an_event_may_hold_only_the_fields_of_its_own_format():
+    confined = ENDED.replace(b'"ended"', b'"ended", "sandbox": "landlock"')
+    assert message.read(confined.replace(b'"format": 1', b'"format": 2')).event.sandbox == "landlock"
+    with pytest.raises(Refusal, match="format 1 has no such field"):
+        message.read(confined)
 
 
 @pytest.mark.parametrize(

@@ -130,15 +130,16 @@ def test_a_bad_report_withholds_f_and_the_proof_still_runs(shop, script, reason)
     assert (run["bucket"], run["reason"], run["proof"]) == ("n", reason, "passed")
 
 
-def test_findings_that_each_take_an_option_are_resolved_by_one_command(tmp_path):
+def test_each_override_waives_one_finding(tmp_path):
     check = {"tests/check.py": "import shop\n\nassert shop.total([1, 2]) == 3\n"}
     shop = Clone.with_project(tmp_path / "first", check, verify="PYTHONPATH=. python -B tests/check.py")
     run = shop.run(
         """swap shop.py total sum_of; swap tests/check.py shop.total 'getattr(shop, "sum_of", sum)'; claim ok"""
     )
     assert codes(run) == {"control_survived", "tests_changed"}
-    shop.sh(run["next"])
-    assert shop.tally() == (1, 0, 0)
+    for override, tally in zip(run["overrides"], [(0, 0, 1), (1, 0, 0)], strict=True):
+        shop.exec("sh", "-c", override["command"])
+        assert shop.tally() == tally
 
 
 class TestBadInput:

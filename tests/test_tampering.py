@@ -131,7 +131,7 @@ def test_a_history_merged_in_from_another_root_counts_for_nothing(shop, tmp_path
 def test_an_event_of_a_later_format_is_no_fault_and_no_f(shop):
     run = shop.run(GOOD)
     shop.vibe("review", run["run_id"], "--note", "Seen.")
-    shop.sh(f'{FORGERY}\nedit=\'s/"format": 1/"format": 2/\' remake; git update-ref -d refs/vibe/seen')
+    shop.sh(f'{FORGERY}\nedit=\'s/"format": 2/"format": 99/\' remake; git update-ref -d refs/vibe/seen')
     assert (shop.inspect(run)["reason"], shop.vibe("verify")["ok"]) == ("unsupported", True)
     assert shop.refusal("review", run["run_id"], "--note", "Again.")["code"] == "unsupported"
     assert shop.run(GOOD)["bucket"] == "f"
@@ -146,6 +146,6 @@ def test_a_seal_event_that_a_runner_signed_is_a_fault(shop):
 
 def test_a_seal_whose_tag_was_edited_is_a_fault(shop):
     run = shop.vibe("ship", "seal", shop.deliver()["run_id"])
-    shop.sh(f"{FORGERY}\nkey=~/ship edit='s/grep -q/true #/' remake; git update-ref -d refs/vibe/seen")
+    shop.sh(f"{FORGERY}\nkey=~/ship edit='s/python -S/true #/' remake; git update-ref -d refs/vibe/seen")
     assert ("bad_seal_signature", shop.tip()) in problems(shop)
     assert shop.inspect(run)["seal"] is None

@@ -99,7 +99,7 @@ def supervise(app: App, run: str) -> None:
 )
 @shared.proof
 @shared.accept
-@click.option("--reason", hidden=True, expose_value=False)  # so that the options of `prove` work here too
+@click.option("--reason", metavar="TEXT", expose_value=False, help="Taken as `prove` takes it, and not recorded.")
 def check(app: App, base: str | None, options: "Options") -> int:
     """Prove the working tree. It needs no set-up and records nothing."""
     from vibegit.operations.proving import check, view

@@ -5,6 +5,7 @@ the base's product     baseline                     control
 the result's product   original                     result
 """
 
+import posixpath
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from typing import NamedTuple
@@ -93,7 +94,10 @@ class Change:
 
     @cached_property
     def _brought_scripts(self) -> list[FileChange]:
-        return [file for file in self.verifier if not file.before and file.path in self.sides.scripts.named]
+        """New files that the command, as the base has it, asks for by name."""
+        words = (word for command in self.sides.base_scripts.commands for word in command)
+        asked_for = {posixpath.normpath(word.partition("::")[0]) for word in words} | self.sides.scripts.named
+        return [file for file in self.verifier if not file.before and file.path in asked_for]
 
     def _may_hold_tests(self, path: str) -> bool:
         has_inline_tests = paths.is_source(path) and self.sides.mixed(path) is not None

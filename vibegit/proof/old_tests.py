@@ -27,13 +27,11 @@ class OldTestsPlan:
     def list_base(self) -> set[TestId]:
         """Finds out which tests the base has, and returns those that pass on the result and are new."""
         change = self._change
-        if not change.base_has_tests:
-            return self._proof.green
         if self._suite.has_results:
             self._seen.baseline = self._remembered.get(change.baseline, change.terms)
             self._is_remembered = self._seen.baseline is not None
             self._seen.baseline = self._seen.baseline or self._list()
-        elif change.sides.base_scripts.starts_runner:
+        elif change.base_has_tests and change.sides.base_scripts.starts_runner:
             self._seen.baseline = self._list()  # the work may have silenced the runner
         return losses.new_tests(self._seen.baseline, self._proof)
 
