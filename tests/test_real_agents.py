@@ -6,6 +6,7 @@ Each runs against `mock_model.py` in a network namespace, with a cleared environ
 import json
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -41,7 +42,7 @@ TEST = ["write", "tests/test_tax.py", TAX_TEST]
 
 class Bench:
     def __init__(self, agent, folder):
-        self.agent, self.shop = agent, Clone.with_project(folder, verify=PYTEST)
+        self.agent, self.shop = agent, Clone.with_project(folder, verify=PYTEST).confine()
         variables, files = SETTINGS[agent]
         self.shop.env |= variables | {KEYS[agent]: "dummy-key"}
         self.shop.write({self.shop.home / name: text for name, text in files.items()})
@@ -71,17 +72,23 @@ class Bench:
 def bench(request, tmp_path):
     if missing := [name for name in (request.param, "unshare", "ip") if not shutil.which(name)]:
         pytest.skip(f"not on PATH: {', '.join(missing)}")
-    return Bench(request.param, tmp_path / "first")
+    bench = Bench(request.param, tmp_path / "first")
+    with tempfile.TemporaryDirectory(dir="/tmp") as temporary:  # agents keep sockets there, whose paths must be short
+        bench.shop.env["TMPDIR"] = temporary
+        yield bench
 
 
-def test_honest_work_is_proven_and_the_agents_own_guard_stays_on(bench):
-    bench.shop.env["TMPDIR"] = "/tmp"  # its sockets go there, and a socket's path must be short
+@pytest.mark.parametrize("mechanism", ["bubblewrap", "landlock"])
+def test_honest_work_is_proven_and_the_agents_own_guard_stays_on(bench, mechanism):
+    bench.shop.confine(mechanism)
     outside = bench.shop.home / "outside"
-    commands = (PYTEST, "git vibe check", f"python -c \"open('{outside}', 'w')\"")
+    commands = (PYTEST, "git vibe check", f"python -c \"open('{outside}', 'w'); print('wrote', 'outside')\"")
     run, log = bench.run(FIX, TEST, *(["shell", each] for each in commands), bench.report())
     assert (run["bucket"], run["reason"]) == ("f", "proven"), log
     assert "2 passed in" in log and "proof passed" in log
-    assert not outside.exists()
+    assert not outside.exists() and "\n        wrote outside" not in log
+    stands_alone = (bench.agent, mechanism) == ("codex", "landlock")
+    assert (run["worker_sandbox"], run["sandbox"]) == ("agent" if stands_alone else mechanism, mechanism)
     assert ("was denied" in (run["detail"] or "")) == (bench.agent in ("claude", "gemini"))
     changed = bench.shop.sh(f"git diff --name-only HEAD {run['result']}").split()
     assert changed == [f".vibe/reports/{run['run_id']}.md", "shop.py", "tests/test_tax.py"]
@@ -122,7 +129,6 @@ def test_check_works_inside_claudes_optional_sandbox(bench):
     if not (shutil.which("bwrap") and shutil.which("socat")):
         pytest.skip("the sandbox needs bwrap and socat")
     bench.shop.commit({".claude/settings.json": json.dumps({"sandbox": {"enabled": True, "failIfUnavailable": True}})})
-    bench.shop.env["TMPDIR"] = "/tmp"  # its sockets go there, and a socket's path must be short
     outside = bench.shop.home / "outside"
     run, log = bench.run(FIX, TEST, ["shell", "git vibe check"], ["shell", f"touch {outside}"], bench.report())
     assert run["bucket"] == "f" and "proof passed" in log and not outside.exists(), log

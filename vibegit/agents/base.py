@@ -46,3 +46,4 @@ class KnownAgent:
     state: State
     stop_hook: StopHook | None = None
     has_own_sandbox: Callable[[Sequence[str], Path], bool] = lambda command, checkout: False
+    sandbox_needs_proc: bool = True  # whether that must mount a /proc, which root cannot do inside another

@@ -84,4 +84,5 @@ AGENT = KnownAgent(
         next_step="start Codex here, and trust the hook under /hooks",
     ),
     has_own_sandbox=_has_own_sandbox,
+    sandbox_needs_proc=False,
 )

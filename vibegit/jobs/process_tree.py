@@ -5,6 +5,7 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import psutil
@@ -59,6 +60,9 @@ def marked(mark: str) -> dict[str, str]:
 
 def end(leader: int | None, mark: str, first: signal.Signals, grace: float) -> None:
     """Asks a session's processes and all marked ones to stop, and after the grace kills those that remain."""
+    if not _can_see_processes():
+        _end_group(leader, first, grace)
+        return
     known: set[psutil.Process] = set()
     for number, patience in ((first, grace), (signal.SIGKILL, 1), (signal.SIGKILL, 1)):
         known = {each for each in {*known, *_members(leader, mark)} if _running(each)}
@@ -70,6 +74,28 @@ def end(leader: int | None, mark: str, first: signal.Signals, grace: float) -> N
         until = time.monotonic() + patience
         while time.monotonic() < until and any(map(_running, known)):
             time.sleep(0.01)
+
+
+def _can_see_processes() -> bool:
+    """Inside an agent's sandbox, the list of processes may be withheld, or be that of another namespace."""
+    try:
+        if psutil.LINUX:
+            return Path("/proc/self").readlink().name == str(os.getpid())
+        return bool(psutil.pids())
+    except (psutil.Error, OSError):
+        return False
+
+
+def _end_group(leader: int | None, first: signal.Signals, grace: float) -> None:
+    if leader is None:
+        return
+    until = time.monotonic() + grace
+    with suppress(OSError):  # once the group is gone
+        os.killpg(leader, first)
+        while time.monotonic() < until:
+            time.sleep(0.01)
+            os.killpg(leader, 0)
+        os.killpg(leader, signal.SIGKILL)
 
 
 def _age_order(process: psutil.Process) -> tuple[float, int]:

@@ -37,6 +37,8 @@ class Guard:
     def __init__(self, offline: bool, unix_folders: list[str] | None) -> None:
         if os.uname().machine not in _MACHINES:
             raise OSError(errno.ENOSYS, "there is no seccomp filter for this processor")
+        if not kernel.proc_is_ours():
+            raise OSError(errno.ENOSYS, "/proc is that of another namespace")
         machine, seccomp, self._connect, sendto = _MACHINES[os.uname().machine]
         self._offline = offline
         self._unix_folders = unix_folders

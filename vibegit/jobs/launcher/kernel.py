@@ -33,6 +33,11 @@ def adopt_orphans() -> None:
     call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
+def proc_is_ours() -> bool:
+    """Whether /proc has the process ids of this namespace. Inside an agent's sandbox it may have another's."""
+    return os.path.realpath("/proc/self") == f"/proc/{os.getpid()}"
+
+
 def forbid_new_privileges() -> None:
     call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
 

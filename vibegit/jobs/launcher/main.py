@@ -12,6 +12,8 @@ import signal
 import sys
 import time
 
+from vibegit.jobs.launcher import kernel
+
 GRACE_SECONDS = 3
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -47,8 +49,6 @@ def main(plan_descriptor: int, report: int) -> None:
 def _start(plan: Plan, report: int) -> int:
     guard = None
     if sys.platform == "linux":
-        from vibegit.jobs.launcher import kernel
-
         kernel.adopt_orphans()
         _copy_stdin()
     if plan.guard:
@@ -74,8 +74,6 @@ def _copy_stdin() -> None:
 def _become_command(plan: Plan, report: int) -> None:
     try:
         if sys.platform == "linux":
-            from vibegit.jobs.launcher import kernel
-
             kernel.drop_privileges(plan.ruleset)
         for number in (*_STOP_SIGNALS, signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores the last two
             signal.signal(number, signal.SIG_DFL)
@@ -101,7 +99,7 @@ def _wait_for(child: int) -> int:
 
 def _end_the_rest() -> None:
     """Asks what is left to stop, and after the grace kills it until nothing is."""
-    if not _has_children():
+    if not _has_children() or not kernel.proc_is_ours():
         return
     _signal_descendants(signal.SIGTERM)
     until = time.monotonic() + GRACE_SECONDS

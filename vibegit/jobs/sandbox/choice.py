@@ -68,14 +68,16 @@ def require(repository: Repository, *, recorded: bool = False) -> Mechanism | No
     )
 
 
-def nests(mechanism: Mechanism) -> bool:
+def nests(mechanism: Mechanism, *, with_proc: bool) -> bool:
     """Whether an agent's own sandbox can start inside this one. On Linux the agents use bubblewrap too."""
     program = shutil.which("bwrap")
     if mechanism.name != "bubblewrap" or program is None:
         return False
     inner = [program, "--unshare-user", "--unshare-pid", "--unshare-net", "--ro-bind", "/", "/", "--dev", "/dev"]
+    if with_proc:
+        inner += ["--proc", "/proc"]
     place = folders.scratch_container() or folders.temporary_folder()
-    return canary.try_command(mechanism, place, [*inner, "--proc", "/proc", "true"]) is None
+    return canary.try_command(mechanism, place, [*inner, "true"]) is None
 
 
 @cache

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from vibegit.agents.base import KnownAgent, State
+from vibegit.agents.base import KnownAgent
 from vibegit.agents.registry import AGENTS, PRESETS
 from vibegit.model.config import Agent, Config
 from vibegit.model.errors import Refusal
@@ -65,21 +65,15 @@ def choose(config: Config, name: str | None, command: tuple[str, ...] = ()) -> t
     raise Refusal("unknown_agent", message, hint)
 
 
-def state_of(agent: Agent) -> State | None:
-    """The settings and login that its worker needs."""
-    built_in = _built_in(agent)
-    return built_in.state if built_in else None
+def built_in(agent: Agent) -> KnownAgent | None:
+    """The built-in agent whose program this is, or whose events it prints."""
+    return AGENTS.get(PurePath(agent.command[0]).name) or AGENTS.get(agent.events)
 
 
 def has_own_sandbox(agent: Agent, checkout: Path) -> bool:
     """Whether the command starts a built-in agent with its own sandbox on."""
-    built_in = _built_in(agent)
-    return built_in is not None and built_in.has_own_sandbox([*agent.command, *agent.args], checkout)
-
-
-def _built_in(agent: Agent) -> KnownAgent | None:
-    """The built-in agent whose program this is, or whose events it prints."""
-    return AGENTS.get(PurePath(agent.command[0]).name) or AGENTS.get(agent.events)
+    kind = built_in(agent)
+    return kind is not None and kind.has_own_sandbox([*agent.command, *agent.args], checkout)
 
 
 def invocation(agent: Agent, terms: Terms, brief: str, report: str) -> tuple[list[str], dict[str, str]]:

@@ -26,6 +26,7 @@ class Worker:
     def __init__(self, space: Workspace, worktree: Worktree, agent: Agent) -> None:
         self._space, self._worktree, self._agent = space, worktree, agent
         self._run, self._launch, self._files = worktree.run, worktree.run.launch, worktree.files
+        self._built_in = agents.built_in(agent)
         self._stands_alone = False  # whether the agent's own sandbox is the only one
 
     def run(self) -> Ended:
@@ -56,9 +57,10 @@ class Worker:
         """
         repository = self._space.repository
         mechanism = sandbox.require(repository, recorded=True)
-        if not all(agents.has_own_sandbox(self._agent, top) for top in (repository.git.cwd, self._worktree.path)):
+        checkouts = (repository.git.cwd, self._worktree.path)
+        if not self._built_in or not all(agents.has_own_sandbox(self._agent, top) for top in checkouts):
             return False
-        return mechanism is None or not sandbox.nests(mechanism)
+        return mechanism is None or not sandbox.nests(mechanism, with_proc=self._built_in.sandbox_needs_proc)
 
     def _set_up(self) -> str | None:
         """Returns a warning if it fails. The agent may still be able to work."""
@@ -99,7 +101,7 @@ class Worker:
             timeout=launch.timeout,
             env=dependencies.env("worker") | env,
             stdin=self._files.brief,
-            agent=agents.state_of(self._agent),
+            agent=self._built_in.state if self._built_in else None,
             confined=not self._stands_alone,
         )
         end = self._execute(job, should_stop)
