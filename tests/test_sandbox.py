@@ -95,6 +95,13 @@ def test_a_workplace_keeps_what_its_jobs_write_and_no_other_sees_it(machine):
     assert machine.output(f"cat {written} 2>/dev/null", workplace="two") == ""
 
 
+def test_a_job_can_write_beside_and_inside_half_made_caches_and_none_is_made_for_the_user(machine):
+    machine.user.write({machine.home / ".bun/bin": "", machine.home / ".local/share/pnpm/tool": "kept"})
+    script = "mkdir -p ~/.bun/install/cache ~/.local/share/pnpm/store && cat ~/.local/share/pnpm/tool"
+    assert machine.output(script, permissions={"write": ["~/.cache", "~/.cache/inner"]}) == "kept"
+    assert not (machine.home / ".bun/install").exists() and not (machine.home / ".local/share/pnpm/store").exists()
+
+
 def test_a_cache_that_a_variable_names_is_warm_and_private(machine):
     cache = machine.folder / "gocache"
     machine.user.write({cache / "ab/old": "warm"})
@@ -119,7 +126,7 @@ def test_keys_credentials_and_held_out_tests_are_hidden(machine, role):
 
 def test_read_and_write_open_what_they_name_but_never_a_key(machine):
     machine.user.write({machine.home / ".aws/credentials": "dummy", machine.home / ".kube/config": "other"})
-    opened = {"read": ["~/.aws", "~/ship"], "write": ["~/shared"]}
+    opened = {"read": ["~/.aws", "~/ship"], "write": ["~/shared", "~/ship"]}
     script = "echo made >~/shared/file; cat ~/.aws/credentials ~/.kube/config ~/ship 2>/dev/null"
     assert machine.output(script, permissions=opened) == "dummy"
     assert (machine.home / "shared/file").read_text() == "made\n"
@@ -127,7 +134,7 @@ def test_read_and_write_open_what_they_name_but_never_a_key(machine):
 
 def test_only_a_setup_gets_a_registrys_token(machine):
     machine.user.write({machine.home / ".npmrc": "registry=https://npm.test/\n//npm.test/:_authToken=dummy\n"})
-    seen = {role: machine.output(f"cat ~/.npmrc {machine.home}/.npmrc", role) for role in ROLES}
+    seen = {role: machine.output(f"cat ~/.npmrc {machine.home}/.npmrc", role, workplace="npm") for role in ROLES}
     assert [role for role in ROLES if "dummy" in seen[role]] == ["setup"]
     assert all("registry=" in text for text in seen.values())
 

@@ -26,7 +26,7 @@ class State:
 
     folder: str  # under the home folder
     variable: str | None = None  # names the folder, where the user has moved it
-    logins: tuple[str, ...] = ()  # files in the folder, which the agent rewrites when a token expires
+    logins: tuple[str, ...] = ()  # files in the folder that hold its tokens; it may refresh those that are JSON
     scratch: tuple[str, ...] = ()  # patterns for what it writes in the folder, and can start without
     beside: tuple[str, ...] = ()  # files in the home folder that it writes too
     keychain: bool = False  # whether its login is in the keychain, on macOS

@@ -62,7 +62,9 @@ AGENT = KnownAgent(
         login="run `gemini` and sign in, or set GEMINI_API_KEY",
     ),
     reader=_Reader,
-    state=State(folder=".gemini", logins=("oauth_creds.json", "mcp-oauth-tokens.json"), scratch=("history", "tmp")),
+    state=State(
+        folder=".gemini", logins=("oauth_creds.json", "mcp-oauth-tokens.json", ".env"), scratch=("history", "tmp")
+    ),
     stop_hook=StopHook(
         path=".gemini/settings.json",
         event="AfterAgent",

@@ -6,19 +6,21 @@ from pathlib import Path
 import msgspec
 
 from vibegit.git.repository import Repository
-from vibegit.jobs.environment import LAUNCHERS
-from vibegit.jobs.process_tree import Identity, ancestry
 
 
 def inside_worker(repository: Repository) -> bool:
     """Whether a worker started this process. Ancestors count too, so it cannot hide by clearing its environment."""
-    recorded = map(read_identity, (repository.local / "workers").glob("*"))
-    workers = {identity.pid for identity in recorded if identity and identity.alive}
+    from vibegit.jobs.environment import LAUNCHERS
+    from vibegit.jobs.process_tree import Identity, ancestry
+
+    recorded = filter(None, map(read_identity, (repository.local / "workers").glob("*")))
+    workers = {identity.pid for identity in map(Identity._make, recorded) if identity.alive}
     launcher = str(repository.common.resolve())
     return any(pid in workers or launcher in env.get(LAUNCHERS, "").splitlines() for pid, env in ancestry())
 
 
-def read_identity(path: Path) -> Identity | None:
+def read_identity(path: Path) -> tuple[int, float, str] | None:
+    """The fields of a recorded `process_tree.Identity`. That module loads psutil, which a query must not pay for."""
     with suppress(OSError, msgspec.DecodeError):
-        return msgspec.json.decode(path.read_bytes(), type=Identity)
+        return msgspec.json.decode(path.read_bytes(), type=tuple[int, float, str])
     return None

@@ -6,9 +6,9 @@ let a process that has left its parent, its session and its environment live on.
 The report is lines of text: `started`, and then `exited CODE` or `failed CAUSE`.
 """
 
+import _signal as signal  # type: ignore[import-not-found]  # `signal` adds only enums, and a quarter of the start-up
 import marshal
 import os
-import signal
 import sys
 import time
 

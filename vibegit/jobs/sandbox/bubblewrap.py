@@ -17,7 +17,7 @@ from vibegit.jobs.sandbox.policy import Policy, is_inside, real, require_unlinke
 _TMP = real("/tmp")
 _RUN = Path("/run")  # where services keep their sockets
 _NEEDED_IN_RUN = ("current-system", "booted-system", "opengl-driver", "wrappers", "media")
-_MOST_TEMPORARY_ENTRIES = 60  # each is a mount, and bubblewrap takes longer for each than for the one before
+_MOST_TEMPORARY_ENTRIES = 20  # each is a mount, and bubblewrap takes longer for each than for the one before
 
 
 class _Mount(NamedTuple):
@@ -53,6 +53,7 @@ class Bubblewrap:
         gaps = []
         if not self.overlays:
             gaps.append("without overlays, dependency folders are copied, and some package caches start empty")
+            gaps.append("of /tmp, jobs see only the newest entries, and those that a variable names")
         with ExitStack() as cleanup:
             if landlock.abstract_socket_scope(cleanup) is None:
                 gaps.append("jobs that have the network can reach abstract unix sockets, such as X11's")
@@ -91,17 +92,16 @@ class _View:
         return mounts + [_read_only(path) for path in policy.sockets]
 
     def _folders_to_overlay(self) -> list[Path]:
-        """The home, the temporary folders, and the caches that lie outside those."""
+        """The home, the temporary folders, and the caches outside those. An overlay cannot show mounts beneath it."""
         home = Path.home()
         wanted = [home, _TMP, Path("/var/tmp"), folders.temporary_folder(), *mirror.moved_caches(self._env).values()]
         wanted += [home / cache.path for cache in mirror.CACHES]
         if self._policy.agent:
             wanted.append(self._policy.agent.path(self._env))
-        mount_points = host.mount_points()
+        holding_mounts = {parent for point in host.mount_points() for parent in point.parents}
         chosen: list[Path] = []
         for folder in sorted({real(path) for path in wanted if os.path.isdir(path)}):
-            has_mounts = any(folder in point.parents for point in mount_points)  # which an overlay would leave out
-            if not has_mounts and not is_inside(folder, [*chosen, *self._policy.writable]):
+            if folder not in holding_mounts and not is_inside(folder, [*chosen, *self._policy.writable]):
                 chosen.append(folder)
         return chosen
 

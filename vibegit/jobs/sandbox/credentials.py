@@ -11,8 +11,8 @@ from vibegit.git.repository import Repository
 
 _STORES = (
     ".ssh", ".gnupg", ".password-store", ".local/share/keyrings", ".local/share/kwalletd",
-    ".local/share/python_keyring",
-    ".netrc", ".git-credentials", ".config/git/credentials", ".config/gh", ".config/glab-cli", ".config/hub",
+    ".local/share/python_keyring", ".netrc", ".git-credentials", ".config/git/credentials", ".config/gh",
+    ".config/glab-cli", ".config/hub", ".config/netlify", ".config/configstore", ".wrangler/config",
     ".config/github-copilot", ".aws", ".azure", ".config/gcloud", ".boto", ".s3cfg", ".oci", ".config/doctl",
     ".config/rclone", ".kube", ".docker/config.json", ".config/containers/auth.json", ".vault-token", ".config/op",
     ".config/sops", ".terraform.d/credentials.tfrc.json", ".pulumi/credentials.json", ".fly", ".pgpass", ".my.cnf",
@@ -25,7 +25,7 @@ _STORE_VARIABLES = (
     "GNUPGHOME", "NETRC", "GH_CONFIG_DIR", "AWS_SHARED_CREDENTIALS_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE",
     "GOOGLE_APPLICATION_CREDENTIALS", "KUBECONFIG", "PGPASSFILE",
 )  # fmt: skip
-_REGISTRY_LOGINS = (
+REGISTRY_LOGINS = (
     ".cargo/credentials", ".cargo/credentials.toml", ".config/pypoetry/auth.toml", ".local/share/uv/credentials",
     ".config/composer/auth.json",
 )  # fmt: skip
@@ -33,6 +33,7 @@ _REGISTRY_SETTINGS = (
     ".npmrc", ".yarnrc", ".yarnrc.yml", ".config/pnpm/rc", ".bunfig.toml", ".pip/pip.conf", ".config/pip/pip.conf",
     ".config/uv/uv.toml", ".m2/settings.xml", ".gradle/gradle.properties", ".bundle/config",
 )  # fmt: skip
+REGISTRY_FILES = REGISTRY_LOGINS + _REGISTRY_SETTINGS
 _MOVED_BY = {
     ".config": "XDG_CONFIG_HOME",
     ".cache": "XDG_CACHE_HOME",
@@ -77,7 +78,7 @@ def agent_logins() -> list[Path]:
 
 
 def registry_logins() -> list[Path]:
-    return _in_home(_REGISTRY_LOGINS)
+    return _in_home(REGISTRY_LOGINS)
 
 
 def registry_settings() -> list[Path]:

@@ -76,7 +76,9 @@ class Landlock:
             "jobs cannot write to /tmp itself, only to $TMPDIR; some package caches start empty",
             "jobs can list hidden folders, change the modes and times of your files, and share /dev/shm and /dev/pts",
         ]
-        if not self.guards_connections:
+        if self.guards_connections:
+            gaps.append("a verifier can send UDP, and one that sets out to can get past the filter on connections")
+        else:
             gaps.append("verifiers have the network")
         if not self.guards_connections and self.abi < _UNIX_SOCKETS:
             gaps.append("jobs can reach your SSH agent, container daemon and other unix sockets")

@@ -24,22 +24,33 @@ _START = (
     "from vibegit.jobs.launcher.main import main; main(int(sys.argv[2]), int(sys.argv[3]))"
 )
 _FOR_THE_LAUNCHER = ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
+_TRIES = 2  # a socket or a file that was to be covered may vanish at that moment
+
+
+class _NotStarted(Exception):
+    """The sandbox failed before the command could start."""
 
 
 def run(mechanism: Mechanism, policy: Policy, command: process.Command) -> process.Exit:
     """A command that cannot be confined is not started, and ends as `launch_failed`."""
-    try:
-        with ExitStack() as cleanup:
-            end = _run(mechanism, policy, command, cleanup)
-    except OSError as error:
-        end = process.Exit("launch_failed", None, 0, f"the sandbox could not be set up: {error}")
+    for _ in range(_TRIES):
+        try:
+            with ExitStack() as cleanup:
+                end = _run(mechanism, policy, command, cleanup)
+            break
+        except _NotStarted as error:
+            end = process.Exit("launch_failed", None, 0, f"the sandbox could not be set up: {error}")
     if policy.checkout.is_symlink():
         policy.checkout.unlink()  # whoever reads or cleans the checkout next would follow it
     return end._replace(sandbox=mechanism.name)
 
 
 def _run(mechanism: Mechanism, policy: Policy, command: process.Command, cleanup: ExitStack) -> process.Exit:
-    confinement = mechanism.confine(policy, command.env, cleanup)
+    try:
+        confinement = mechanism.confine(policy, command.env, cleanup)
+        should_stop = _exchanging_logins(policy, confinement, command, cleanup)
+    except OSError as error:
+        raise _NotStarted(error) from None
     env = {**command.env, **confinement.env, **marked(command.mark), CONFINED_BY: mechanism.name}
     plan = cleanup.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
     plan.write(
@@ -66,7 +77,7 @@ def _run(mechanism: Mechanism, policy: Policy, command: process.Command, cleanup
             cwd=Path("/"),
             env=own_env | {LAUNCHERS: env.get(LAUNCHERS, "")},
             descriptors=descriptors,
-            should_stop=_exchanging_logins(policy, confinement, command, cleanup),
+            should_stop=should_stop,
         )
     )
     return _as_reported(end, _read_report(report), command.log)
@@ -102,5 +113,4 @@ def _as_reported(end: process.Exit, report: dict[str, str], log: Path) -> proces
         return end._replace(code=int(report["exited"]))
     if "started" in report or end.how != "exited":
         return end
-    last_line = tail(log, 1000).decode(errors="replace").strip().rpartition("\n")[2]
-    return process.Exit("launch_failed", None, end.seconds, f"the sandbox could not be set up: {last_line}")
+    raise _NotStarted(tail(log, 1000).decode(errors="replace").strip().rpartition("\n")[2])

@@ -37,6 +37,8 @@ class Logins:
     def exchange(self) -> None:
         """Copies each login that has changed on one side to the other. If both have, the user's stands."""
         for name, agreed in list(self._agreed.items()):
+            if not name.endswith(".json"):  # the others are files of variables, which can hold settings
+                continue
             with suppress(OSError):
                 users, workers = head(self._users / name, _LIMIT), self._read_private(name)
                 if users != agreed and _is_whole(users):

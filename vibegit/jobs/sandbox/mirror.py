@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from vibegit.agents.base import State
 from vibegit.jobs import folders
+from vibegit.jobs.sandbox import credentials
 from vibegit.jobs.sandbox.policy import Policy, is_inside, real, require_unlinked
 
 _SMALL_FILE = 64 << 10
@@ -31,7 +32,7 @@ class Cache(NamedTuple):
     only_with: str | None = None  # without this file in the project, one level will do
 
 
-# An inner folder stands before the one that holds it.
+# An inner folder stands before the one that holds it, so that its own variable counts first.
 CACHES = (
     Cache(".cache/uv", "UV_CACHE_DIR", 0),
     Cache(".cache/pip", "PIP_CACHE_DIR", 0),
@@ -47,7 +48,7 @@ CACHES = (
     Cache("Library/pnpm/store", None, 0),
     Cache(".local/share/pnpm/store", None, 0),
     Cache(".local/share", "XDG_DATA_HOME", 1),
-    Cache(".local/state", "XDG_STATE_HOME", 0),
+    Cache(".local/state", "XDG_STATE_HOME", 2),
     Cache(".config", "XDG_CONFIG_HOME", 1),
     Cache(".npm", "npm_config_cache", 0),
     Cache(".yarn", None, 3, "yarn.lock"),
@@ -72,11 +73,13 @@ def private_home(policy: Policy, env: Mapping[str, str]) -> dict[str, str]:
     is_new = not os.path.lexists(policy.folder / ".home")
     home = policy.own(".home")
     moved = {cache: path for cache, path in moved_caches(env).items() if not is_inside(real(path), policy.writable)}
+    mirror = _Mirror(policy, home, moved)
     if is_new:
-        _Mirror(policy).fill_home(home, moved)
+        mirror.fill_home()
+    mirror.renew_registry_files()
     variables = {cache.variable: str(home / cache.path) for cache in moved if cache.variable}
     if policy.agent:
-        _Mirror(policy).fill_agent_folder(home, policy.agent, env)
+        mirror.fill_agent_folder(policy.agent, env)
         if policy.agent.variable and env.get(policy.agent.variable):
             variables[policy.agent.variable] = str(home / policy.agent.folder)
     return variables | {"HOME": str(home)}
@@ -105,62 +108,71 @@ def for_java(variables: Mapping[str, str], env: Mapping[str, str]) -> dict[str, 
 
 
 class _Mirror:
-    """Whatever is placed first stays, so the most specific rule goes first."""
+    """Makes the entries of a job's home. One that is there already stays as it is."""
 
-    def __init__(self, policy: Policy) -> None:
-        self._policy = policy
+    def __init__(self, policy: Policy, home: Path, moved: Mapping[Cache, Path]) -> None:
+        self._policy, self._home, self._moved = policy, home, moved
         self._hidden = set(policy.hidden)
-        self._placed: set[Path] = set()  # folders that are complete, and must not be added to
 
-    def fill_home(self, home: Path, moved: Mapping[Cache, Path]) -> None:
+    def fill_home(self) -> None:
+        """Fills the innermost folders first, so that those around them are real folders too."""
         users_home = real(Path.home())
-        inner_paths = []
-        for path in self._policy.shared:
-            if users_home in path.parents and not is_inside(home / path.relative_to(users_home), self._placed):
-                inner_paths.append(path.relative_to(users_home))
-                self._link(path, home / inner_paths[-1])
-        for cache in CACHES:
-            if not is_inside(home / cache.path, self._placed):
-                inner_paths.append(Path(cache.path))
-                self._fill_cache(cache, _source(Path(cache.path), moved), home / cache.path)
-        for folder in {parent for path in inner_paths for parent in path.parents}:
-            if not is_inside(home / folder, self._placed):
-                self._fill(_source(folder, moved), home / folder, depth=1)
+        shared = [path.relative_to(users_home) for path in self._policy.shared if users_home in path.parents]
+        caches = {Path(cache.path): cache for cache in CACHES}
+        named = {*shared, *caches}
+        for path in sorted(named.union(*(path.parents for path in named)), key=lambda path: -len(path.parts)):
+            source, target = self._source(path), self._home / path
+            if any(parent in shared for parent in path.parents):
+                continue  # the shared folder around it is linked as a whole
+            if path in shared:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.symlink_to(users_home / path)
+            elif os.path.isdir(source) or caches.get(path) in self._moved:
+                self._fill(source, target, self._depth(caches.get(path)))
 
-    def fill_agent_folder(self, home: Path, agent: State, env: Mapping[str, str]) -> None:
-        target = home / agent.folder
+    def fill_agent_folder(self, agent: State, env: Mapping[str, str]) -> None:
+        target = self._home / agent.folder
         if target.is_symlink():
             target.unlink()
         shutil.rmtree(target, ignore_errors=True)
-        require_unlinked(target)
         self._fill(agent.path(env), target, depth=2, leave_out=agent.scratch)
         for name in agent.beside:
-            (home / name).unlink(missing_ok=True)
+            (self._home / name).unlink(missing_ok=True)
             with suppress(FileNotFoundError):
-                shutil.copy(Path.home() / name, home / name)
+                shutil.copy(Path.home() / name, self._home / name)
 
-    def _link(self, source: Path, target: Path) -> None:
-        if not os.path.lexists(target):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.symlink_to(source)
-            self._placed.add(target)
+    def renew_registry_files(self) -> None:
+        """Shows each file of registry credentials as this job may see it. The last job may have had another role."""
+        for name in credentials.REGISTRY_FILES:
+            source, target = real(self._source(Path(name))), self._home / name
+            if not os.path.lexists(source) or real(target.parent) != target.parent or not target.parent.is_dir():
+                continue
+            if name in credentials.REGISTRY_LOGINS or credentials.without_credentials(source) is not None:
+                target.unlink(missing_ok=True)
+                if source in self._policy.stand_ins:
+                    target.write_bytes(self._policy.stand_ins[source])
+                elif source not in self._hidden:
+                    target.symlink_to(source)
 
-    def _fill_cache(self, cache: Cache, source: Path, target: Path) -> None:
-        if is_inside(real(source), self._policy.shared):
-            self._link(source, target)
-        elif os.path.isdir(source):
-            depth = cache.depth if self._is_used(cache) else 1
-            self._fill(source, target, depth)
-            self._placed.add(target)
+    def _source(self, path: Path) -> Path:
+        """Where the user has what is usually at this path in their home."""
+        for cache, folder in self._moved.items():
+            if path.is_relative_to(cache.path):
+                return folder / path.relative_to(cache.path)
+        return Path.home() / path
 
-    def _is_used(self, cache: Cache) -> bool:
+    def _depth(self, cache: Cache | None) -> int:
+        if cache is None:
+            return 1
         if cache.only_with is None:
-            return True
+            return cache.depth
         patterns = (cache.only_with, f"*/{cache.only_with}", f"*/*/{cache.only_with}")
-        return any(any(self._policy.checkout.glob(pattern)) for pattern in patterns)
+        is_used = any(any(self._policy.checkout.glob(pattern)) for pattern in patterns)
+        return cache.depth if is_used else 1
 
     def _fill(self, source: Path, target: Path, depth: int, leave_out: Collection[str] = ()) -> None:
         """Mirrors a folder. The small files at its top are copied, since tools rewrite their settings and locks."""
+        require_unlinked(target)
         target.mkdir(parents=True, exist_ok=True)
         source = real(source)
         if depth == 0 or is_inside(source, self._hidden):
@@ -169,20 +181,10 @@ class _Mirror:
             path, copy = Path(entry.path), target / entry.name
             if os.path.lexists(copy) or any(fnmatch(entry.name, pattern) for pattern in leave_out):
                 continue
-            if path in self._policy.stand_ins:
-                copy.write_bytes(self._policy.stand_ins[path])
-            elif path in self._hidden and not any(path in shown.parents for shown in self._policy.shown):
+            if path in self._hidden and not any(path in shown.parents for shown in self._policy.shown):
                 continue
-            elif not _copy_if_small(entry, copy):
+            if not _copy_if_small(entry, copy):
                 _link_tree(entry, str(copy), depth - 1)
-
-
-def _source(path: Path, moved: Mapping[Cache, Path]) -> Path:
-    """Where the user has what is usually at this path in their home."""
-    for cache, folder in moved.items():
-        if path.is_relative_to(cache.path):
-            return folder / path.relative_to(cache.path)
-    return Path.home() / path
 
 
 def _entries(folder: Path | str) -> list[os.DirEntry[str]]:

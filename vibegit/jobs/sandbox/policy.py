@@ -12,6 +12,7 @@ from vibegit.git.repository import Repository
 from vibegit.jobs import folders
 from vibegit.jobs.links import Overlay
 from vibegit.jobs.sandbox import credentials
+from vibegit.model.errors import Refusal
 
 if TYPE_CHECKING:
     from vibegit.jobs.job import Job
@@ -71,11 +72,9 @@ def for_job(job: "Job", env: Mapping[str, str], overlays: Sequence[Overlay]) -> 
     workplace = job.workplace
     repository, permissions = workplace.repository, workplace.permissions
     checkout = real(workplace.checkout.parent) / workplace.checkout.name
-    shared = _users_paths(repository, permissions.write)
-    for path in shared:
-        if not path.exists():
-            path.mkdir(parents=True, exist_ok=True)
-    opened = _users_paths(repository, permissions.read)
+    closed = _never_shown(job)
+    shared = [path for path in _shared(repository, permissions.write) if not is_inside(path, closed)]
+    opened = [path for path in _users_paths(repository, permissions.read) if not is_inside(path, closed)]
     sockets = _users_paths(repository, permissions.sockets)
     if "SSH_AUTH_SOCK" in permissions.pass_env and env.get("SSH_AUTH_SOCK"):
         sockets.append(real(env["SSH_AUTH_SOCK"]))
@@ -85,7 +84,7 @@ def for_job(job: "Job", env: Mapping[str, str], overlays: Sequence[Overlay]) -> 
     stand_ins = _stand_ins(job)
     secrets = [path for path in (*_credentials(job), *stand_ins) if not is_inside(path, opened + logins)]
     containers = [path for path in _job_containers() if not is_inside(path, shared)]
-    hidden = [*secrets, *containers, *_never_shown(job)]
+    hidden = [*secrets, *containers, *closed]
     needed = [*_needed(repository, checkout), *opened]
     return Policy(
         checkout=checkout,
@@ -103,6 +102,19 @@ def for_job(job: "Job", env: Mapping[str, str], overlays: Sequence[Overlay]) -> 
 def _users_paths(repository: Repository, paths: Iterable[str]) -> list[Path]:
     """Paths as the user wrote them. A relative one starts at the top of their checkout."""
     return [real(repository.git.cwd / os.path.expanduser(path)) for path in paths]
+
+
+def _shared(repository: Repository, written: Iterable[str]) -> list[Path]:
+    """The paths that jobs may write. One that is missing is made, as a folder."""
+    paths = _users_paths(repository, written)
+    for path in paths:
+        try:
+            if not path.exists():
+                path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            message = f"sandbox.write names {path}, which cannot be made: {error.strerror}"
+            raise Refusal("bad_sandbox", message, "create it, or correct the setting") from None
+    return paths
 
 
 def _existing(paths: Iterable[Path]) -> list[Path]:
@@ -143,7 +155,7 @@ def _job_containers() -> list[Path]:
 
 
 def _never_shown(job: "Job") -> list[Path]:
-    """Keys, held-out tests, and the logs that could quote them. `sandbox.read` opens none of these."""
+    """Keys, held-out tests, and the logs that could quote them. No setting opens these."""
     repository = job.workplace.repository
     held_out = repository.local.glob("runs/*/holdout")
     return _existing([*credentials.keys(repository), repository.local, *job.workplace.hidden, *held_out])
