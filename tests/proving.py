@@ -35,7 +35,7 @@ def said(checked):
 
 
 def functions(checked):
-    return {function.name: function.state for function in checked.proof.functions}
+    return {function.name.rpartition(".")[2]: function.state for function in checked.proof.functions}
 
 
 def cells(checked):

@@ -10,7 +10,11 @@ UNTESTED = {
     ".go": "\n// ReplayRefund negates.\nfunc ReplayRefund(amount int) int {\n\treturn -amount\n}\n",
     ".rs": "\n/// Negates.\npub fn replay_refund(amount: i32) -> i32 {\n    -amount\n}\n",
 }
-_ANYTHING = 'const anything: any = new Proxy(() => {}, { get: (_, key) => (key === "then" ? undefined : anything), apply: () => anything });\n'
+_ANYTHING = """const anything: any = new Proxy(() => {}, {
+  get: (_, key) => (key === "then" ? undefined : anything),
+  apply: () => anything,
+});
+"""
 
 
 def without_assertions(suffix: str, source: str) -> str:
