@@ -91,7 +91,7 @@ def _show(space: Workspace, state: object) -> None:
     if isinstance(state, Run):
         as_json("run", run_view.of(run_files.as_it_stands(space.ledger, state)))
     elif isinstance(state, Commitment):
-        as_json("commitment", commitment_view.of(commitment_view.placed(space, state)))
+        as_json("commitment", commitment_view.of(space.ledger, commitment_view.standing_of(space, state)))
     elif isinstance(state, Lifecycle):
         as_json("lifecycle", lifecycle_view.of(space.repository, rules.baton_of(state, space.ledger.state)))
 

@@ -33,7 +33,7 @@ def commitments() -> None:
 
 
 def _view(app: App, state: Commitment) -> dict[str, Any]:
-    return view.of(view.placed(app.space, state))
+    return view.of(app.space.ledger, view.standing_of(app.space, state))
 
 
 def _show(app: App, state: Commitment) -> None:
@@ -57,7 +57,7 @@ def open_(app: App, file: Path) -> None:
 @click.option("--open", "only_open", is_flag=True, help="Leave out the closed ones.")
 def list_(app: App, only_open: bool) -> None:
     """List commitments in rank order, with each score's parts and each hold's reason."""
-    views = [view.of(each) for each in view.ranked(app.space, closed_too=not only_open)]
+    views = [view.of(app.space.ledger, each) for each in view.ranked(app.space, closed_too=not only_open)]
     lines = (line for each in views for line in text.listed(each))
     app.show("commitments", {"commitments": views}, lambda _: lines if views else ["no commitments"])
 
@@ -72,7 +72,8 @@ def show(app: App, id: str) -> None:
 @command("next", "git vibe commitments next", commitments)
 def next_(app: App) -> None:
     """Show the commitment that should be worked on next."""
-    best = next((view.of(each) for each in view.ranked(app.space) if not each.standing.withheld), None)
+    runnable = [standing for standing in view.ranked(app.space) if not standing.hold]
+    best = view.of(app.space.ledger, runnable[0]) if runnable else None
     app.show("commitments", {"commitment": best}, lambda _: text.full(best) if best else [_NOTHING])
 
 

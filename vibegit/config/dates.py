@@ -1,119 +1,126 @@
-"""Times as people type them. What could mean two things is refused, never guessed."""
+"""Reads times as people type them. What could mean two things is refused, never guessed.
+
+A time is a span such as `3d`, or a day, then perhaps a time of day, then perhaps a zone.
+"""
 
 import re
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from vibegit.model.errors import Refusal
 
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
-_SPAN = re.compile(
-    r"(in |\+)?(\d{1,6}(?:\.\d+)?)[ .]?"
-    r"(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)([ .]ago)?"
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_UNIT = r"s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?"
+_SPAN = re.compile(rf"(?P<ahead>in |\+)?(?P<number>\d{{1,6}}(\.\d+)?)[ .]?(?P<unit>{_UNIT})(?P<ago>[ .]ago)?")
+_TIME = r"\d\d?:\d\d(:\d\d)?( ?[ap]m)?|\d\d? ?[ap]m"
+_OFFSET = r"[+-]\d\d(:?\d\d)?"
+_ZONE_NAME = r"z|utc|(?<=[\dm] )[a-z]{1,4}t|(?<= )[a-z]+/[a-z_/-]+"
+_MOMENT = re.compile(
+    rf"(?P<day>.+?)((t| | at )(?P<time>{_TIME})(\.\d+)?( ?(?P<offset>{_OFFSET}))?)?( ?(?P<zone>{_ZONE_NAME}))?",
+    re.IGNORECASE,
 )
-_COMPACT = re.compile(r"^(\d{8})t(\d\d)(\d\d)(\d\d)?")
-_CLOCK = re.compile(
-    r"(?:\bat )?(?<![\d:+-])(\d{1,2})(?=:\d\d| ?[ap]\.?m\b)(?::(\d\d)(?::(\d\d)(?:\.\d+)?)?)?(?: ?([ap])\.?m\b\.?)?"
-)
-_OFFSET = re.compile(r"(?:(?<![a-z])(?:utc|gmt|z)(?![a-z])|(?<!\S)(?=[+-]\d))(?: ?([+-])(\d\d?)(?::?(\d\d))?\b)?")
-_REGION = re.compile(r"\[?\b([A-Za-z]+(?:/[A-Za-z_-]+){1,2})\]?$")
-_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
-_WEEKDAY = re.compile(rf"^({'|'.join(_WEEKDAYS)})[a-z]*\.? ")
-_DAYS = (
-    "%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %B %Y", "%B %d %Y", "%Y %B %d", "%d %b %Y", "%b %d %Y", "%Y %b %d",
-)  # fmt: skip
-_NAMED_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
+_DAY_LAYOUTS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %Y", "%b %d %Y")
+_TIME_LAYOUTS = ("%H:%M", "%H:%M:%S", "%I%p", "%I:%M%p", "%I:%M:%S%p")
+_DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tomorrow": 1}
+_LATEST = 2**35  # about the year 3000
+_HINT = "write it like 2027-06-01, '2027-06-01 14:30', 2027-06-01T14:30+02:00, or a span such as 3d"
 
 
 class _Ambiguous(Exception):
-    pass
+    """The text could mean more than one time."""
 
 
 def read(text: str, now: float, *, future: bool, end_of_day: bool = False) -> int:
-    """Seconds since the epoch. Without a zone the time is local, and a span counts from now in the given direction."""
-    written = " ".join(text.replace(",", " ").split())
-    if written.lower() == "now":
-        return int(now)
+    """Returns seconds since the epoch, or raises a Refusal.
+
+    A time without a zone is local. `future` says which way a bare span counts from now. A day without a time stands
+    for its first second, or with `end_of_day` its last.
+    """
+    written = " ".join(text.replace(",", " ").split())[:200]
     try:
-        if span := _SPAN.fullmatch(written.lower()):
-            seconds = float(span[2]) * _UNITS[span[3][0]]
-            moment = now + seconds if (future or span[1]) and not span[4] else now - seconds
+        if written.lower() == "now":
+            seconds = now
+        elif span := _SPAN.fullmatch(written.lower()):
+            seconds = now + _length(span, future=future)
         else:
-            moment = _moment(written[:200], now, end_of_day)
-        if moment < 2**35:
-            return max(int(moment), 0)
-        cause = "is too far off"
+            seconds = _moment(written, now, default_time=time(23, 59, 59) if end_of_day else time())
     except _Ambiguous as doubt:
-        cause = f"is ambiguous: {doubt}"
+        raise Refusal("bad_date", f"'{text[:80]}' is ambiguous: {doubt}", _HINT) from None
     except (ValueError, OverflowError):
-        cause = "is not a date"
-    hint = "write it like 2027-06-01, '2027-06-01 14:30', 2027-06-01T14:30+02:00, or a span such as 3d"
-    raise Refusal("bad_date", f"'{text[:80]}' {cause}", hint)
+        raise Refusal("bad_date", f"'{text[:80]}' is not a date", _HINT) from None
+    if seconds >= _LATEST:
+        raise Refusal("bad_date", f"'{text[:80]}' is too far off", _HINT)
+    return max(int(seconds), 0)
 
 
-def _moment(written: str, now: float, end_of_day: bool) -> float:
-    written, zone = _region(written)
-    words = re.sub(r"(?<=\d)t(?=\d\d?:)", " ", _COMPACT.sub(_spread, written.lower()))
-    clock = _CLOCK.search(words)
-    words = words.replace(clock[0], " ", 1) if clock else words
-    if offset := _OFFSET.search(words):
-        shift = timedelta(hours=int(offset[2] or 0), minutes=int(offset[3] or 0))
-        zone, words = timezone(-shift if offset[1] == "-" else shift), words.replace(offset[0], " ", 1)
-    day = _day(" ".join(words.split()), datetime.fromtimestamp(now, zone).date())
-    moment = datetime.combine(day, _time(clock) if clock else time(23, 59, 59) if end_of_day else time(), zone)
-    if clock and moment.timestamp() != moment.replace(fold=1).timestamp():
+def _length(span: re.Match[str], *, future: bool) -> float:
+    """A span in seconds, negative if it reaches back."""
+    seconds = float(span["number"]) * _SECONDS[span["unit"][0]]
+    if span["ago"] or not (future or span["ahead"]):
+        return -seconds
+    return seconds
+
+
+def _moment(written: str, now: float, default_time: time) -> float:
+    parts = _MOMENT.fullmatch(written)
+    if not parts or (parts["offset"] and parts["zone"]):
+        raise ValueError(written)
+    zone = _zone(parts["offset"] or parts["zone"])
+    day = _day(parts["day"].lower(), today=datetime.fromtimestamp(now, zone).date())
+    if not parts["time"]:
+        return datetime.combine(day, default_time, zone).timestamp()
+    moment = datetime.combine(day, _time(parts["time"]), zone)
+    if moment.timestamp() != moment.replace(fold=1).timestamp():
         raise _Ambiguous("the clocks change at that hour, so give the offset")
     return moment.timestamp()
 
 
-def _spread(compact: re.Match[str]) -> str:
-    return f"{compact[1]} {compact[2]}:{compact[3]}:{compact[4] or '00'}"
+def _zone(name: str | None) -> tzinfo | None:
+    """The zone that an offset or a name gives. None is the local one."""
+    if not name:
+        return None
+    if "/" in name:
+        from zoneinfo import ZoneInfo
+
+        try:
+            return ZoneInfo(name)
+        except (KeyError, OSError):
+            raise ValueError(name) from None
+    if name.lower() in ("z", "utc", "gmt"):
+        return UTC
+    if name.isalpha():
+        raise _Ambiguous(f"{name.upper()} names no one offset, so give it in numbers or as a region such as Asia/Tokyo")
+    return time.fromisoformat(f"00:00{name}").tzinfo
 
 
-def _region(written: str) -> tuple[str, tzinfo | None]:
-    """Takes a name such as Europe/Warsaw off the end."""
-    if not (named := _REGION.search(written)):
-        return written, None
-    from zoneinfo import ZoneInfo
-
-    try:
-        return written[: named.start()], ZoneInfo(named[1])
-    except (KeyError, OSError):
-        raise ValueError(named[1]) from None
+def _time(written: str) -> time:
+    readings = _readings(written.replace(" ", ""), _TIME_LAYOUTS)
+    if not readings:
+        raise ValueError(written)
+    return readings.pop().time()
 
 
-def _time(clock: re.Match[str]) -> time:
-    hour, half = int(clock[1]), clock[4]
-    if half and not 1 <= hour <= 12:
-        raise ValueError(hour)
-    return time(hour % 12 + 12 * (half == "p") if half else hour, int(clock[2] or 0), int(clock[3] or 0))
-
-
-def _day(words: str, today: date) -> date:
-    if words in _NAMED_DAYS:
-        return today + timedelta(days=_NAMED_DAYS[words])
-    weekday = _WEEKDAY.match(words)
-    plain = re.sub(r"[-/.]|(?<=\d)(?:st|nd|rd|th)\b|\b(?:of|the)\b", " ", words[weekday.end() if weekday else 0 :])
-    plain = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", " ".join(plain.split())).replace("sept ", "sep ")
-    readings = _readings(plain)
-    if len(readings) > 1:
-        raise _Ambiguous(f"it could be {' or '.join(sorted(map(str, readings)))}")
-    if readings:
-        day = readings.pop()
-        if weekday and weekday[1] != _WEEKDAYS[day.weekday()]:
-            raise _Ambiguous(f"{day} is a {day:%A}")
-        return day
-    rest, _, last = plain.rpartition(" ")
-    if re.fullmatch("[a-z]{1,4}t", last) and _readings(rest):
-        raise _Ambiguous(f"{last.upper()} names no one offset, so give it in numbers or as a region such as Asia/Tokyo")
-    if _readings(f"{plain} 2000") or (len(last) == 2 and _readings(f"{rest} 20{last}")):
+def _day(written: str, today: date) -> date:
+    if written in _DAYS_FROM_TODAY:
+        return today + timedelta(days=_DAYS_FROM_TODAY[written])
+    with suppress(ValueError):
+        return date.fromisoformat(written)
+    words = re.sub(r"[-/.]|(?<=\d)(st|nd|rd|th)\b", " ", written).split()
+    days = sorted(reading.date() for reading in _readings(" ".join(words), _DAY_LAYOUTS))
+    if len(days) == 1:
+        return days[0]
+    if days:
+        raise _Ambiguous(f"it could be {' or '.join(map(str, days))}")
+    day_and_month, year = words[:2], "".join(words[2:])
+    if len(year) in (0, 2) and _readings(" ".join([*day_and_month, "2000"]), _DAY_LAYOUTS):
         raise _Ambiguous("give the year, in four digits")
-    raise ValueError(words)
+    raise ValueError(written)
 
 
-def _readings(plain: str) -> set[date]:
+def _readings(written: str, layouts: tuple[str, ...]) -> set[datetime]:
+    """What the text means under each layout that fits it."""
     readings = set()
-    for layout in _DAYS:
+    for layout in layouts:
         with suppress(ValueError):
-            readings.add(datetime.strptime(plain, layout).date())
+            readings.add(datetime.strptime(written, layout))
     return readings

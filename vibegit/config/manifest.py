@@ -1,4 +1,4 @@
-"""Lifecycle manifests."""
+"""Reads lifecycle manifests."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -18,7 +18,7 @@ def _verb(value: object) -> object:
 
 
 def _stage_id(text: str) -> str:
-    """`audit.` would be no gate of the seal, and nobody would notice."""
+    """Refuses a trailing mark: `audit.` would be no gate of the seal, and nobody would notice."""
     if not text[-1].isalnum():
         raise ValueError(f"'{text}' must end in a letter or digit")
     return text
@@ -42,6 +42,7 @@ def read(path: Path) -> Manifest:
     form = load_file(path, _Manifest, "bad_manifest")
     try:
         stages = tuple(Stage(**dict(stage)) for stage in form.stages)
-        return Manifest(one_line(form.name or path.stem, 64), stages, tuple(dict.fromkeys(form.controls)))
+        name = one_line(form.name or path.stem, 64)
+        return Manifest(name=name, stages=stages, controls=tuple(dict.fromkeys(form.controls)))
     except ValueError as error:
         raise bad_file(str(path), str(error), "bad_manifest") from None

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -15,8 +15,16 @@ from vibegit.model.names import WORD, inside_repository
 M = TypeVar("M", bound="Form")
 
 
+class _UnknownKey(ValueError):
+    def __init__(self, written: str, known: Collection[str]) -> None:
+        nearest = difflib.get_close_matches(yaml_text.plain_key(written)[:100], known, n=1, cutoff=0.5)
+        advice = f"did you mean '{nearest[0]}'?" if nearest else f"the keys are {', '.join(known)}"
+        super().__init__(f"unknown key '{written}'; {advice}")
+        self.key = written
+
+
 class Form(BaseModel):
-    """Keys are read in any letter case, and a key without a value is as good as absent."""
+    """The model of a mapping in such a file. Keys are read in any letter case, and one without a value is absent."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, str_strip_whitespace=True, allow_inf_nan=False, defer_build=True
@@ -31,9 +39,7 @@ class Form(BaseModel):
         for written, item in value.items():
             key = yaml_text.plain_key(written)
             if key not in cls.model_fields:
-                nearest = difflib.get_close_matches(key[:100], cls.model_fields, 1, 0.5)
-                advice = f"did you mean '{nearest[0]}'?" if nearest else f"the keys are {', '.join(cls.model_fields)}"
-                raise ValueError(f"unknown key '{written}'; {advice}")
+                raise _UnknownKey(written, cls.model_fields)
             if key in plain:
                 raise ValueError(f"the key '{key}' is given twice")
             plain[key] = item
@@ -54,6 +60,7 @@ Texts = Annotated[tuple[str, ...], OneOrMany]
 
 
 def load_file(path: Path, form: type[M], code: str) -> M:
+    """Reads a file into its model. Any trouble is a Refusal with this code."""
     try:
         data = yaml_text.read_limited(path)
     except OSError as error:
@@ -62,6 +69,7 @@ def load_file(path: Path, form: type[M], code: str) -> M:
 
 
 def load(data: bytes, form: type[M], name: str, code: str) -> M:
+    """Reads a file's content into its model. `name` is what errors call the file."""
     document: yaml_text.Value = None
     try:
         if len(data) > yaml_text.LIMIT:
@@ -71,8 +79,9 @@ def load(data: bytes, form: type[M], name: str, code: str) -> M:
     except yaml_text.Malformed as error:
         causes = [str(error)]
     except ValidationError as error:
+        # A list whose items are all invalid is also reported as too short, which would only mislead.
         found = [each for each in error.errors() if each["type"] != "too_short"] or error.errors()
-        causes = [_explain(document, each["loc"], each["msg"], each["input"]) for each in found[:5]]
+        causes = [_explain(document, each) for each in found[:5]]
     raise bad_file(name, "; ".join(causes), code)
 
 
@@ -80,26 +89,52 @@ def bad_file(name: str, cause: str, code: str) -> Refusal:
     return Refusal(code, f"{name}: {cause}", f"correct {name} and try again")
 
 
-def _explain(document: Any, location: Sequence[int | str], message: str, given: object) -> str:
-    """Names a list's item by its id where it has one, and finds the line."""
-    path, line, node = "", None, document
+def _explain(document: yaml_text.Value, error: Mapping[str, Any]) -> str:
+    """One of pydantic's errors as `line 3: stages 'plan'.phase: …`."""
+    node, path, line = _locate(document, error["loc"])
+    raised = error.get("ctx", {}).get("error")
+    if isinstance(raised, _UnknownKey):
+        line = _child(node, raised.key)[1] or line
+    parts = [f"line {line}"] if line else []
+    if path:
+        parts.append(path)
+    return ": ".join([*parts, _cause(error)])
+
+
+def _cause(error: Mapping[str, Any]) -> str:
+    kind = error["type"]
+    if kind == "missing":
+        return "it is required"
+    if kind == "value_error":
+        return str(error["ctx"]["error"])
+    cause: str = error["msg"][0].lower() + error["msg"][1:].replace("tuple", "list")
+    is_about_length = kind.endswith(("too_short", "too_long"))
+    if isinstance(error["input"], str) and not is_about_length:
+        return f"{cause}, not '{error['input'][:60]}'"
+    return cause
+
+
+def _locate(document: Any, location: Sequence[int | str]) -> tuple[Any, str, int | None]:
+    """Follows pydantic's location. Returns the value there, a path for people, and the nearest known line."""
+    node = document
+    path = ""
+    line = None
     for part in location:
-        if isinstance(node, list) and isinstance(part, int):
+        if isinstance(part, int) and isinstance(node, list):
             node = node[part]
-            named = _child(node, "id")[0]
-            path += f" '{named}'" if isinstance(named, str) else f" #{part + 1}"
-            line = min(node.lines.values(), default=line) if isinstance(node, yaml_text.Mapping) else line
+            id_, _ = _child(node, "id")
+            path += f" '{id_}'" if isinstance(id_, str) else f" #{part + 1}"
+            if isinstance(node, yaml_text.Mapping):
+                line = min(node.lines.values(), default=line)
         elif isinstance(part, str) and part != "[key]":
-            node, found = _child(node, part)
-            path, line = f"{path}.{part}" if path else part, found or line
-    if unknown := re.search("unknown key '(.*?)';", message):
-        line = _child(node, unknown[1])[1] or line
-    cause = message.removeprefix("Value error, ").replace("Field required", "it is required").replace("tuple", "list")
-    shown = f", not '{given[:60]}'" if isinstance(given, str) and message.startswith("Input") else ""
-    return "".join((f"line {line}: " if line else "", f"{path}: " if path else "", cause[0].lower() + cause[1:], shown))
+            node, key_line = _child(node, part)
+            path = f"{path}.{part}" if path else part
+            line = key_line or line
+    return node, path, line
 
 
 def _child(node: object, key: str) -> tuple[Any, int | None]:
+    """A mapping's value for a key in any spelling, and the key's line."""
     if isinstance(node, yaml_text.Mapping):
         for written, value in node.items():
             if yaml_text.plain_key(written) == yaml_text.plain_key(key):

@@ -1,4 +1,4 @@
-"""Commitment specs, and amendments to them."""
+"""Reads commitment specs, and amendments to them."""
 
 import re
 import time
@@ -19,7 +19,7 @@ Text = Annotated[str, Field(min_length=1, max_length=10_000)]
 
 
 def _money(value: object) -> str:
-    """Dollars, with or without their sign. A comma could be a decimal point, so it is never guessed at."""
+    """Reads dollars, with or without their sign. A comma could be a decimal point, so it is never guessed at."""
     amount = re.sub(r"(?i)^(-?)(?:us ?\$|usd|\$) ?| ?(?:usd|\$)$", r"\1", str(value).strip())
     if "," in amount:
         raise ValueError(f"'{amount[:40]}' is ambiguous: write it without a comma, like 1000 or 2.50")
@@ -27,7 +27,7 @@ def _money(value: object) -> str:
 
 
 def _deadline(value: object) -> int | Literal["never"]:
-    """A date without a time lasts to the end of that day."""
+    """Reads an expiry. A date without a time lasts to the end of that day."""
     if str(value).strip().lower() in ("never", "none"):
         return "never"
     try:
@@ -60,15 +60,16 @@ class _Criterion(Form):
     def _one_kind(self) -> Self:
         if len(self.kinds) != 1:
             raise ValueError(f"a criterion takes exactly one of {', '.join(get_args(CriterionKind))}")
-        exact = self.shell or self.file_exists or (self.file_contains.path if self.file_contains else "")
+        exact = self.file_contains.path if self.file_contains else self.shell or self.file_exists or ""
         if "\xa0" in exact:  # a criterion can never be corrected
             raise ValueError("it holds a no-break space; type a plain one")
         return self
 
     def recorded(self) -> Criterion:
-        if self.file_contains:
-            return Criterion(self.id, "file_contains", self.file_contains.path, self.file_contains.text, self.required)
-        return Criterion(self.id, self.kinds[0], getattr(self, self.kinds[0]), required=self.required)
+        kind = self.kinds[0]
+        if contains := self.file_contains:
+            return Criterion(id=self.id, kind=kind, subject=contains.path, text=contains.text, required=self.required)
+        return Criterion(id=self.id, kind=kind, subject=getattr(self, kind), required=self.required)
 
 
 class _Budget(Form):
@@ -88,30 +89,44 @@ class _Amendment(Form):
     objective: Text | None = None
 
     def onto(self, spec: Spec, path: Path) -> Spec:
-        changes = {key: value for key, value in self if key not in ("criteria", "budget", "objective")}
-        changes |= {f"budget_{key}": value for key, value in self.budget or ()}
+        """The spec with these changes made."""
         listed = [each.recorded() for each in self.criteria]
+        added = [each for each in listed if each not in spec.criteria]
         try:
-            self._require_no_loss(spec, listed)
-            given = {key: value for key, value in changes.items() if value is not None}
-            given |= {"expires_at": None} if self.expires_at == "never" else {}
-            added = (each for each in listed if each not in spec.criteria)
-            amended = replace(spec, criteria=(*spec.criteria, *added), **given)
+            self._require_no_change(spec, listed)
+            self._require_no_removal(spec)
+            amended = replace(spec, criteria=(*spec.criteria, *added), **self._settings())
             amended.__post_init__()
         except ValueError as error:
             raise bad_file(str(path), str(error), "bad_spec") from None
         return amended
 
-    def _require_no_loss(self, spec: Spec, listed: list[Criterion]) -> None:
-        """A list of new criteria adds to those that stand. Any other is meant as the whole, and must be."""
+    def _settings(self) -> dict[str, object]:
+        """The plain values that the file gives, under the names that a Spec has for them."""
+        values = {key: value for key, value in self if key not in ("criteria", "budget", "objective")}
+        if self.budget:
+            values |= {"budget_usd": self.budget.usd, "budget_episodes": self.budget.episodes}
+        given: dict[str, object] = {key: value for key, value in values.items() if value is not None}
+        if self.expires_at == "never":
+            given["expires_at"] = None
+        return given
+
+    def _require_no_change(self, spec: Spec, listed: list[Criterion]) -> None:
         instead = "open a new commitment, and close this one as superseded"
         if self.objective not in (None, spec.objective):
             raise ValueError(f"an amendment cannot change the objective; {instead}")
-        standing, ids = {each.id: each for each in spec.criteria}, {each.id for each in listed}
-        if changed := [each.id for each in listed if standing.get(each.id, each) != each]:
+        existing = {each.id: each for each in spec.criteria}
+        if changed := [each.id for each in listed if existing.get(each.id, each) != each]:
             raise ValueError(f"an amendment cannot change the criterion {abbreviate(changed)}; {instead}")
-        whole = "criteria" in self.model_fields_set and (self.objective or not ids or ids & standing.keys())
-        if whole and (left_out := standing.keys() - ids):
+
+    def _require_no_removal(self, spec: Spec) -> None:
+        """A list of new criteria adds to those that exist. Any other list is meant as the whole, and must be."""
+        existing = {each.id for each in spec.criteria}
+        listed = {each.id for each in self.criteria}
+        only_adds = listed and listed.isdisjoint(existing) and not self.objective
+        if "criteria" not in self.model_fields_set or only_adds:
+            return
+        if left_out := existing - listed:
             raise ValueError(
                 f"an amendment cannot remove the criterion {abbreviate(left_out)}; list all, or only new ones"
             )
@@ -127,5 +142,5 @@ def read(path: Path) -> Spec:
 
 
 def amend(spec: Spec, path: Path) -> Spec:
-    """The file holds what changes. Criteria are added to those that stand."""
+    """The spec with an amendment file applied. The file holds what changes. Criteria are added to those that stand."""
     return load_file(path, _Amendment, "bad_spec").onto(spec, path)

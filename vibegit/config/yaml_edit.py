@@ -10,7 +10,7 @@ from vibegit.config.yaml_text import plain_key
 
 
 def with_value(text: str, keys: Sequence[str], value: str | tuple[str, ...]) -> str:
-    """`text` is a valid mapping, or empty. Raises ValueError where the change would reach through an alias."""
+    """Sets the value at a path of keys, in a valid mapping or no text. Raises ValueError at an alias on the way."""
     written = _scalar(value) if isinstance(value, str) else f"[{', '.join(map(_scalar, value))}]"
     documents = yaml.compose_all(re.sub("[\t\xa0]", " ", text), yaml.SafeLoader)  # this parser counts characters
     node = next((each for each in documents if isinstance(each, yaml.MappingNode)), None)
@@ -18,8 +18,12 @@ def with_value(text: str, keys: Sequence[str], value: str | tuple[str, ...]) -> 
         start, end, new = _edit(text, node, keys, written)
     else:
         start = end = len(text)
-        new = "\n" * bool(text.rpartition("\n")[2]) + keys[0] + _rest(keys[1:], written, 0) + "\n"
-    return text[:start] + (new.replace("\n", "\r\n") if "\r\n" in text else new) + text[end:]
+        new = keys[0] + _rest(keys[1:], written, 0) + "\n"
+        if text and not text.endswith("\n"):
+            new = "\n" + new
+    if "\r\n" in text:
+        new = new.replace("\n", "\r\n")
+    return text[:start] + new + text[end:]
 
 
 def _edit(text: str, mapping: yaml.MappingNode, keys: Sequence[str], written: str) -> tuple[int, int, str]:
@@ -36,7 +40,7 @@ def _edit(text: str, mapping: yaml.MappingNode, keys: Sequence[str], written: st
     pair = keys[0] + _rest(keys[1:], written, column)
     if column is None:
         inside = text.index("{", mapping.start_mark.index) + 1
-        return inside, inside, pair + ", " * bool(mapping.value)
+        return inside, inside, f"{pair}, " if mapping.value else pair
     last = _end(text, mapping)
     end = last + len(re.split(r"[\r\n]", text[last:], maxsplit=1)[0])
     return end, end, f"\n{'':{column}}{pair}"
@@ -60,5 +64,6 @@ def _end(text: str, node: yaml.Node) -> int:
 
 
 def _scalar(text: str) -> str:
+    """The text as a YAML value, in quotes if it is short, a number, or holds anything special."""
     plain = re.fullmatch(r"[\w./][\w ./=$-]*(?<! )", text) and not text.isdigit() and len(text) > 5
     return text if plain else json.dumps(text, ensure_ascii=False)

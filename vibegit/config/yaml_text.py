@@ -1,4 +1,4 @@
-"""YAML with every scalar kept as text.
+"""Reads YAML with every scalar kept as text.
 
 YAML's own typing turns `0123456` into 42798 and `no` into false, and lets the last of two keys win. This reader
 builds values from the parser's events instead, refuses duplicate keys, and bounds depth and alias expansion.
@@ -13,30 +13,25 @@ import yaml
 from vibegit.files import head
 
 LIMIT = 1 << 20
-_DEPTH, _NODES = 32, 100_000
+_DEPTH = 32
+_NODES = 100_000
 _NULLS = ("", "~", "null", "Null", "NULL")
 _LAYOUT = re.compile(r"(?m)^[ \xa0-]*(?:[\w-]+:[ \xa0]*)?")
-_ADVICE = {
-    "mapping values": "; put quotes around a value that holds ': '",
-    "expected ':'": "; write `key: value`, with a space after the colon",
-    "cannot start any token": "; indent with spaces, and put quotes around a value that starts with @, ` or %",
-    "expected alphabetic": "; put quotes around a value that starts with *, & or [",
-    "expected whitespace": "; put quotes around a value that starts with !",
-    "expected ',' or": "; put quotes around an item that holds brackets or commas",
-    "tab character": "; indent with spaces",
-    "end of stream": "; a quote is never closed",
-}
+_INDICATORS = ("@", "`", "%", "*", "&", "!")  # a value without quotes cannot start with one
 _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class Malformed(Exception):
+    """The text is not YAML that this reader accepts."""
+
     def __init__(self, line: int, cause: str) -> None:
         super().__init__(f"line {line}: {cause}")
-        self.line, self.cause = line, cause
+        self.line = line
+        self.cause = cause
 
 
 class Mapping(dict[str, "Value"]):
-    """Remembers the line of each key."""
+    """A YAML mapping that remembers the line of each key."""
 
     def __init__(self) -> None:
         self.lines: dict[str, int] = {}
@@ -46,7 +41,7 @@ Value = str | list["Value"] | Mapping | None
 
 
 def read_limited(path: Path) -> bytes:
-    """One byte more than the limit at most, which is enough to tell that a file is over it."""
+    """Reads a file up to one byte past the limit, which is enough to tell that a file is over it."""
     return head(path, LIMIT + 1)
 
 
@@ -58,28 +53,61 @@ def decode(data: bytes) -> str:
 
 
 def plain_key(key: str) -> str:
+    """A key in lower case, with underscores for hyphens and spaces."""
     return key.strip().lower().replace("-", "_").replace(" ", "_")
 
 
 def parse(text: str, first_line: int = 1) -> Value:
+    """Reads one document. `first_line` is the line of its file at which the text starts."""
     if "\xa0" in text:  # text pasted from a page has no-break spaces where YAML needs plain ones
         text = _LAYOUT.sub(lambda found: found[0].replace("\xa0", " "), text)
     try:
         return _Builder(yaml.parse(text, Loader=_Parser), first_line).document()
     except yaml.MarkedYAMLError as error:
-        advice = next((text for symptom, text in _ADVICE.items() if symptom in str(error.problem)), "")
-        began_earlier = "expected ':'" in str(error.problem) or "end of stream" in str(error.problem)
-        mark = (error.context_mark if began_earlier else None) or error.problem_mark
-        raise Malformed(first_line + (mark.line if mark else 0), f"{error.problem}{advice}") from None
+        line, advice = _diagnose(error, text.splitlines())
+        raise Malformed(first_line + line, f"{error.problem}; {advice}" if advice else str(error.problem)) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(text.find(chr(int(error.character))), 0))
         raise Malformed(first_line + line, "it holds a control character") from None
 
 
+def _diagnose(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
+    """The line of a mistake and how to mend it, going by the characters at which the parser began and stopped."""
+    began, first = _position(error.context_mark, lines)
+    stopped, last = _position(error.problem_mark, lines)
+    if last == "\t":
+        return stopped, "indent with spaces"
+    if first in _INDICATORS:
+        return stopped, f"put quotes around a value that starts with {first}"
+    if first in ("[", "{"):
+        return stopped, "put quotes around an item that holds brackets or commas"
+    if not isinstance(error, yaml.scanner.ScannerError):
+        return stopped, ""
+    if not first and last == ":":
+        return stopped, "put quotes around a value that holds ': '"
+    if first in ("'", '"') and not last:
+        return began, "a quote is never closed"
+    if first not in ("", "'", '"', "|", ">"):
+        return began, "write `key: value`, with a space after the colon"
+    return stopped, ""
+
+
+def _position(mark: yaml.Mark | None, lines: list[str]) -> tuple[int, str]:
+    """A mark's line, from 0, and the character that it points at, if any."""
+    if mark is None:
+        return 0, ""
+    if mark.line >= len(lines):
+        return mark.line, ""
+    return mark.line, lines[mark.line][mark.column : mark.column + 1]
+
+
 class _Builder:
+    """Builds values from the parser's events."""
+
     def __init__(self, events: Iterator[yaml.Event], first_line: int) -> None:
-        self._events, self._first_line = events, first_line
-        self._anchors: dict[str, tuple[Value, int]] = {}
+        self._events = events
+        self._first_line = first_line
+        self._anchors: dict[str, tuple[Value, int]] = {}  # each with how many nodes it expands to
         self._nodes = 0
 
     def document(self) -> Value:
@@ -92,38 +120,47 @@ class _Builder:
         return found
 
     def _node(self, event: yaml.Event, depth: int) -> Value:
-        before = self._nodes
-        self._nodes += 1
-        value: Value
         if depth > _DEPTH:
             raise self._malformed(event, f"it nests more than {_DEPTH} deep")
         if str(getattr(event, "tag", None)).startswith("!"):  # `! grep …` would lose its meaning with its `!`
             raise self._malformed(event, "YAML takes a leading ! for a tag; put quotes around the value")
+        nodes_before = self._nodes
+        self._nodes += 1
         if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self._anchors:
-                raise self._malformed(event, f"*{event.anchor} names no anchor; put quotes around such text")
-            value, size = self._anchors[event.anchor]
-            self._nodes += size
-        elif isinstance(event, yaml.ScalarEvent):
-            value = None if not event.style and event.value in _NULLS else event.value
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = [self._node(each, depth + 1) for each in self._children()]
+            value = self._alias(event)
         else:
-            value = self._mapping(depth + 1)
+            value = self._value(event, depth)
+            if anchor := getattr(event, "anchor", None):
+                self._anchors[anchor] = value, self._nodes - nodes_before
         if self._nodes > _NODES:
             raise self._malformed(event, f"it expands to more than {_NODES:,} values")
-        if isinstance(event, yaml.NodeEvent) and event.anchor and not isinstance(event, yaml.AliasEvent):
-            self._anchors[event.anchor] = value, self._nodes - before
         return value
+
+    def _alias(self, event: yaml.AliasEvent) -> Value:
+        if event.anchor not in self._anchors:
+            raise self._malformed(event, f"*{event.anchor} names no anchor; put quotes around such text")
+        value, size = self._anchors[event.anchor]
+        self._nodes += size
+        return value
+
+    def _value(self, event: yaml.Event, depth: int) -> Value:
+        if isinstance(event, yaml.ScalarEvent):
+            is_null = not event.style and event.value in _NULLS
+            return None if is_null else event.value
+        if isinstance(event, yaml.SequenceStartEvent):
+            return [self._node(child, depth + 1) for child in self._children()]
+        return self._mapping(depth + 1)
 
     def _children(self) -> Iterator[yaml.Event]:
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
             yield event
 
     def _mapping(self, depth: int) -> Mapping:
-        mapping, inherited = Mapping(), []
+        mapping = Mapping()
+        inherited = []
         for event in self._children():
-            key, value = self._node(event, depth), self._node(next(self._events), depth)
+            key = self._node(event, depth)
+            value = self._node(next(self._events), depth)
             if not isinstance(key, str):
                 raise self._malformed(event, "a key must be text")
             if key in mapping:
@@ -131,10 +168,12 @@ class _Builder:
             if key == "<<" and isinstance(value, Mapping):
                 inherited.append(value)
             else:
-                mapping[key], mapping.lines[key] = value, self._line(event)
+                mapping[key] = value
+                mapping.lines[key] = self._line(event)
         for other in inherited:
             for key in other.keys() - mapping.keys():
-                mapping[key], mapping.lines[key] = other[key], other.lines[key]
+                mapping[key] = other[key]
+                mapping.lines[key] = other.lines[key]
         return mapping
 
     def _line(self, event: yaml.Event) -> int:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 from vibegit.model.commitment import Commitment
 from vibegit.model.plans import Stakes, Wake
@@ -20,12 +20,38 @@ _AWAITED = {
 }
 
 
+HoldKind = Literal[
+    "closed",
+    "contested",
+    "unsupported",
+    "untrusted",
+    "running",
+    "expired",
+    "suspended",
+    "blocked",
+    "stalled",
+    "over_budget",
+    "person",
+]
+
+
+class Hold(NamedTuple):
+    """Why no episode may start."""
+
+    kind: HoldKind
+    reason: str  # in plain words
+
+
 class Standing(NamedTuple):
     """A commitment's place in the queue: the parts of its score, and why it must wait, if it must."""
 
     commitment: Commitment
     components: dict[str, float]
-    withheld: str | None
+    hold: Hold | None
+
+    @property
+    def withheld(self) -> str | None:
+        return self.hold.reason if self.hold else None
 
     @property
     def score(self) -> float:
@@ -34,7 +60,7 @@ class Standing(NamedTuple):
 
 def standing(commitment: Commitment, now: float, me: str | None) -> Standing:
     """Scores a commitment for the runner key `me`, which may work on what it opened even if it is not enrolled."""
-    return Standing(commitment, components=components(commitment, now), withheld=withheld(commitment, now, me))
+    return Standing(commitment, components=components(commitment, now), hold=hold(commitment, now, me))
 
 
 def rank(standings: Iterable[Standing]) -> list[Standing]:
@@ -81,44 +107,48 @@ def expired(commitment: Commitment, now: float) -> bool:
     return commitment.spec.expires_at is not None and now >= commitment.spec.expires_at
 
 
-def withheld(commitment: Commitment, now: float, me: str | None) -> str | None:
-    """The reason that no episode may start, in plain words. A pin lifts none of them."""
+def hold(commitment: Commitment, now: float, me: str | None) -> Hold | None:
+    """What keeps an episode from starting, if anything does. A pin lifts no hold."""
     return _unavailable(commitment, me) or _paused(commitment, now) or _over_budget(commitment)
 
 
-def _unavailable(commitment: Commitment, me: str | None) -> str | None:
+def _unavailable(commitment: Commitment, me: str | None) -> Hold | None:
     if commitment.closed:
-        return f"closed as {commitment.verdict}"
+        return Hold("closed", f"closed as {commitment.verdict}")
     if commitment.contested:
-        return "contested: two clones recorded different outcomes; amend, resume or close it"
+        return Hold("contested", "contested: two clones recorded different outcomes; amend, resume or close it")
     if commitment.unsupported:
-        return "unsupported: a newer git-vibe has written to it"
+        return Hold("unsupported", "unsupported: a newer git-vibe has written to it")
     if commitment.untrusted and commitment.origin.signer != me:
-        return "untrusted: the key that opened it is not enrolled"
+        return Hold("untrusted", "untrusted: the key that opened it is not enrolled")
     if commitment.running:
-        return f"running: episode {commitment.running[0]}"
+        return Hold("running", f"running: episode {commitment.running[0]}")
     return None
 
 
-def _paused(commitment: Commitment, now: float) -> str | None:
+def _paused(commitment: Commitment, now: float) -> Hold | None:
     if expired(commitment, now):
-        return f"expired at {timestamp(commitment.spec.expires_at or 0)}"
+        return Hold("expired", f"expired at {timestamp(commitment.spec.expires_at or 0)}")
     if commitment.wake:
-        return f"suspended until {awaited(commitment.wake)}"
+        return Hold("suspended", f"suspended until {awaited(commitment.wake)}")
     if commitment.blocked:
-        return f"blocked: {commitment.episodes[-1].reason}"
+        return Hold("blocked", f"blocked: {commitment.episodes[-1].reason}")
     if commitment.is_stalled:
-        return f"stalled: {count(commitment.stalls + commitment.lessons, 'episode')} without an advance"
+        return Hold(
+            "stalled", f"stalled: {count(commitment.stalls + commitment.lessons, 'episode')} without an advance"
+        )
     return None
 
 
-def _over_budget(commitment: Commitment) -> str | None:
+def _over_budget(commitment: Commitment) -> Hold | None:
     spec = commitment.spec
     spent = commitment.spent or 0
     if len(commitment.episodes) >= spec.budget_episodes:
-        return f"over budget: {len(commitment.episodes)} of {count(spec.budget_episodes, 'episode')} used"
+        return Hold(
+            "over_budget", f"over budget: {len(commitment.episodes)} of {count(spec.budget_episodes, 'episode')} used"
+        )
     if spec.budget_usd is not None and spent >= spec.budget_usd:
-        return f"over budget: ${spent} of ${spec.budget_usd} spent"
+        return Hold("over_budget", f"over budget: ${spent} of ${spec.budget_usd} spent")
     return None
 
 

@@ -1,4 +1,4 @@
-"""What the board shows: the same views that the commands print, with the ledger's prompts and reports."""
+"""Gathers what the board shows: the same views that the commands print, with the ledger's prompts and reports."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
@@ -22,12 +22,13 @@ from vibegit.operations.workspace import Workspace
 EXCERPT = 20_000  # bytes of a prompt or a report
 _IN_ROW = ("bucket", "cause", "agent", "skill", "stage", "delivery", "cost_usd", "reviewed")
 _LOCAL = ("worker", "worker_dead_without_report", "dou_index")  # these look at a live worker, not at the ledger
+_CONTRADICTIONS = ("claim_contradicts_exit", "claim_contradicts_transcript", "claim_contradicts_proof")
 
 Credit = Literal["upheld", "unproven", "contradicted"]
 
 
 class Shown(NamedTuple):
-    """`row` is what lists, filters and charts need. `detail` is read only when the run is opened."""
+    """One run: the `row` that lists, filters and charts need, and the `detail` that is read when it is opened."""
 
     row: View
     detail: View
@@ -36,25 +37,31 @@ class Shown(NamedTuple):
 def credit(run: Run) -> Credit | None:
     """What the evidence made of a claim that a change was completed. Read-only work has none to weigh."""
     reason = settle(run).reason
-    if not reason or run.doubt or not run.claim or run.claim.meaning != "completed" or run.terms.expect == "none":
+    claims_completion = run.claim is not None and run.claim.meaning == "completed"
+    if not reason or run.doubt or not claims_completion or run.terms.expect == "none":
         return None
-    if reason.startswith("claim_contradicts_") or run.status == "failed":
+    if reason in _CONTRADICTIONS or run.status == "failed":
         return "contradicted"
     return "upheld" if run.claims_success and run.status == "passed" else "unproven"
 
 
 class Board:
     def __init__(self, space: Workspace, since: float | None, limit: int) -> None:
-        """`left_out` counts the runs that are older than `since`, or beyond the newest `limit`."""
-        self._space, self._ledger = space, space.ledger
-        self.tip, self._lives = self._ledger.tip(), self._ledger.select(Selection("lifecycle", since=since), limit)
-        self.runs = settlements.listing(self._ledger, Selection(since=since), limit)[1]
+        """Takes the newest `limit` runs since a time. `left_out` counts the others."""
+        self._space = space
+        self._ledger = space.ledger
+        self.tip = self._ledger.tip()
+        self._lives = self._ledger.select(Selection("lifecycle", since=since), limit)
+        _, self.runs = settlements.listing(self._ledger, Selection(since=since), limit)
         all_open, newest_open = settlements.listing(self._ledger, Selection(inbox=True), limit)
         self.open = {run.id for run in newest_open} & {run.id for run in self.runs}
         self.left_out = {"runs": self._ledger.count(Selection()) - len(self.runs), "open": all_open - len(self.open)}
 
     def overview(self) -> View:
-        repository, ledger = self._space.repository, self._ledger
+        """All that the board shows besides its runs."""
+        repository = self._space.repository
+        ledger = self._ledger
+        commitments = commitment_view.ranked(self._space, closed_too=True)
         lives = (lifecycle_view.of(repository, standing.baton(ledger, life)) for life in self._lives)
         home = repository.common.parent if repository.common.name == ".git" else repository.common
         return {
@@ -63,16 +70,17 @@ class Board:
             "left_out": self.left_out,
             "problems": [asdict(problem) for problem in ledger.problems()],
             "lifecycles": [{key: value for key, value in life.items() if key not in _LOCAL} for life in lives],
-            "commitments": [commitment_view.of(each) for each in commitment_view.ranked(self._space, closed_too=True)],
+            "commitments": [commitment_view.of(ledger, each) for each in commitments],
         }
 
     def shown(self) -> Iterator[Shown]:
-        """Newest first."""
+        """The runs, newest first."""
         for done, run in enumerate(self.runs):
             if done % 500 == 499:
                 self._space.console.progress("reading reports", done / len(self.runs))
             seen = view.of(run)
-            prompt, report = self._excerpt(run, run.prompt), self._excerpt(run, run.report)
+            prompt = self._excerpt(run, run.prompt)
+            report = self._excerpt(run, run.report)
             row = {key: seen[key] for key in _IN_ROW} | {
                 "id": run.id,
                 "at": run.origin.at,

@@ -1,9 +1,9 @@
-"""What workers are told of a commitment."""
+"""Writes what workers are told of a commitment."""
 
 from collections.abc import Iterable, Iterator
 from textwrap import indent
 
-from vibegit.model.commitment import Commitment, Episode
+from vibegit.model.commitment import Commitment, Episode, Evidence
 from vibegit.model.plans import Criterion
 
 _HOW_IT_IS_EVALUATED = (
@@ -11,18 +11,18 @@ _HOW_IT_IS_EVALUATED = (
     "are restored first, so put new tests in new files; they count only if they fail on the code as it was then."
 )
 _WORDINGS = {
-    "shell": "`{0}` exits 0",
-    "file_exists": "{0} exists",
-    "file_contains": "{0} contains '{1}'",
-    "run": "an episode is {0}",
-    "lifecycle": "the {0} lifecycle completes",
-    "receipt": "{0} (a person vouches for this)",
-    "judgement": "{0} (a person judges this)",
+    "shell": "`{subject}` exits 0",
+    "file_exists": "{subject} exists",
+    "file_contains": "{subject} contains '{text}'",
+    "run": "an episode is {subject}",
+    "lifecycle": "the {subject} lifecycle completes",
+    "receipt": "{subject} (a person vouches for this)",
+    "judgement": "{subject} (a person judges this)",
 }
 
 
 def wording(criterion: Criterion) -> str:
-    return _WORDINGS[criterion.kind].format(criterion.subject, criterion.text)
+    return _WORDINGS[criterion.kind].format(subject=criterion.subject, text=criterion.text)
 
 
 def for_an_episode(state: Commitment, commit: str) -> str:
@@ -34,34 +34,44 @@ def for_an_episode(state: Commitment, commit: str) -> str:
         "know>` to your report's frontmatter. If you need something from a person, set `status: blocked` and ask for "
         "it in `learned`."
     )
-    return "\n\n".join((*_standing(state, commit, opening), closing))
+    return "\n\n".join((*_paragraphs(state, commit, opening), closing))
 
 
 def for_a_lifecycle(state: Commitment, commit: str) -> str:
-    return "\n\n".join(_standing(state, commit, "This work serves a commitment with this objective:"))
+    return "\n\n".join(_paragraphs(state, commit, "This work serves a commitment with this objective:"))
 
 
-def _standing(state: Commitment, commit: str, opening: str) -> Iterator[str]:
+def _paragraphs(state: Commitment, commit: str, opening: str) -> Iterator[str]:
     found = state.at(commit)
-    passing = {name for name, each in found.items() if each.strength}
-
-    def told(criterion: Criterion) -> str:
-        seen = found.get(criterion.id)
-        output = f"\n{seen.outcome}: {seen.detail}" if seen and not seen.strength else ""
-        return f"{criterion.id}{'' if criterion.required else ' (optional)'}: {wording(criterion)}{output}"
-
-    criteria = state.spec.criteria
+    passing = []
+    lacking = []
+    for criterion in state.spec.criteria:
+        evidence = found.get(criterion.id)
+        if evidence and evidence.strength:
+            passing.append(_criterion(criterion, failure=None))
+        else:
+            lacking.append(_criterion(criterion, failure=evidence))
     yield f"## The commitment\n\n{opening} {state.spec.objective}"
-    yield from _section("Criteria that do not pass yet", (told(each) for each in criteria if each.id not in passing))
-    yield from _section("Criteria that must go on passing", (told(each) for each in criteria if each.id in passing))
+    yield from _section("Criteria that do not pass yet", lacking)
+    yield from _section("Criteria that must go on passing", passing)
     yield from _section("Earlier episodes, whose work is in this checkout", map(_episode, state.episodes))
     yield from _section("What the operator said", state.notes)
     yield _HOW_IT_IS_EVALUATED
 
 
+def _criterion(criterion: Criterion, failure: Evidence | None) -> str:
+    name = criterion.id if criterion.required else f"{criterion.id} (optional)"
+    text = f"{name}: {wording(criterion)}"
+    if failure:
+        text += f"\n{failure.outcome}: {failure.detail}"
+    return text
+
+
 def _episode(episode: Episode) -> str:
-    lesson = f"\nlearned: {episode.learned}" if episode.learned not in (None, episode.reason) else ""
-    return f"{episode.run}: {episode.advancement or 'running'}: {episode.reason}{lesson}"
+    text = f"{episode.run}: {episode.advancement or 'running'}: {episode.reason}"
+    if episode.learned not in (None, episode.reason):
+        text += f"\nlearned: {episode.learned}"
+    return text
 
 
 def _section(title: str, items: Iterable[str]) -> Iterator[str]:

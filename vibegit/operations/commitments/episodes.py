@@ -1,4 +1,4 @@
-"""Episodes: ordinary runs that work on a commitment, each starting from the last one's result."""
+"""Starts and ends episodes: ordinary runs that work on a commitment, each from the last one's result."""
 
 import time
 from collections.abc import Iterable
@@ -22,46 +22,51 @@ from vibegit.operations.workspace import Workspace
 
 
 def require_runnable(space: Workspace, state: Commitment) -> None:
-    if reason := schedule.withheld(state, time.time(), space.runner.id):
-        raise Refusal("withheld", f"{state.id} is withheld: {reason}", state.command("show"))
+    if hold := schedule.hold(state, time.time(), space.runner.id):
+        raise Refusal("withheld", f"{state.id} is withheld: {hold.reason}", state.command("show"))
 
 
 def evaluated_at(space: Workspace, state: Commitment, commit: str, *, retry: bool = False) -> Commitment:
-    """An episode advances only by a pass that is new, so what passes before it must be on record.
+    """Makes sure that each checkable criterion has been evaluated at the commit.
 
+    An episode advances only by a pass that is new, so what passes before it must be on record.
     `retry` also checks again what did not pass, since the cause may have been outside the commit.
     """
     found = state.at(commit)
-    due = [
-        each.id
-        for each in state.spec.criteria
-        if each.checkable and (each.id not in found or (retry and (each.fluid or not found[each.id].strength)))
-    ]
+    due = []
+    for criterion in state.spec.criteria:
+        evidence = found.get(criterion.id)
+        may_have_changed = evidence is None or (retry and (criterion.fluid or not evidence.strength))
+        if criterion.checkable and may_have_changed:
+            due.append(criterion.id)
     return record.refreshed(space, state, commit, due)
 
 
-def start(space: Workspace, state: Commitment, order: launch.LaunchRequest, *, detach: bool = False) -> Run:
-    """`order` is for a plain run. It starts from its base only if the commitment has no work yet."""
+def start(space: Workspace, state: Commitment, request: launch.LaunchRequest, *, detach: bool = False) -> Run:
+    """Launches a request for a plain run as an episode. It keeps its base only if the commitment has no work yet."""
     require_authorized(space, state)
     state = _concluded(space, state)
     require_runnable(space, state)
-    base, begin = record.base_and_start(space, state, order.event.base)
+    base, begin = record.base_and_start(space, state, request.event.base)
     state = evaluated_at(space, state, begin)
     event = replace(
-        order.event, base=base, start=begin if begin != base else None,
-        parent=state.episodes[-1].run if state.episodes else None, commitment=state.id,
-    )  # fmt: skip
+        request.event,
+        base=base,
+        start=begin if begin != base else None,
+        parent=state.episodes[-1].run if state.episodes else None,
+        commitment=state.id,
+    )
 
-    def claim(run_id: str) -> Iterable[Draft]:
-        now = space.ledger.get(Commitment, state.id)
-        require_runnable(space, now)
-        if now.episodes != state.episodes:
+    def start_episode(run_id: str) -> Iterable[Draft]:
+        latest = space.ledger.get(Commitment, state.id)
+        require_runnable(space, latest)
+        if latest.episodes != state.episodes:
             raise Refusal("withheld", f"another episode of {state.id} has just ended", "try again")
         return [Draft(state.id, EpisodeStarted(run_id))]
 
     context = brief.for_an_episode(state, begin)
-    order = order._replace(event=event, prompt=order.prompt or state.spec.objective, context=context)
-    return launch.start(space, order, detach=detach, first=claim, then=lambda run: conclude(space, run))
+    request = request._replace(event=event, prompt=request.prompt or state.spec.objective, context=context)
+    return launch.start(space, request, detach=detach, first=start_episode, then=lambda run: conclude(space, run))
 
 
 def conclude(space: Workspace, run: Run) -> None:
@@ -78,9 +83,11 @@ def conclude(space: Workspace, run: Run) -> None:
             space.console.warn(f"the criteria were not evaluated after {run.id}: {refusal.message}")
 
     def decide() -> Iterable[Draft]:
-        now = space.ledger.get(Commitment, state.id)
+        latest = space.ledger.get(Commitment, state.id)
+        if latest.closure or run.id not in latest.running:
+            return []
         end = rules.episode_end(space.ledger.get(Run, run.id))
-        return [Draft(state.id, event) for event in [*evaluated, end] if not now.closure and run.id in now.running]
+        return [Draft(state.id, event) for event in [*evaluated, end]]
 
     space.writer.append(decide)
 
@@ -93,6 +100,7 @@ def conclude_abandoned(space: Workspace) -> None:
 
 
 def _concluded(space: Workspace, state: Commitment) -> Commitment:
+    """The commitment once its abandoned episodes have been ended."""
     for run in abandoned(space.ledger, state):
         conclude(space, control.recovered(space, run.id))
     return space.ledger.get(Commitment, state.id)

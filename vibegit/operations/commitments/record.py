@@ -1,4 +1,4 @@
-"""Opening, amending and closing commitments, and the evidence in between."""
+"""Opens, amends and closes commitments, and records the evidence in between."""
 
 import os
 from collections.abc import Collection, Iterable
@@ -22,18 +22,20 @@ _UNCOMMITTED = ("--no-optional-locks", "status", "--porcelain", "--untracked-fil
 
 
 def record(space: Workspace, state: Commitment, event: ev.Event) -> Commitment:
+    """Records an event, and returns the state after it."""
     space.writer.record(state.id, event)
     return space.ledger.get(Commitment, state.id)
 
 
 def open_(space: Workspace, path: Path) -> Commitment:
+    """Opens a commitment at HEAD, from a spec file."""
     from vibegit.config import spec
     from vibegit.operations.proving.options import recordable
 
-    space.ledger.tip()
+    space.ledger.tip()  # refuses a repository that has no ledger
     # What the project's own verifier needs to run carries over. What it is held to does not.
     terms = recordable(replace(space.config.terms, verify=None, junit=None, controls=()), space.secrets)
-    event = ev.Opened(_recordable(space, spec.read(path)), space.repository.commit("HEAD"), terms)
+    event = ev.Opened(spec=_recordable(space, spec.read(path)), base=space.repository.commit("HEAD"), terms=terms)
     name = space.new_id("cmt")
     space.writer.record(name, event)
     space.objects.set_ref(OPENINGS + name, event.base)
@@ -41,19 +43,24 @@ def open_(space: Workspace, path: Path) -> Commitment:
 
 
 def amend(space: Workspace, state: Commitment, path: Path | None, pinned: bool | None) -> Commitment:
-    """Any amendment but a bare pin clears a stall."""
+    """Applies an amendment file, moves the pin, or both. Any amendment but a bare pin clears a stall."""
     from vibegit.config import spec
 
     def decide() -> Iterable[Draft]:
-        now = space.ledger.get(Commitment, state.id).spec
-        amended = _recordable(space, spec.amend(now, path)) if path else now if pinned is None else None
-        return [Draft(state.id, ev.Amended(amended, pinned))]
+        current = space.ledger.get(Commitment, state.id).spec
+        amended = None
+        if path:
+            amended = _recordable(space, spec.amend(current, path))
+        elif pinned is None:
+            amended = current  # it only clears a stall
+        return [Draft(state.id, ev.Amended(spec=amended, pinned=pinned))]
 
     space.writer.append(decide)
     return space.ledger.get(Commitment, state.id)
 
 
 def _recordable(space: Workspace, spec: Spec) -> Spec:
+    """The spec with its owner masked. Refuses one whose criteria hold a secret."""
     for criterion in spec.criteria:
         space.secrets.refuse_in(f"criterion '{criterion.id}'", f"{criterion.subject}\n{criterion.text or ''}")
     return replace(spec, owner=spec.owner and space.secrets.mask(spec.owner))
@@ -62,18 +69,26 @@ def _recordable(space: Workspace, spec: Spec) -> Spec:
 def base_and_start(space: Workspace, state: Commitment, default: str) -> tuple[str, str]:
     """The commit that further work is judged against, and the one that it starts from."""
     run = holder(space.ledger, state)
-    return (run.launch.base, run.result) if run and run.result else (default, default)
+    if run and run.result:
+        return run.launch.base, run.result
+    return default, default
 
 
 def latest_work(space: Workspace, state: Commitment) -> str:
-    return base_and_start(space, state, "")[1] or space.repository.commit("HEAD")
+    """The commit that holds the commitment's latest result, or HEAD if it has none."""
+    _, result = base_and_start(space, state, default="")
+    return result or space.repository.commit("HEAD")
 
 
 def _subject(space: Workspace, state: Commitment, revision: str | None) -> str:
-    return space.repository.commit(revision) if revision else state.chosen or latest_work(space, state)
+    """The commit that a statement or a closure is about."""
+    if revision:
+        return space.repository.commit(revision)
+    return state.chosen or latest_work(space, state)
 
 
 def observe(space: Workspace, state: Commitment, commit: str, only: Collection[str] | None = None) -> ev.Evaluated:
+    """Checks the criteria, or `only` some, at a commit. Returns the event without recording it."""
     from vibegit.jobs import process
     from vibegit.operations.commitments.criteria import Observer
     from vibegit.operations.proving.engine import engine
@@ -88,7 +103,8 @@ def observe(space: Workspace, state: Commitment, commit: str, only: Collection[s
         )
     wanted = [each for each in state.spec.criteria if each.checkable and (only is None or each.id in only)]
     with process.catching_interrupts(), engine(space, space.config.permissions) as proofs:
-        event = ev.Evaluated(commit, tuple(map(Observer(space, proofs, state, commit).observe, wanted)))
+        observer = Observer(space, proofs, state, commit)
+        event = ev.Evaluated(commit=commit, observations=tuple(map(observer.observe, wanted)))
     process.require_uninterrupted()
     return event
 
@@ -97,14 +113,16 @@ def refreshed(space: Workspace, state: Commitment, commit: str, names: Collectio
     """Observes these criteria again, and records that only if it is news."""
     if not names and state.commit == commit:
         return state
-    event, found = observe(space, state, commit, names), state.at(commit)
-    news = any(
-        each.criterion not in found or found[each.criterion].outcome != each.outcome for each in event.observations
-    )
-    return record(space, state, event) if news or state.commit != commit else state
+    event = observe(space, state, commit, names)
+    known = {name: evidence.outcome for name, evidence in state.at(commit).items()}
+    is_news = any(known.get(each.criterion) != each.outcome for each in event.observations)
+    if is_news or state.commit != commit:
+        return record(space, state, event)
+    return state
 
 
 def evaluate(space: Workspace, state: Commitment, revision: str | None) -> Commitment:
+    """Checks every checkable criterion at a revision, or at the latest work, and records what it found."""
     state.require_open()
     commit = space.repository.commit(revision) if revision else latest_work(space, state)
     event = observe(space, state, commit)
@@ -117,24 +135,30 @@ def evaluate(space: Workspace, state: Commitment, revision: str | None) -> Commi
 def assert_(
     space: Workspace, state: Commitment, criterion: str, note: str, cite: str | None, revision: str | None
 ) -> Commitment:
-    commit = _subject(space, state, revision)
-    path, blob = _cited(space, commit, cite) if cite is not None else (None, None)
-    return record(space, state, ev.Asserted(commit, criterion, note, path, blob))
+    """Records a statement that a criterion holds, which may cite a file."""
+    event = ev.Asserted(commit=_subject(space, state, revision), criterion=criterion, note=note)
+    if cite is not None:
+        path, blob = _cited(space, event.commit, cite)
+        event = replace(event, cited_path=path, cited_blob=blob)
+    return record(space, state, event)
 
 
 def _cited(space: Workspace, commit: str, given: str) -> tuple[str, str]:
-    """The path may start at the current folder or at the top of the repository."""
-    hint, top = "cite a file that is committed there", space.repository.checkout.resolve()
-    for candidate in (os.path.relpath(Path(given).parent.resolve() / Path(given).name, top), given):
+    """A cited file's path and blob. The path may be given from the current folder or from the repository's top."""
+    absolute = Path(given).parent.resolve() / Path(given).name
+    from_here = os.path.relpath(absolute, space.repository.checkout.resolve())
+    for candidate in (from_here, given):
         with suppress(ValueError):
             path = inside_repository(candidate)
             if (item := space.objects.item(commit, path)) and item.is_file:
                 return path, item.id
-    raise Refusal("bad_citation", f"{commit[:12]} has no file '{given}'", hint)
+    raise Refusal("bad_citation", f"{commit[:12]} has no file '{given}'", "cite a file that is committed there")
 
 
 def attest(space: Workspace, state: Commitment, criterion: str, note: str, revision: str | None) -> Commitment:
-    space.writer.record(state.id, ev.Attested(_subject(space, state, revision), criterion, note), signer=space.person)
+    """Records, under the user's own signing key, that a criterion holds."""
+    event = ev.Attested(commit=_subject(space, state, revision), criterion=criterion, note=note)
+    space.writer.record(state.id, event, signer=space.person)
     return space.ledger.get(Commitment, state.id)
 
 
@@ -147,6 +171,7 @@ def close(
     note: str = "",
     revision: str | None = None,
 ) -> Commitment:
+    """Closes a commitment. `by` names the one that supersedes it."""
     successor = space.ledger.get(Commitment, by).id if by else None
     commit = _subject(space, state, revision) if verdict == "fulfilled" else None
     fluid = [each.id for each in state.spec.criteria if each.fluid and each.required]
@@ -155,8 +180,9 @@ def close(
         refreshed(space, state, commit, fluid)
 
     def decide() -> Iterable[Draft]:
-        now = rules.find(space.ledger.state, Commitment, state.id) or state
-        return [Draft(state.id, ev.Closed(verdict, commit, now.grounds(commit) if commit else (), successor, note))]
+        latest = rules.find(space.ledger.state, Commitment, state.id) or state
+        grounds = latest.grounds(commit) if commit else ()
+        return [Draft(state.id, ev.Closed(verdict=verdict, commit=commit, rests_on=grounds, by=successor, note=note))]
 
     space.writer.append(decide)
     space.objects.set_ref(OPENINGS + state.id, None)

@@ -1,4 +1,4 @@
-"""What the ledger says of a commitment's episodes and lifecycles."""
+"""Looks up a commitment's episodes and lifecycles."""
 
 import time
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from vibegit.operations.runs.run_files import RunFiles, as_it_stands
 
 
 def batons(ledger: Ledger, state: Commitment, skip: int = 0) -> list[Baton]:
-    """Its lifecycles, oldest first."""
+    """Where each of the commitment's lifecycles stands, oldest first."""
     found = (rules.find(ledger.state, Lifecycle, each) for each in state.lifecycles[skip:])
     return [rules.baton_of(life, ledger.state) for life in found if life]
 
@@ -25,21 +25,31 @@ def holder(ledger: Ledger, state: Commitment) -> Run | None:
     for baton in reversed(batons(ledger, state, state.lifecycles_before)):
         if baton.phase == "completed" and baton.last_write and settle(baton.last_write).bucket == "f":
             return baton.last_write
-    episode = next((each for each in reversed(state.episodes) if each.result and each.result == state.result), None)
-    return rules.find(ledger.state, Run, episode.run) if episode else None
+    for episode in reversed(state.episodes):
+        if episode.result and episode.result == state.result:
+            return rules.find(ledger.state, Run, episode.run)
+    return None
 
 
 def proven(ledger: Ledger, state: Commitment, commit: str | None) -> str | None:
     """The holder's id, if it is f and the commit is its result. Only a `run` criterion asks."""
-    run = holder(ledger, state) if any(each.kind == "run" for each in state.spec.criteria) else None
-    return run.id if run and run.result == commit and settle(run).bucket == "f" else None
+    if not any(criterion.kind == "run" for criterion in state.spec.criteria):
+        return None
+    run = holder(ledger, state)
+    if run and run.result == commit and settle(run).bucket == "f":
+        return run.id
+    return None
 
 
 def abandoned(ledger: Ledger, state: Commitment) -> Iterator[Run]:
     """The runs of episodes that have not ended, and that no supervisor is left to end."""
     for run_id in state.running:
-        held, recorded = is_held(RunFiles(ledger.repository, run_id).lock), rules.find(ledger.state, Run, run_id)
-        if recorded and not held and not (run := as_it_stands(ledger, recorded)).live:
-            elsewhere = held is None and run.execution != "lost" and time.time() <= run.deadline
-            if not elsewhere:
-                yield run
+        is_supervised = is_held(RunFiles(ledger.repository, run_id).lock)
+        recorded = rules.find(ledger.state, Run, run_id)
+        if is_supervised or not recorded:
+            continue
+        run = as_it_stands(ledger, recorded)
+        ran_on_another_clone = is_supervised is None
+        may_still_end_there = ran_on_another_clone and run.execution != "lost" and time.time() <= run.deadline
+        if not run.live and not may_still_end_there:
+            yield run

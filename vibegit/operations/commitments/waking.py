@@ -1,4 +1,4 @@
-"""Suspensions, and the tick that ends them."""
+"""Suspends commitments, and wakes or expires those that are due."""
 
 import re
 import time
@@ -22,19 +22,28 @@ from vibegit.operations.commitments import record
 from vibegit.operations.workspace import Workspace
 
 _SCHEDULES = {
-    "@hourly": "0 * * * *", "@daily": "0 0 * * *", "@midnight": "0 0 * * *", "@weekly": "0 0 * * 0",
-    "@monthly": "0 0 1 * *", "@yearly": "0 0 1 1 *", "@annually": "0 0 1 1 *",
-}  # fmt: skip
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@midnight": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+    "@annually": "0 0 1 1 *",
+}
 
 
 class Ticked(NamedTuple):
+    """The commitments that a tick changed."""
+
     woken: list[str]
     expired: list[str]
 
 
 def suspend(space: Workspace, state: Commitment, wake: Wake) -> Commitment:
-    """`wake.subject` is as the operator typed it."""
-    kind, subject, due = wake.kind, wake.subject.strip(), 0
+    """Holds a commitment until a condition is met. `wake.subject` is as the operator typed it."""
+    kind = wake.kind
+    subject = wake.subject.strip()
+    due = 0
     if not subject:
         raise Refusal("bad_condition", f"--{kind} is empty", "say what it waits for")
     match kind:
@@ -49,7 +58,7 @@ def suspend(space: Workspace, state: Commitment, wake: Wake) -> Commitment:
             due = _times_sent(space.ledger, subject)
         case "question":
             subject = space.secrets.mask(subject)
-    return record.record(space, state, ev.Suspended(Wake(kind, subject, due)))
+    return record.record(space, state, ev.Suspended(Wake(kind=kind, subject=subject, due=due)))
 
 
 def _next_occurrence(expression: str) -> int:
@@ -80,11 +89,11 @@ def send(space: Workspace, signal: str) -> None:
 
 
 def tick(space: Workspace) -> Ticked:
-    """Starts no agent. Each change is decided again under the ledger's lock, so ticks may overlap."""
+    """Wakes and expires what is due. Each change is decided again under the ledger's lock, so ticks may overlap."""
     from vibegit.operations.commitments import episodes
 
     space.require_operator()
-    ticked = Ticked([], [])
+    ticked = Ticked(woken=[], expired=[])
     episodes.conclude_abandoned(space)
     now = time.time()
     states: list[Commitment] = space.ledger.select(Selection("commitment", "open"))
@@ -100,50 +109,62 @@ def tick(space: Workspace) -> Ticked:
 
 
 def _advance(space: Workspace, state: Commitment, ticked: Ticked) -> None:
-    events: list[ev.Event]
-    if schedule.expired(state, time.time()):
-        if state.running:  # its episode may yet fulfil it
-            return
-        events, changed = [ev.Closed("expired", note="its deadline passed")], ticked.expired
-    else:
-        events, changed = _wakening(space, state), ticked.woken
+    if not schedule.expired(state, time.time()):
+        if _record_unless_changed(space, state, _waking_events(space, state)):
+            ticked.woken.append(state.id)
+    elif not state.running:  # a running episode may yet fulfil it
+        closure = ev.Closed(verdict="expired", note="its deadline passed")
+        if _record_unless_changed(space, state, [closure]):
+            ticked.expired.append(state.id)
+
+
+def _record_unless_changed(space: Workspace, state: Commitment, events: list[ev.Event]) -> bool:
+    """Records the events if the commitment is still in this state. Returns whether any were recorded."""
+    drafts = [Draft(state.id, event) for event in events]
 
     def decide() -> Iterable[Draft]:
         if space.ledger.state(state.id) != state:
-            events.clear()
-        return [Draft(state.id, event) for event in events]
+            drafts.clear()
+        return drafts
 
-    if events:
+    if drafts:
         space.writer.append(decide)
-        changed += [state.id] if events else []
+    return bool(drafts)
 
 
-def _wakening(space: Workspace, state: Commitment) -> list[ev.Event]:
-    wake, ledger = state.wake, space.ledger
+def _waking_events(space: Workspace, state: Commitment) -> list[ev.Event]:
+    """The events that end the suspension, or none if its condition is not met."""
+    wake = state.wake
     if wake is None:
         return []
-    woken = ev.Woken(schedule.awaited(wake), wake)
+    woken = ev.Woken(detail=schedule.awaited(wake), wake=wake)
+    if wake.kind == "criterion" and state.criterion(wake.subject).checkable:
+        return _on_criterion(space, state, wake.subject, woken)
+    return [woken] if _is_met(space.ledger, state, wake) else []
+
+
+def _is_met(ledger: Ledger, state: Commitment, wake: Wake) -> bool:
+    """Decides a condition that takes no more than the clock and the ledger."""
     match wake.kind:
         case "until" | "cron":
-            return [woken] * (time.time() >= wake.due)
+            return time.time() >= wake.due
         case "signal":
-            return [woken] * (_times_sent(ledger, wake.subject) > wake.due)
+            return _times_sent(ledger, wake.subject) > wake.due
         case "after":
             other = rules.find(ledger.state, Commitment, wake.subject)
-            return [woken] * bool(other and other.closed)
+            return other is not None and other.closed
         case "criterion":
-            return _on_criterion(space, state, wake.subject, woken)
+            return wake.subject in state.at(state.commit)
         case "question":
-            return []
+            return False
 
 
 def _on_criterion(space: Workspace, state: Commitment, name: str, woken: ev.Woken) -> list[ev.Event]:
-    """A check that still fails is not recorded, so that a tick a minute does not grow the ledger.
+    """Checks a criterion, and returns the events to record if it passes.
 
+    A check that still fails is not recorded, so that a tick a minute does not grow the ledger.
     No episode moves the latest result while it is suspended, so a pass at HEAD wakes it too.
     """
-    if not state.criterion(name).checkable:
-        return [woken] * (name in state.at(state.commit))
     work = record.latest_work(space, state)
     for commit in filter(space.objects.has, dict.fromkeys((work, space.repository.commit("HEAD")))):
         evaluated = record.observe(space, state, commit, [name])

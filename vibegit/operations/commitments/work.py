@@ -12,6 +12,7 @@ from vibegit.model.commitment import Commitment
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Launched
 from vibegit.model.names import short
+from vibegit.model.run import Run
 from vibegit.model.text import one_line
 from vibegit.operations.authorization import require_authorized
 from vibegit.operations.commitments import episodes, record, runs, view, waking
@@ -23,25 +24,28 @@ _OVERTAKEN = ("withheld", "closed", "not_fulfilled")  # the ledger moved after i
 
 
 class Worked(NamedTuple):
+    """A commitment as `work` left it."""
+
     commitment: Commitment
     stopped: str | None = None  # why, where the ledger's own holds do not say
 
 
 def one(space: Workspace, name: str, agent: str | None, timeout: float) -> Worked:
+    """Works on one commitment."""
     waking.tick(space)
     state = space.ledger.get(Commitment, name)
     if not state.closed:
         require_authorized(space, state)
-    return _take(space, name, agent, timeout) or Worked(
-        space.ledger.get(Commitment, name), "running: another `work` process has it"
-    )
+    if worked := _take(space, name, agent, timeout):
+        return worked
+    return Worked(space.ledger.get(Commitment, name), stopped="running: another `work` process has it")
 
 
 def every(space: Workspace, agent: str | None, timeout: float) -> list[Worked]:
     """Takes the best commitment that can run, again and again, until none can."""
-    space.ledger.tip()
+    space.ledger.tip()  # refuses a repository that has no ledger
     if agent:
-        agents.choose(space.config, agent)
+        agents.choose(space.config, agent)  # refuses an unknown one
     done: list[Worked] = []
     tried: set[str] = set()
     while not process.interrupted.is_set():
@@ -50,26 +54,34 @@ def every(space: Workspace, agent: str | None, timeout: float) -> list[Worked]:
         if state is None:
             break
         tried.add(state.id)
-        if not agent and state.spec.owner and not _owning_agent(space, state):
-            space.console.note(f"{state.id} is left to its owner, {one_line(state.spec.owner)}")
-            continue
-        try:
-            require_authorized(space, state)
-            worked = _take(space, state.id, agent, timeout, unless_closed=True)
-        except Refusal as refusal:  # one commitment's trouble holds up no other
-            worked = Worked(space.ledger.get(Commitment, state.id), f"refused: {refusal.message}; {refusal.hint}")
-        done += [worked] if worked else []
+        if worked := _take_in_turn(space, state, agent, timeout):
+            done.append(worked)
     return done
+
+
+def _take_in_turn(space: Workspace, state: Commitment, agent: str | None, timeout: float) -> Worked | None:
+    """Works on a commitment that nobody named. Returns None if it is another's to work on."""
+    if not agent and state.spec.owner and not _owning_agent(space, state):
+        space.console.note(f"{state.id} is left to its owner, {one_line(state.spec.owner)}")
+        return None
+    try:
+        require_authorized(space, state)
+        return _take(space, state.id, agent, timeout, unless_closed=True)
+    except Refusal as refusal:  # one commitment's trouble holds up no other
+        return Worked(space.ledger.get(Commitment, state.id), stopped=f"refused: {refusal.message}; {refusal.hint}")
 
 
 def _candidates(space: Workspace) -> Iterator[Commitment]:
     """In rank order: what can run, and what has all its evidence and is held only by its budget or a stall."""
     space.ledger.refresh()
-    for each in view.ranked(space):
-        state = each.standing.commitment
-        held = schedule.withheld(state, time.time(), space.runner.id)
-        if not held or not (state.doubt or _paused(state) or state.outstanding(state.commit)):
+    for standing in view.ranked(space):
+        state = standing.commitment
+        if not schedule.hold(state, time.time(), space.runner.id) or _only_needs_closing(state):
             yield state
+
+
+def _only_needs_closing(state: Commitment) -> bool:
+    return not (state.doubt or _paused(state) or state.outstanding(state.commit))
 
 
 def _paused(state: Commitment) -> bool:
@@ -77,14 +89,18 @@ def _paused(state: Commitment) -> bool:
 
 
 def _owning_agent(space: Workspace, state: Commitment) -> str | None:
-    owner, known = state.spec.owner or "", agents.known(space.config)
-    return owner if owner in known else next((name for name in known if name.lower() == owner.lower()), None)
+    """The agent that the commitment's owner names, in any letter case."""
+    owner = state.spec.owner or ""
+    known = agents.known(space.config)
+    if owner in known:
+        return owner
+    return next((name for name in known if name.lower() == owner.lower()), None)
 
 
 def _take(
     space: Workspace, name: str, agent: str | None, timeout: float, *, unless_closed: bool = False
 ) -> Worked | None:
-    """None if another process on this clone has taken it."""
+    """Works on a commitment under its lock. Returns None if another process on this clone holds that."""
     with ExitStack() as stack:
         try:
             stack.enter_context(locked(space.repository.local / "commitments" / name, wait=False))
@@ -102,7 +118,9 @@ def _take(
 
 
 def _pursue(space: Workspace, name: str, agent: str | None, timeout: float) -> str | None:
-    ledger, first = space.ledger, True
+    """Evaluates and runs episodes in turn. Returns why it stopped, unless the commitment's state says so."""
+    ledger = space.ledger
+    is_first_round = True
     while True:
         process.require_uninterrupted()
         ledger.refresh()
@@ -111,23 +129,30 @@ def _pursue(space: Workspace, name: str, agent: str | None, timeout: float) -> s
             return None
         commit = record.latest_work(space, state)
         try:
-            state, first = episodes.evaluated_at(space, state, commit, retry=first), False
+            state = episodes.evaluated_at(space, state, commit, retry=is_first_round)
+            is_first_round = False
             if not state.outstanding(commit):
                 record.close(space, state, "fulfilled", revision=commit)
                 return None
-            if schedule.withheld(state, time.time(), space.runner.id):
+            if schedule.hold(state, time.time(), space.runner.id):
                 return None
             if waiting := state.waits_for_a_person(commit, runs.proven(ledger, state, commit)):
                 return waiting
-            chosen, program = agents.choose(space.config, agent or _owning_agent(space, state))
-            terms, target = launch.contract(space, Options())
-            order = launch.LaunchRequest(Launched(chosen, "implement", commit, terms, timeout, target), program, "")
-            run = episodes.start(space, state, order)
+            run = _run_episode(space, state, commit, agent, timeout)
         except Refusal as refusal:
             if refusal.code not in _OVERTAKEN:
                 raise
             continue
-        last = next(each for each in ledger.get(Commitment, name).episodes if each.run == run.id)
-        space.console.note(f"{run.id}: {last.advancement or 'ended'}: {one_line(last.reason)}".rstrip(": "))
         if run.execution in ("interrupted", "launch_failed"):
             return f"{run.execution.replace('_', ' ')}: see `git vibe settlements inspect {short(run.id)}`"
+
+
+def _run_episode(space: Workspace, state: Commitment, commit: str, agent: str | None, timeout: float) -> Run:
+    """Runs one episode to its end, and says what it achieved."""
+    name, program = agents.choose(space.config, agent or _owning_agent(space, state))
+    terms, target = launch.contract(space, Options())
+    event = Launched(agent=name, skill="implement", base=commit, terms=terms, timeout=timeout, target=target)
+    run = episodes.start(space, state, launch.LaunchRequest(event=event, agent=program, prompt=""))
+    episode = next(each for each in space.ledger.get(Commitment, state.id).episodes if each.run == run.id)
+    space.console.note(f"{run.id}: {episode.advancement or 'ended'}: {one_line(episode.reason)}".rstrip(": "))
+    return run

@@ -13,7 +13,8 @@ from vibegit.files import head, replace_file
 from vibegit.git.repository import Repository
 from vibegit.model.errors import Refusal
 
-CLIENT, SERVER = ("pre-commit", "pre-push"), ("pre-receive",)
+CLIENT = ("pre-commit", "pre-push")
+SERVER = ("pre-receive",)
 _OWN = "vibe-hooks"
 _MARK = b"Installed by git vibe"
 _PACKAGE = Path(__file__).parents[2]
@@ -28,12 +29,15 @@ def elsewhere(repository: Repository) -> Path | None:
     """The folder of hooks, if it is not ours to edit: `core.hooksPath`, or where `.git/hooks` is a link to."""
     if named := repository.settings.get("core.hookspath"):
         return Path(named).expanduser()
-    return folder.resolve() if (folder := repository.common / "hooks").is_symlink() else None
+    folder = repository.common / "hooks"
+    return folder.resolve() if folder.is_symlink() else None
 
 
 def install(repository: Repository, names: tuple[str, ...]) -> dict[str, str]:
-    """Where the hooks are elsewhere, returns the line to add to each."""
-    folder, own, lines = repository.common / "hooks", repository.common / _OWN, {}
+    """Installs these hooks. Where the user's are elsewhere, it returns the line to add to each."""
+    folder = repository.common / "hooks"
+    own = repository.common / _OWN
+    lines = {}
     for name in names:
         check = (_SOURCES / name).read_bytes().replace(b"@PYTHON@", shlex.quote(sys.executable).encode())
         replace_file(own / f"{name}.vibe", check, 0o777)
@@ -47,6 +51,7 @@ def install(repository: Repository, names: tuple[str, ...]) -> dict[str, str]:
 
 
 def _move_aside(hook: Path, own: Path) -> None:
+    """Moves the user's hook into our folder, with links to the files that stood beside it."""
     if os.path.lexists(own / hook.name):
         raise Refusal("hook_conflict", f"both {hook} and {own / hook.name} exist", "merge them into the first")
     for other in hook.parent.iterdir():
@@ -56,7 +61,7 @@ def _move_aside(hook: Path, own: Path) -> None:
 
 
 def _line_that_calls(name: str) -> str:
-    """It does nothing in a clone that lacks our hook, and leaves stdin whole for the lines after it."""
+    """A line of shell that calls our hook if the clone has it, and leaves stdin whole for the lines after it."""
     call = f'v=$(git rev-parse --git-common-dir)/{_OWN}/{name}.vibe; [ ! -x "$v" ] || "$v" "$@"'
     if name == "pre-commit":
         return f"{call} || exit"
@@ -64,17 +69,21 @@ def _line_that_calls(name: str) -> str:
 
 
 def is_called(repository: Repository, name: str) -> bool:
-    """By our own shim, by the pre-commit framework, or by a line in a hook that is elsewhere."""
+    """Whether git reaches our check: by our shim, by the pre-commit framework, or by a line in the user's hook."""
     folder = repository.git.cwd / (elsewhere(repository) or repository.common / "hooks")
     if not all(os.access(path, os.X_OK) for path in (folder / name, repository.common / _OWN / f"{name}.vibe")):
         return False
-    husky = [folder.parent / name] if folder.name == "_" else []  # it runs the user's hooks from the folder above
-    callers = (path for path in (folder / name, folder / f"{name}.legacy", *husky) if path.is_file())
-    return any(_is_ours(path) or f"{name}.vibe".encode() in path.read_bytes() for path in callers)
+    callers = [folder / name, folder / f"{name}.legacy"]
+    if folder.name == "_":  # husky, which runs the user's hooks from the folder above
+        callers.append(folder.parent / name)
+    return any(_is_ours(path) or f"{name}.vibe".encode() in path.read_bytes() for path in callers if path.is_file())
 
 
 def uninstall(repository: Repository) -> list[str]:
-    folder, own, removed = repository.common / "hooks", repository.common / _OWN, []
+    """Removes our hooks, puts back what was there, and returns the names of those removed."""
+    folder = repository.common / "hooks"
+    own = repository.common / _OWN
+    removed = []
     for name in (*CLIENT, *SERVER):
         for hook in filter(_is_ours, (folder / name, folder / f"{name}.legacy")):
             hook.unlink()

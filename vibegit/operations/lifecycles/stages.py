@@ -26,39 +26,62 @@ from vibegit.operations.workspace import Workspace
 
 
 def start(
-    space: Workspace, command: str, prompt: str, agent: str | None, manifest_file: Path | None, options: Options,
-    *, commitment: str | None, timeout: float, deliver_to: str | None, wait: bool,
-) -> Baton:  # fmt: skip
+    space: Workspace,
+    command: str,
+    prompt: str,
+    agent: str | None,
+    manifest_file: Path | None,
+    options: Options,
+    *,
+    commitment: str | None,
+    timeout: float,
+    deliver_to: str | None,
+    wait: bool,
+) -> Baton:
+    """Starts a lifecycle and launches its first stage. With `wait` it goes on for as long as no operator is needed."""
     from vibegit.config import manifest
 
     space.require_operator()
     plan = manifest.read(manifest_file or manifest.BUILT_IN / f"{command}.yaml")
     terms, target = launch.contract(space, options, deliver_to)
     _require_runnable(space, plan, terms, agent)
-    base = begin = space.repository.commit("HEAD")
-    linked = space.ledger.get(Commitment, commitment) if commitment else None
-    if linked:
-        from vibegit.operations.commitments import record
-        from vibegit.operations.commitments.brief import for_a_lifecycle
-
-        base, begin = record.base_and_start(space, linked, base)
-        prompt = f"{prompt.strip() or linked.spec.objective}\n\n{for_a_lifecycle(linked, begin)}"
     event = Started(
-        command, plan, agent or space.config.agent or plan.stages[0].agent or "", tuple(agents.known(space.config)),
-        base, terms, timeout, target, linked.id if linked else None, begin if begin != base else None,
-        headline(space.secrets.mask(prompt)),
-    )  # fmt: skip
-    life = Lifecycle(id=space.new_id(f"life-{command}"), origin=Origin("", 0, 0, space.runner.id, ""), start=event)
-    drafts = [Draft(life.id, event, {"prompt.md": prompt.encode(errors="replace")} if prompt else {})]
-    drafts += [Draft(linked.id, LifecycleLinked(life.id))] if linked else []
+        command=command,
+        manifest=plan,
+        agent=agent or space.config.agent or plan.stages[0].agent or "",
+        agents=tuple(agents.known(space.config)),
+        base=space.repository.commit("HEAD"),
+        terms=terms,
+        timeout=timeout,
+        target=target,
+    )
+    if commitment:
+        event, prompt = _for_commitment(space, space.ledger.get(Commitment, commitment), event, prompt)
+    event = replace(event, title=headline(space.secrets.mask(prompt)))
+    unrecorded = Origin(commit="", at=0, rank=0, signer=space.runner.id, actor="")
+    life = Lifecycle(id=space.new_id(f"life-{command}"), origin=unrecorded, start=event)
+    files = {"prompt.md": prompt.encode(errors="replace")} if prompt else {}
+    drafts = [Draft(life.id, event, files)]
+    if event.commitment:
+        drafts.append(Draft(event.commitment, LifecycleLinked(life.id)))
     if options.holdout:
         RunFiles(space.repository, life.id).remember_holdout(options.holdout)
     launch_next(space, standing.baton(space.ledger, life), "start", drafts, detach=not wait, prompt=prompt)
     return drive(space, life.id) if wait else standing.latest(space.ledger, life.id)
 
 
+def _for_commitment(space: Workspace, state: Commitment, event: Started, prompt: str) -> tuple[Started, str]:
+    """The event and the prompt for a lifecycle that carries on a commitment's work."""
+    from vibegit.operations.commitments import record
+    from vibegit.operations.commitments.brief import for_a_lifecycle
+
+    base, begin = record.base_and_start(space, state, event.base)
+    event = replace(event, commitment=state.id, base=base, start=begin if begin != base else None)
+    return event, f"{prompt.strip() or state.spec.objective}\n\n{for_a_lifecycle(state, begin)}"
+
+
 def _require_runnable(space: Workspace, plan: Manifest, terms: Terms, agent: str | None) -> None:
-    """What would only show some stages in is said before the first."""
+    """Refuses, before the first stage, what would otherwise only fail at a later one."""
     for stage in plan.stages:
         try:
             agents.choose(space.config, stage.agent or agent)
@@ -93,11 +116,13 @@ def drive(space: Workspace, life_id: str) -> Baton:
 
 
 def _move_on(space: Workspace, baton: Baton) -> bool:
+    """Runs the next stage if no operator is needed for that. Returns whether it did."""
     life = baton.life
     if process.interrupted.is_set():
         if baton.phase == "waiting" and "interrupt" in life.manifest.controls:
             stage = baton.stage.id if baton.stage else None
-            space.writer.record(life.id, Steered("interrupt", "the process that awaited it was interrupted", stage))
+            reason = "the process that awaited it was interrupted"
+            space.writer.record(life.id, Steered(action="interrupt", reason=reason, stage=stage))
     elif baton.moves_on and life.exhausted:
         space.writer.record(life.id, Exhausted())
     elif baton.moves_on:
@@ -118,7 +143,8 @@ def upcoming(space: Workspace, baton: Baton) -> tuple[Stage, str, Agent]:
                 f"this clone lacks the work so far ({commit[:12]})",
                 "steer it from the clone that has it",
             )
-    return life.manifest.stage(baton.next_stage or ""), *agents.choose(space.config, baton.next_agent)
+    name, agent = agents.choose(space.config, baton.next_agent)
+    return life.manifest.stage(baton.next_stage or ""), name, agent
 
 
 def launch_next(
@@ -130,26 +156,45 @@ def launch_next(
     detach: bool,
     prompt: str | None = None,
 ) -> None:
-    """`first` is recorded with the launch, or not at all."""
-    life, started = baton.life, baton.life.start
+    """Launches the stage that the baton holds. The drafts in `first` are recorded with the launch, or not at all."""
+    life = baton.life
     stage, name, agent = upcoming(space, baton)
-    writes, work = stage.phase == "write", baton.work
-    event = Launched(
-        name, stage.id, started.base if writes else work,
-        started.terms if writes else replace(started.terms, expect="none", holdout=None),
-        started.timeout, started.target, work if writes and work != started.base else None,
-        baton.run.id if baton.run else None, life.id, stage.id,
-    )  # fmt: skip
     if prompt is None:
         prompt = space.objects.read(life.prompt.blob).decode(errors="replace") if life.prompt else ""
 
-    def with_the_baton(run_id: str) -> Iterable[Draft]:
-        now = space.ledger.state(life.id)
-        if isinstance(now, Lifecycle) and now.outcome() != life.outcome():
+    def move_the_baton(run_id: str) -> Iterable[Draft]:
+        latest = space.ledger.state(life.id)
+        if isinstance(latest, Lifecycle) and latest.outcome() != life.outcome():
             raise Refusal("baton_moved", "another command moved the baton first", life.command("status"))
-        return [*first, Draft(life.id, StageLaunched(stage.id, run_id, name, by))]
+        return [*first, Draft(life.id, StageLaunched(stage=stage.id, run=run_id, agent=name, by=by))]
 
-    reasons = [each.event.reason for each in first if isinstance(each.event, Steered)]
-    holdout = RunFiles(space.repository, life.id).holdout() if writes else None
-    order = launch.LaunchRequest(event, agent, prompt, brief.compose(space, baton, stage, reasons), holdout)
-    launch.start(space, order, detach=detach, first=with_the_baton)
+    reasons = [draft.event.reason for draft in first if isinstance(draft.event, Steered)]
+    request = launch.LaunchRequest(
+        event=_launch_event(baton, stage, name),
+        agent=agent,
+        prompt=prompt,
+        context=brief.compose(space.objects, baton, stage, reasons),
+        holdout=RunFiles(space.repository, life.id).holdout() if stage.phase == "write" else None,
+    )
+    launch.start(space, request, detach=detach, first=move_the_baton)
+
+
+def _launch_event(baton: Baton, stage: Stage, agent: str) -> Launched:
+    """A write is judged against the lifecycle's base. A read is judged against the work so far, and may change none."""
+    started = baton.life.start
+    event = Launched(
+        agent=agent,
+        skill=stage.id,
+        base=started.base,
+        terms=started.terms,
+        timeout=started.timeout,
+        target=started.target,
+        parent=baton.run.id if baton.run else None,
+        lifecycle=baton.life.id,
+        stage=stage.id,
+    )
+    if stage.phase == "read":
+        return replace(event, base=baton.work, terms=replace(started.terms, expect="none", holdout=None))
+    if baton.work != started.base:
+        return replace(event, start=baton.work)
+    return event

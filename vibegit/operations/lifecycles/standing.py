@@ -1,4 +1,4 @@
-"""Finding a lifecycle, and where it stands with its lost runs taken into account."""
+"""Finds a lifecycle, and works out where it stands with its lost runs taken into account."""
 
 from vibegit.ledger.index import Selection
 from vibegit.ledger.reader import Ledger
@@ -13,7 +13,7 @@ from vibegit.operations.workspace import Workspace
 
 
 def find(ledger: Ledger, command: str, fragment: str | None) -> Lifecycle:
-    """Without an id, that command's newest."""
+    """The lifecycle with this id, or without one, the newest that the command started."""
     if fragment:
         return ledger.get(Lifecycle, fragment)
     newest: list[Lifecycle] = ledger.select(Selection("lifecycle", skill=command), 1)
@@ -31,12 +31,13 @@ def baton(ledger: Ledger, life: Lifecycle) -> Baton:
 
 
 def latest(ledger: Ledger, life_id: str) -> Baton:
+    """Where the lifecycle stands now, with what other processes have recorded meanwhile."""
     ledger.refresh()
     return baton(ledger, ledger.get(Lifecycle, life_id))
 
 
 def run_to_ship(space: Workspace, fragment: str) -> Run:
-    """A lifecycle's id stands for its last write."""
+    """The run that an id names. A lifecycle's id stands for its last write."""
     ledger = space.ledger
     found = ledger.resolve(fragment, ["run", "lifecycle"])
     if kind_of(found) == "lifecycle":

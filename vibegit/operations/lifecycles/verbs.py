@@ -28,20 +28,22 @@ def steer(
     stage: str = "",
     finding: str = "",
 ) -> Baton:
-    with _traced(space, life, verb, reason):
+    """Applies one verb, and returns where the lifecycle then stands."""
+    with _recording_refusals(space, life, verb, reason):
         life.require_verb(verb)
         match verb:
             case "approve":
-                _approve(space, life, reason, force, wait)
+                _approve(space, life, reason, force=force, wait=wait)
             case "accept-dou":
                 write = standing.baton(space.ledger, life).last_write
-                space.writer.record(life.id, FindingAccepted(finding.strip(), reason, write.id if write else None))
+                accepted = FindingAccepted(finding=finding.strip(), reason=reason, write=write.id if write else None)
+                space.writer.record(life.id, accepted)
             case "interrupt":
                 _interrupt(space, life, reason)
             case "force-audit":
-                space.writer.record(life.id, Steered(verb, reason, "audit"))
+                space.writer.record(life.id, Steered(action=verb, reason=reason, stage="audit"))
             case "fallback":
-                space.writer.record(life.id, Steered(verb, reason, stage.strip().lower()))
+                space.writer.record(life.id, Steered(action=verb, reason=reason, stage=stage.strip().lower()))
     if wait:
         from vibegit.operations.lifecycles.stages import drive
 
@@ -50,18 +52,20 @@ def steer(
 
 
 @contextmanager
-def _traced(space: Workspace, life: Lifecycle, verb: Verb, reason: str) -> Iterator[None]:
+def _recording_refusals(space: Workspace, life: Lifecycle, verb: Verb, reason: str) -> Iterator[None]:
     writer = space.writer
     try:
         yield
     except Refusal as refusal:
+        message = clip(refusal.message, 2000)
+        event = SteeringRefused(action=verb, code=refusal.code, message=message, reason=clip(reason, 2000))
         with suppress(Refusal):
-            writer.record(life.id, SteeringRefused(verb, refusal.code, clip(refusal.message, 2000), clip(reason, 2000)))
+            writer.record(life.id, event)
         raise
 
 
-def _approve(space: Workspace, life: Lifecycle, reason: str, force: bool, wait: bool) -> None:
-    """`life` is as the operator saw it, so an approve that another has overtaken stops and launches nothing."""
+def _approve(space: Workspace, life: Lifecycle, reason: str, *, force: bool, wait: bool) -> None:
+    """Launches the next stage. `life` is as the operator saw it, so an overtaken approve does nothing."""
     from vibegit.operations.lifecycles import stages
 
     require_authorized(space, life)
@@ -73,19 +77,21 @@ def _approve(space: Workspace, life: Lifecycle, reason: str, force: bool, wait: 
         for run in baton.live:
             control.stop(space, run)
         baton = standing.baton(space.ledger, life)
-    event = Steered("approve", reason, baton.next_stage, tuple(run.id for run in baton.missing) if force else None)
+    forced = tuple(run.id for run in baton.missing) if force else None
+    event = Steered(action="approve", reason=reason, stage=baton.next_stage, forced=forced)
     baton.check_steering(event)
     stages.launch_next(space, baton, "approve", [Draft(life.id, event)], detach=not wait)
 
 
 def _interrupt(space: Workspace, life: Lifecycle, reason: str) -> None:
-    """The event comes first, so that `--await` launches nothing more. A stage approved after it is left alone."""
+    """Stops the live stage. The event comes first, so that `--await` launches no more; a later stage is left alone."""
     launched: list[str] = []
 
     def decide() -> list[Draft]:
-        now = space.ledger.get(Lifecycle, life.id)
-        launched[:] = [each.run for each in now.stages]
-        return [Draft(life.id, Steered("interrupt", reason, now.stages[-1].stage if now.stages else None))]
+        launches = space.ledger.get(Lifecycle, life.id).stages
+        launched[:] = [each.run for each in launches]
+        stage = launches[-1].stage if launches else None
+        return [Draft(life.id, Steered(action="interrupt", reason=reason, stage=stage))]
 
     space.writer.append(decide)
     for run in map(space.ledger.state, launched):

@@ -1,4 +1,4 @@
-"""The lifecycle view: the fold of the ledger, and what only this machine knows of the live worker."""
+"""Describes a lifecycle for output: what the ledger says, and what only this machine knows of the live worker."""
 
 from pathlib import Path
 
@@ -19,10 +19,11 @@ from vibegit.operations.runs.view import View
 
 
 def of(repository: Repository, baton: Baton) -> View:
-    life, run = baton.life, baton.run
-    worker, report = _worker(repository, run), _unrecorded_report(repository, run)
-    dead = bool(run and not run.report and not report and not worker["alive"] and _died(repository, run))
-    by = {launch.run: launch.by for launch in life.stages}
+    life = baton.life
+    run = baton.run
+    worker = _worker(repository, run)
+    report = _unrecorded_report(repository, run)
+    dead = not report and not worker["alive"] and _died_without_report(repository, run)
     return {
         "id": life.id,
         "title": life.start.title,
@@ -33,33 +34,49 @@ def of(repository: Repository, baton: Baton) -> View:
         "doubt": life.doubt,
         "stage": baton.stage.id if baton.stage else None,
         "run_id": run.id if run else None,
-        "baton": {
-            "next_stage": baton.next_stage,
-            "next_agent": baton.next_agent,
-            "reports": [report_path(each) for each in baton.carried],
-            "missing": [report_path(each) for each in baton.missing],
-            "dou_index": baton.dou_index,
-        },
+        "baton": _baton(baton),
         "dou_index": _dou_index(baton, report),
         "accepted_dou": distinct(life.acceptances),
         "accepted_since_write": baton.accepted,
         "worker": worker,
         "worker_dead_without_report": dead,
-        "stages": [
-            {
-                "stage": stage.id, "phase": stage.phase, "run_id": each.id, "agent": each.launch.agent,
-                "launched_by": by[each.id], "bucket": settle(each).bucket, "clean": ended_cleanly(each),
-                "sent_back_to": baton.sends_back(stage, each), "current": baton.is_current(stage, each),
-                "fact": ending(baton, stage, each), "report_path": report_path(each) if each.report else None,
-            }
-            for stage, each in baton.legs
-        ],
-        "operator_actions": [action for move in life.moves if (action := action_of(move))],
+        "stages": _legs(baton),
+        "operator_actions": [action for action in map(action_of, life.moves) if action],
         "ref": RESULTS + baton.last_write.id if baton.last_write and baton.last_write.result else None,
         "seal_needs": _seal_needs(baton),
         "commitment": life.start.commitment,
-        "next": _next_step(baton, dead, worker["alive"]),
-    }  # fmt: skip
+        "next": _next_step(baton, dead=dead, alive=worker["alive"]),
+    }
+
+
+def _baton(baton: Baton) -> View:
+    return {
+        "next_stage": baton.next_stage,
+        "next_agent": baton.next_agent,
+        "reports": [report_path(run) for run in baton.carried],
+        "missing": [report_path(run) for run in baton.missing],
+        "dou_index": baton.dou_index,
+    }
+
+
+def _legs(baton: Baton) -> list[View]:
+    launched_by = {launch.run: launch.by for launch in baton.life.stages}
+    return [
+        {
+            "stage": stage.id,
+            "phase": stage.phase,
+            "run_id": run.id,
+            "agent": run.launch.agent,
+            "launched_by": launched_by[run.id],
+            "bucket": settle(run).bucket,
+            "clean": ended_cleanly(run),
+            "sent_back_to": baton.sends_back(stage, run),
+            "current": baton.is_current(stage, run),
+            "fact": ending(baton, stage, run),
+            "report_path": report_path(run) if run.report else None,
+        }
+        for stage, run in baton.legs
+    ]
 
 
 def ending(baton: Baton, stage: Stage, run: Run) -> str:
@@ -72,30 +89,42 @@ def ending(baton: Baton, stage: Stage, run: Run) -> str:
     if back := baton.sends_back(stage, run):
         return f"{how}, and sent the work back to {back}"
     asked = baton.steers_to(run)
-    return f"{how}, and steered on to {asked}" if asked not in (None, baton.life.manifest.after(stage.id)) else how
+    if asked and asked != baton.life.manifest.after(stage.id):
+        return f"{how}, and steered on to {asked}"
+    return how
 
 
 def action_of(move: Move) -> View | None:
-    details: View
-    match event := move.event:
-        case ev.Steered(action=verb):
-            action, details = str(verb), {"stage": event.stage} if event.stage else {}
+    """Describes a move if it is an operator's action."""
+    event = move.event
+    action: str
+    details: View = {}
+    refused = None
+    match event:
+        case ev.Steered():
+            action = event.action
+            if event.stage:
+                details["stage"] = event.stage
             if event.forced is not None:
-                details |= {
-                    "force": True,
-                    "forced_missing_reports": [ledger_path(run, "report.md") for run in event.forced],
-                }
+                details["force"] = True
+                details["forced_missing_reports"] = [ledger_path(run, "report.md") for run in event.forced]
         case ev.FindingAccepted():
-            action, details = "accept-dou", {"finding": event.finding}
+            action = "accept-dou"
+            details["finding"] = event.finding
         case ev.SteeringRefused():
-            action, details = event.action, {"message": event.message}
+            action = event.action
+            details["message"] = event.message
+            refused = event.code
         case _:
             return None
-    refused = event.code if isinstance(event, ev.SteeringRefused) else None
     return {
-        "action": action, "at": timestamp(move.at), "actor": move.actor, "reason": event.reason or None,
-        "details": details, "refused": refused,
-    }  # fmt: skip
+        "action": action,
+        "at": timestamp(move.at),
+        "actor": move.actor,
+        "reason": event.reason or None,
+        "details": details,
+        "refused": refused,
+    }
 
 
 def _worker(repository: Repository, run: Run | None) -> View:
@@ -107,15 +136,17 @@ def _worker(repository: Repository, run: Run | None) -> View:
     return {"pid": identity[0], "alive": Identity(*identity).alive}
 
 
-def _died(repository: Repository, run: Run) -> bool:
-    """For a run whose process is gone. One that an operator stopped did not die, nor did one that is yet to start."""
+def _died_without_report(repository: Repository, run: Run | None) -> bool:
+    """Whether a worker that has no process died. One that an operator stopped did not, nor one that is yet to start."""
+    if run is None or run.report:
+        return False
     if run.end:
         return run.execution != "interrupted"
-    local = RunFiles(repository, run.id)
+    files = RunFiles(repository, run.id)
     job = (
-        local.worker_setup()
+        files.worker_setup()
     )  # the set-up runs before the report's template is there, and the supervisor clears up after
-    return bool(job and (Path(job.checkout) / report_file(run.id)).exists() and read_identity(local.worker_file))
+    return bool(job and (Path(job.checkout) / report_file(run.id)).exists() and read_identity(files.worker_file))
 
 
 def _unrecorded_report(repository: Repository, run: Run | None) -> bytes | None:
@@ -129,6 +160,7 @@ def _unrecorded_report(repository: Repository, run: Run | None) -> bytes | None:
 
 
 def _dou_index(baton: Baton, live_report: bytes | None) -> int | None:
+    """How many findings are open, by the live worker's report if that says so already."""
     if live_report:
         from vibegit.config import report
 
@@ -138,34 +170,52 @@ def _dou_index(baton: Baton, live_report: bytes | None) -> int | None:
 
 
 def _seal_needs(baton: Baton) -> list[str] | None:
-    """None for a lifecycle that only reads."""
+    """What stands between the work and a seal. None for a lifecycle that only reads."""
     if baton.last_write:
         return [gap.cause for gap in baton.gaps()]
-    return ["no write stage has run"] if any(each.phase == "write" for each in baton.life.manifest.stages) else None
+    if any(stage.phase == "write" for stage in baton.life.manifest.stages):
+        return ["no write stage has run"]
+    return None
 
 
-def _next_step(baton: Baton, dead: bool, alive: bool) -> str | None:
+def _next_step(baton: Baton, *, dead: bool, alive: bool) -> str | None:
+    """The command to type next. `dead` and `alive` are what this machine knows of the last stage's worker."""
     life, stage, run = baton.life, baton.stage, baton.run
-    if not stage or not run:
+    if stage is None or run is None:
         return baton.approve
+    if baton.live and not dead:
+        return life.command("await")
     if baton.live or alive:  # a worker can outlive its supervisor
-        return life.command("await" if baton.live and not dead else "interrupt")
+        return life.command("interrupt")
     if life.contested:
         return baton.again(stage.id)
     if run.doubt:
         return next_step(run).command
     if baton.phase == "completed":
         return _once_completed(baton)
-    onward = baton.clean or baton.steers_to(run) or (baton.falls_back and not dead)
-    if life.steered_to or (baton.next_stage and onward):
+    if _may_go_on(baton, run, dead=dead):
         return baton.approve
+    return _after_failure(baton, stage, run)
+
+
+def _may_go_on(baton: Baton, run: Run, *, dead: bool) -> bool:
+    if baton.life.steered_to:
+        return True
+    if not baton.next_stage:
+        return False
+    return baton.clean or bool(baton.steers_to(run)) or (baton.falls_back and not dead)
+
+
+def _after_failure(baton: Baton, stage: Stage, run: Run) -> str | None:
+    """Resolves a finding where a command can, and otherwise runs the stage again."""
     if stage.phase == "write" and run.claims_success and any(finding.options for finding in run.proof.findings):
         return next_step(run).command
     return baton.again(stage.id)
 
 
 def _once_completed(baton: Baton) -> str | None:
-    write, commitment = baton.last_write, baton.life.start.commitment
+    write = baton.last_write
+    commitment = baton.life.start.commitment
     if write is None:
         return f"git vibe commitments evaluate {short(commitment)}" if commitment else None
     if settle(write).bucket != "f":

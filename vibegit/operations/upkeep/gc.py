@@ -26,6 +26,8 @@ _CACHE_DAYS = 30
 
 @dataclass
 class Collected:
+    """What `gc` recorded, restored and deleted, and what it `kept` because that may be the only copy of some work."""
+
     recorded: list[str] = field(default_factory=list)
     restored: list[str] = field(default_factory=list)
     checkouts: list[str] = field(default_factory=list)
@@ -37,34 +39,40 @@ class Collected:
 def collect(
     space: Workspace, transcripts_before: float | None, results_before: float | None, *, undelivered: bool
 ) -> Collected:
-    ledger, done = space.ledger, Collected()
+    """Tidies up. Transcripts and results go only if a time is given, and they are older."""
+    ledger = space.ledger
+    done = Collected()
     space.require_operator()
     done.recorded = [control.recovered(space, run.id).id for run in orphans(ledger)]
     episodes.conclude_abandoned(space)
     done.restored = tags.restore(ledger)
     if not space.repository.ref(NOTES):
         notes.update(ledger, {run.id for run in ledger.select(Selection())})
-    _checkouts(space, done, undelivered)
+    _remove_checkouts(space, done, undelivered)
     if transcripts_before is not None:
-        _transcripts(space, done, transcripts_before, undelivered)
+        _remove_transcripts(space, done, transcripts_before, undelivered)
     if results_before is not None:
-        _results(space, done, results_before, undelivered)
-    for cache in (*(space.repository.local / "baselines").glob("*"), *stop_hook.sessions(space.repository).glob("*")):
-        with suppress(FileNotFoundError):
-            if time.time() - cache.stat().st_mtime > _CACHE_DAYS * 86400:
-                cache.unlink()
+        _remove_results(space, done, results_before, undelivered)
+    _remove_old_files(space.repository.local / "baselines")
+    _remove_old_files(stop_hook.sessions(space.repository))
     return done
 
 
-def _checkouts(space: Workspace, done: Collected, undelivered: bool) -> None:
+def _remove_old_files(folder: Path) -> None:
+    for cache in folder.glob("*"):
+        with suppress(FileNotFoundError):
+            if time.time() - cache.stat().st_mtime > _CACHE_DAYS * 86400:
+                cache.unlink()
+
+
+def _remove_checkouts(space: Workspace, done: Collected, undelivered: bool) -> None:
     parent, prefix = folders.scratch_place(space.repository)
     leftovers = [folder for folder in parent.glob(f"{prefix}*") if _abandoned(folder)]
     for folder in folders.workers_folder(space.repository).glob("*"):
         run = rules.find(space.ledger.state, Run, folder.name)
         if (run and run.live) or is_held(RunFiles(space.repository, folder.name).lock):
             continue
-        saved = run and (run.execution == "launch_failed" or run.result) and not (folder / KEPT).exists()
-        if saved or undelivered or not any(folder.iterdir()):
+        if undelivered or _holds_no_unsaved_work(folder, run):
             leftovers.append(folder)
             checkout.remove(RunFiles(space.repository, folder.name).gitdir)
         else:
@@ -74,28 +82,41 @@ def _checkouts(space: Workspace, done: Collected, undelivered: bool) -> None:
         done.checkouts.append(str(folder))
 
 
-def _abandoned(workshop: Path) -> bool:
-    held = is_held(workshop / "lock")
-    with suppress(FileNotFoundError):
-        return held is False or (held is None and time.time() - workshop.stat().st_mtime > 60)
-    return False
+def _holds_no_unsaved_work(folder: Path, run: Run | None) -> bool:
+    was_saved = run is not None and (run.execution == "launch_failed" or run.result is not None)
+    if was_saved and not (folder / KEPT).exists():
+        return True
+    return not any(folder.iterdir())
 
 
-def _transcripts(space: Workspace, done: Collected, before: float, undelivered: bool) -> None:
+def _abandoned(scratch: Path) -> bool:
+    """Whether a proof's scratch folder has lost its process. One with no lock yet gets a minute to take it."""
+    held = is_held(scratch / "lock")
+    if held is not None:
+        return not held
+    try:
+        return time.time() - scratch.stat().st_mtime > 60
+    except FileNotFoundError:
+        return False
+
+
+def _remove_transcripts(space: Workspace, done: Collected, before: float, undelivered: bool) -> None:
     for folder in (space.repository.local / "runs").glob("*"):
-        run, local = rules.find(space.ledger.state, Run, folder.name), RunFiles(space.repository, folder.name)
+        run = rules.find(space.ledger.state, Run, folder.name)
+        files = RunFiles(space.repository, folder.name)
         if not run or run.live or run.origin.at > before:
             continue
-        done.transcripts += [run.id] if local.transcript.exists() else []
-        for log in (local.transcript, local.brief, *folder.glob("proof-*/*.log")):
+        if files.transcript.exists():
+            done.transcripts.append(run.id)
+        for log in (files.transcript, files.brief, *folder.glob("proof-*/*.log")):
             log.unlink(missing_ok=True)
-        if undelivered or not local.kept.exists():
-            checkout.remove(local.kept)
+        if undelivered or not files.kept.exists():
+            checkout.remove(files.kept)
         else:
-            done.kept.append(str(local.kept))
+            done.kept.append(str(files.kept))
 
 
-def _results(space: Workspace, done: Collected, before: float, undelivered: bool) -> None:
+def _remove_results(space: Workspace, done: Collected, before: float, undelivered: bool) -> None:
     for ref, commit in space.repository.git.refs(RESULTS).items():
         run = rules.find(space.ledger.state, Run, ref.removeprefix(RESULTS))
         if not run or run.live or run.origin.at > before:
