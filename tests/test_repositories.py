@@ -1,5 +1,9 @@
 """Repositories that are set up in unusual ways, and the ways in which git and libgit2 differ."""
 
+import os
+import tempfile
+from pathlib import Path
+
 import pytest
 from support import CHECK, GOOD, LEDGER, Clone, eventually
 
@@ -84,12 +88,29 @@ def test_equal_subtrees_are_not_read(shop):
     assert [path for path, _, _ in changes] == ["README.md"]
 
 
+@pytest.fixture
+def unprivileged():
+    """A folder in which modes count. They do not for root, so root acts as another user, as do its children."""
+    nobody, was_root = 65534, os.geteuid() == 0
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # pytest's own is closed to other users
+        if was_root:
+            os.chown(folder, nobody, -1)
+            os.setresuid(nobody, nobody, 0)
+        try:
+            yield Path(folder)
+        finally:
+            if was_root:
+                os.setresuid(0, 0, 0)
+
+
 @pytest.mark.parametrize("files", [3, 30])
-def test_a_checkout_is_removed_whatever_its_size_and_modes(tmp_path, monkeypatch, files):
+def test_a_checkout_is_removed_whatever_its_size_and_modes(unprivileged, monkeypatch, files):
     monkeypatch.setattr(checkout, "_MANY_FILES", 10)
-    (folder := tmp_path / "it's a checkout/cache").mkdir(parents=True)
+    (folder := unprivileged / "it's a checkout/cache").mkdir(parents=True)
     for number in range(files):
         (folder / str(number)).touch()
     folder.chmod(0o500)
+    with pytest.raises(PermissionError):
+        (folder / "0").unlink()
     checkout.remove(folder.parent)
     eventually(lambda: not folder.parent.exists(), 0 if files < 10 else 60)

@@ -20,6 +20,8 @@ Callback = Callable[..., Any]
 
 
 class App:
+    """What every command is given: the workspace, and the way to print."""
+
     def __init__(self) -> None:
         self.console = output.Terminal()
         self.json = False
@@ -28,20 +30,20 @@ class App:
     def space(self) -> "Workspace":
         from vibegit.operations.workspace import Workspace
 
-        gc.freeze()
+        gc.freeze()  # `main` turned collection off for the imports, whose objects all stay
         gc.set_threshold(20_000)
         gc.enable()
         return Workspace(Path.cwd(), self.console)
 
     def integrity(self) -> dict[str, Any]:
-        """Queries warn of faults, and go on without them."""
+        """Warns of the ledger's problems, and returns them for the output. A query goes on without faulty commits."""
         problems = self.space.ledger.problems()
         if problems:
             self.console.warn(f"the ledger has {count(len(problems), 'problem')}; see `git vibe verify`")
         return {"ok": not problems, "problems": [asdict(problem) for problem in problems]}
 
     def show(self, schema: str, data: Mapping[str, Any], text: Callable[[Any], Iterable[Line]]) -> None:
-        """People and scripts are shown the same data."""
+        """Prints the data as JSON, or as the lines that `text` makes of it, so people and scripts see the same."""
         self.console.clear()
         if self.json:
             output.print_json(schema, data)
@@ -50,6 +52,8 @@ class App:
 
 
 class Command(click.Command):
+    """A command whose help ends in an example."""
+
     def __init__(self, *args: Any, example: str = "", **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.example = example
@@ -59,10 +63,11 @@ class Command(click.Command):
             formatter.write("".join(f"  {line}\n" for line in self.example.splitlines()))
 
     def invoke(self, ctx: click.Context) -> Any:
-        """Only a path may hold bytes that are not text: all else can end up in the ledger."""
+        """Refuses arguments that are not UTF-8, since they can end up in the ledger. Paths are exempt."""
         for param in self.params:
             given = ctx.params.get(param.name or "")
-            for value in given if isinstance(given, tuple) else (given,):
+            values = given if isinstance(given, tuple) else (given,)
+            for value in values:
                 if isinstance(value, str) and value != value.encode(errors="replace").decode():
                     raise click.BadParameter("it is not valid UTF-8", ctx, param)
         return super().invoke(ctx)
@@ -109,20 +114,22 @@ def descendants(ctx: click.Context) -> Iterator[click.Context]:
 
 
 def _unknown(ctx: click.Context, name: str) -> click.UsageError:
-    """Looks in the groups below too, since `seal` and `list` are easily typed without theirs."""
+    """The error for an unknown command. It suggests subcommands too: `seal` is easily typed without `ship`."""
     from difflib import get_close_matches
 
     paths: dict[str, str] = {}
     for each in (*children(ctx), *descendants(ctx)):
         paths.setdefault(each.info_name or "", each.command_path)
-    nearest = "".join(f"; did you mean `{paths[each]}`?" for each in get_close_matches(name, paths, 1, 0.7))
-    return click.UsageError(f"`{ctx.command_path}` has no command '{name}'{nearest}", ctx)
+    message = f"`{ctx.command_path}` has no command '{name}'"
+    if nearest := get_close_matches(name, paths, n=1, cutoff=0.7):
+        message += f"; did you mean `{paths[nearest[0]]}`?"
+    return click.UsageError(message, ctx)
 
 
 def command(
     name: str, example: str, group: click.Group | None = None, **settings: Any
 ) -> Callable[[Callback], Command]:
-    """A command that takes `--json`, and is called with the App. What it returns is the exit code."""
+    """Declares a command that takes `--json`, and is called with the App. What it returns is the exit code."""
 
     def decorate(callback: Callback) -> Command:
         @wraps(callback)
@@ -141,6 +148,8 @@ def command(
 
 
 def stack(*decorators: Callable[[Callback], Callback]) -> Callable[[Callback], Callback]:
+    """Joins several decorators into one."""
+
     def decorate(callback: Callback) -> Callback:
         for decorator in reversed(decorators):
             callback = decorator(callback)

@@ -16,9 +16,12 @@ from vibegit.model.text import count
 @click.option("--open", "launch", is_flag=True, help="Show it in the browser.")
 @click.option("--since", metavar="WHEN", help="Only runs launched since a date, or within a span such as 30d.")
 @click.option(
-    "--limit", type=click.IntRange(1, 2**62), default=20_000, metavar="N",
+    "--limit",
+    type=click.IntRange(1, 2**62),
+    default=20_000,
+    metavar="N",
     help="At most this many runs, the newest (default: 20000).",
-)  # fmt: skip
+)
 def board(app: App, file: Path | None, launch: bool, since: str | None, limit: int) -> None:
     """Write the ledger as one self-contained HTML page.
 
@@ -28,11 +31,9 @@ def board(app: App, file: Path | None, launch: bool, since: str | None, limit: i
     from vibegit.config import dates
     from vibegit.operations.board import Board
 
-    needs_file = app.json or launch
-    to_stdout = str(file) == "-" if file else not (needs_file or sys.stdout.isatty())
-    if to_stdout and needs_file:
-        raise click.UsageError("--json and --open need a file, and -o - names none")
-    made = Board(app.space, dates.read(since, time.time(), future=False) if since else None, limit)
+    to_stdout = _goes_to_stdout(file, needs_file=app.json or launch)
+    since_time = dates.read(since, time.time(), future=False) if since else None
+    made = Board(app.space, since_time, limit)
     page = render(made)
     integrity = app.integrity()
     if made.left_out["runs"] and len(made.runs) == limit:
@@ -50,14 +51,25 @@ def board(app: App, file: Path | None, launch: bool, since: str | None, limit: i
         "runs": len(made.runs),
         "open": len(made.open),
         "left_out": made.left_out,
+        "integrity": integrity,
     }
-    app.show(
-        "board",
-        data | {"integrity": integrity},
-        lambda _: [f"{count(len(made.runs), 'run')}, {len(made.open):,} open: {path.as_uri()}"],
-    )
+    app.show("board", data, lambda _: [f"{count(len(made.runs), 'run')}, {len(made.open):,} open: {path.as_uri()}"])
     if launch:
-        import webbrowser
+        _open_in_browser(app, path)
 
-        if not webbrowser.open(path.as_uri()):
-            app.console.warn("no browser was found; BROWSER can name one")
+
+def _goes_to_stdout(file: Path | None, *, needs_file: bool) -> bool:
+    if file is None:
+        return not needs_file and not sys.stdout.isatty()
+    if str(file) != "-":
+        return False
+    if needs_file:
+        raise click.UsageError("--json and --open need a file, and -o - names none")
+    return True
+
+
+def _open_in_browser(app: App, path: Path) -> None:
+    import webbrowser
+
+    if not webbrowser.open(path.as_uri()):
+        app.console.warn("no browser was found; BROWSER can name one")

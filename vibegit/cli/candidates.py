@@ -16,23 +16,27 @@ _NEWEST = 200
 
 
 def ids(ctx: click.Context, fragment: str, *kinds: str) -> list[CompletionItem]:
-    """Newest first. What starts like the short form of a recent id, as hints print it, completes to that."""
+    """Completes an id, newest first. What starts like the short form that hints print completes to that."""
     ledger = ctx.obj.space.ledger
     states = {state.id: state for kind in kinds for state in ledger.select(Selection(kind), _NEWEST)}
     if fragment and fragment.isascii():
         states |= {each: ledger.state(each) for each in ledger.read(lambda index: index.matching(kinds, fragment))}
-    return [
-        CompletionItem(name, help=_described(state))
-        for state in states.values()
-        if (name := next((name for name in (state.id, short(state.id)) if name.startswith(fragment)), None))
-    ]
+    items = []
+    for state in states.values():
+        names = [name for name in (state.id, short(state.id)) if name.startswith(fragment)]
+        if names:
+            items.append(CompletionItem(names[0], help=_described(state)))
+    return items
 
 
 def _described(state: Any) -> str:
     if isinstance(state, Run):
         bucket, reason = settle(state)
-        return f"{bucket} {reason}, {state.launch.agent}" if bucket else f"running, {state.launch.agent}"
-    return str(state.spec.objective if isinstance(state, Commitment) else state.manifest.name)
+        status = f"{bucket} {reason}" if bucket else "running"
+        return f"{status}, {state.launch.agent}"
+    if isinstance(state, Commitment):
+        return state.spec.objective
+    return str(state.manifest.name)
 
 
 def agents(ctx: click.Context, fragment: str) -> list[str]:
@@ -49,7 +53,7 @@ def branches(ctx: click.Context, fragment: str) -> list[str]:
 
 
 def commands(ctx: click.Context, fragment: str) -> list[CompletionItem]:
-    """For `help`, which takes a path of commands."""
+    """Completes the path of commands that `help` takes."""
     found = list(children(ctx.find_root()))
     for word in ctx.params["words"] or ():
         found = [below for each in found if each.info_name == word for below in children(each)]

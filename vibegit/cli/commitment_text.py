@@ -13,57 +13,71 @@ _DETAIL_LINES = 8
 
 def listed(data: View) -> Iterator[Line]:
     yield _headline(data)
-    yield from _standing(data)
+    yield from _score(data)
 
 
 def full(data: View) -> Iterator[Line]:
     yield _headline(data)
     yield from _criteria(data)
-    wake, episodes = data["wake"], data["episodes"]
-    idle = "unfinished" if data["phase"] == "closed" else "running"
     rows = {
         "evidence": _evidence(data),
-        "episodes": "\n".join(
-            f"{each['run_id']}  {each['advancement'] or idle:8}  {one_line(each['reason'])}".rstrip()
-            for each in episodes
-        ),
-        "budget": (episodes or data["budget"]["usd"] is not None) and _budget(data),
-        "owner": data["owner"] and one_line(data["owner"]),
-        "expires": data["phase"] != "closed" and data["expires_at"],
-        "wakes": wake and wake["kind"] == "cron" and wake["due"],
+        "episodes": _episodes(data),
+        "budget": _budget(data),
+        "owner": one_line(data["owner"] or ""),
+        "expires": None if data["phase"] == "closed" else data["expires_at"],
+        "wakes": _next_occurrence(data["wake"]),
         "successor": data["superseded_by"],
-        "note": data["note"] and one_line(data["note"], 400),
+        "note": one_line(data["note"] or "", 400),
     }
     yield from (row(label, text) for label, text in rows.items() if text)
-    yield from _standing(data)
+    yield from _score(data)
     if data["ref"]:
         yield row("work", data["ref"])
     yield from hint(data["next"])
 
 
 def _headline(data: View) -> Line:
-    state = (data["verdict"] or data["phase"]) + f" ({data['doubt']})" * bool(data["doubt"])
-    return (
-        paint(data["id"], "bold"),
-        "  ",
-        paint(state, _TONES.get(state, "n")),
-        f"  {one_line(data['objective'], 100)}",
-    )
+    state = data["verdict"] or data["phase"]
+    if data["doubt"]:
+        state += f" ({data['doubt']})"
+    objective = one_line(data["objective"], 100)
+    return paint(data["id"], "bold"), "  ", paint(state, _TONES.get(state, "n")), f"  {objective}"
 
 
 def _criteria(data: View) -> Iterator[Line]:
-    width = max((len(each["id"]) for each in data["criteria"]), default=0)
-    for each in data["criteria"]:
-        yield (
-            "   ",
-            paint(*_MARKS[each["result"]]),
-            f" {each['id']:{width}}  {each['strength'] or each['result']:8}  ",
-            paint(one_line(each["wording"], 100) + " (optional)" * (not each["required"]), "dim"),
-        )
-        lines = each["detail"].splitlines() if not each["strength"] and not each["kind"].startswith("file") else []
-        if len(lines) > _DETAIL_LINES:
-            lines[1 : 2 - _DETAIL_LINES] = ["…"]
-        yield from (paint(f"{'':{width + 7}}{line[:200]}", "dim") for line in lines)
+    width = max((len(criterion["id"]) for criterion in data["criteria"]), default=0)
+    for criterion in data["criteria"]:
+        wording = one_line(criterion["wording"], 100)
+        if not criterion["required"]:
+            wording += " (optional)"
+        columns = f" {criterion['id']:{width}}  {criterion['strength'] or criterion['result']:8}  "
+        yield "   ", paint(*_MARKS[criterion["result"]]), columns, paint(wording, "dim")
+        for line in _failure_lines(criterion):
+            yield paint(f"{'':{width + 7}}{line[:200]}", "dim")
+
+
+def _failure_lines(criterion: View) -> list[str]:
+    """The first and last lines of why a criterion does not pass. For a file, its wording says it all."""
+    if criterion["strength"] or criterion["kind"] in ("file_exists", "file_contains"):
+        return []
+    lines: list[str] = criterion["detail"].splitlines()
+    if len(lines) <= _DETAIL_LINES:
+        return lines
+    return [lines[0], "…", *lines[-(_DETAIL_LINES - 2) :]]
+
+
+def _episodes(data: View) -> str:
+    not_ended = "unfinished" if data["phase"] == "closed" else "running"
+    return "\n".join(
+        f"{episode['run_id']}  {episode['advancement'] or not_ended:8}  {one_line(episode['reason'])}".rstrip()
+        for episode in data["episodes"]
+    )
+
+
+def _next_occurrence(wake: View | None) -> str | None:
+    if wake and wake["kind"] == "cron":
+        return str(wake["due"])
+    return None
 
 
 def _evidence(data: View) -> str:
@@ -73,23 +87,29 @@ def _evidence(data: View) -> str:
     required = [each for each in data["criteria"] if each["required"]]
     if not required:
         return "no criterion is required, so it cannot be fulfilled"
-    passed = sum(each["result"] == "passed" for each in required)
+    passed = [each["result"] for each in required].count("passed")
     weakest = f", the weakest {data['strength']}" if data["strength"] else ""
     return f"{passed} of {len(required)} required pass{at}{weakest}; fulfilment takes {data['evidence']}"
 
 
 def _budget(data: View) -> str:
-    limit, spent, episodes = data["budget"]["usd"], data["spent_usd"], data["episodes"]
-    parts = [f"{len(episodes)} of {count(data['budget']['episodes'], 'episode')}"]
-    if limit is not None or spent is not None:
-        known = f"${spent or 0:.2f}" if spent is not None or not episodes else "an unknown part"
-        parts.append(known + (f" of ${limit:.2f}" if limit is not None else ""))
-    if spent is not None and (unpriced := sum(each["cost_usd"] is None for each in episodes)):
-        parts.append(f"{count(unpriced, 'episode')} of unknown cost")
+    limit = data["budget"]["usd"]
+    spent = data["spent_usd"]
+    costs = [episode["cost_usd"] for episode in data["episodes"]]
+    if not costs and limit is None:
+        return ""
+    parts = [f"{len(costs)} of {count(data['budget']['episodes'], 'episode')}"]
+    of_limit = "" if limit is None else f" of ${limit:.2f}"
+    if spent is not None:
+        parts.append(f"${spent:.2f}{of_limit}")
+        if None in costs:
+            parts.append(f"{count(costs.count(None), 'episode')} of unknown cost")
+    elif limit is not None:
+        parts.append(f"an unknown part{of_limit}" if costs else f"$0.00{of_limit}")
     return ", ".join(parts)
 
 
-def _standing(data: View) -> Iterator[Line]:
+def _score(data: View) -> Iterator[Line]:
     if data["phase"] != "closed":
         parts = (
             f"{name.replace('_', ' ')} {round(value, 2):g}"

@@ -13,6 +13,13 @@ from vibegit.model.commitment import Commitment
 from vibegit.model.plans import Verdict, Wake
 from vibegit.operations.commitments import view
 
+
+def _not_empty(context: click.Context, option: click.Parameter, note: str) -> str:
+    if not note.strip():
+        context.fail("--note is empty")
+    return note.strip()
+
+
 _ID = id_argument("id", "commitment")
 _AT = click.option(
     "--at",
@@ -20,10 +27,7 @@ _AT = click.option(
     shell_complete=completer("branches"),
     help="The commit in question (default: its latest result, else HEAD).",
 )
-_NOTE = click.option(
-    "--note", required=True, metavar="TEXT", help="For the record.",
-    callback=lambda context, option, value: value.strip() or context.fail("--note is empty"),
-)  # fmt: skip
+_NOTE = click.option("--note", required=True, metavar="TEXT", help="For the record.", callback=_not_empty)
 _NOTHING = "nothing can run; `git vibe commitments list` says why"
 
 
@@ -34,6 +38,12 @@ def commitments() -> None:
 
 def _view(app: App, state: Commitment) -> dict[str, Any]:
     return view.of(app.space.ledger, view.standing_of(app.space, state))
+
+
+def _worked(app: App, state: Commitment, stopped: str | None) -> dict[str, Any]:
+    """The view, with why `work` stopped where the ledger gives no reason."""
+    data = _view(app, state)
+    return data | {"withheld": data["withheld"] or stopped}
 
 
 def _show(app: App, state: Commitment) -> None:
@@ -94,12 +104,13 @@ def work(app: App, id: str | None, agent: str | None, timeout: float) -> int:
     """Run episodes until a commitment is fulfilled or withheld; without an id, until none can run."""
     from vibegit.operations.commitments import work
 
-    done = [work.one(app.space, _find(app, id).id, agent, timeout)] if id else work.every(app.space, agent, timeout)
-    views = [
-        data | {"withheld": data["withheld"] or stopped} for state, stopped in done for data in [_view(app, state)]
-    ]
-    lines = [line for each in views for line in text.full(each)] or [_NOTHING]
-    app.show("commitment" if id else "commitments", views[0] if id else {"commitments": views}, lambda _: lines)
+    if id:
+        views = [_worked(app, *work.one(app.space, _find(app, id).id, agent, timeout))]
+        app.show("commitment", views[0], text.full)
+    else:
+        views = [_worked(app, state, stopped) for state, stopped in work.every(app.space, agent, timeout)]
+        lines = [line for each in views for line in text.full(each)]
+        app.show("commitments", {"commitments": views}, lambda _: lines or [_NOTHING])
     return 0 if all(each["verdict"] == "fulfilled" for each in views) else 3
 
 
@@ -113,7 +124,11 @@ def evaluate(app: App, id: str, at: str | None) -> int:
     data = _view(app, record.evaluate(app.space, _find(app, id), at))
     app.show("commitment", data, text.full)
     results = {each["result"] for each in data["criteria"] if each["required"]}
-    return 1 if "failed" in results else 3 if "unknown" in results else 0
+    if "failed" in results:
+        return 1
+    if "unknown" in results:
+        return 3
+    return 0
 
 
 @command(
@@ -159,10 +174,11 @@ def suspend(app: App, id: str, **conditions: Any) -> None:
     """Hold a commitment until one condition is met."""
     from vibegit.operations.commitments import waking
 
-    given: list[Any] = [each for each in conditions.items() if each[1] is not None]
+    given: dict[Any, str] = {kind: subject for kind, subject in conditions.items() if subject is not None}
     if len(given) != 1:
         raise click.UsageError(f"give exactly one of {', '.join(f'--{kind}' for kind in conditions)}")
-    _show(app, waking.suspend(app.space, _find(app, id), Wake(*given[0])))
+    kind, subject = given.popitem()
+    _show(app, waking.suspend(app.space, _find(app, id), Wake(kind=kind, subject=subject)))
 
 
 @command("resume", "git vibe commitments resume 7be204 --note 'Round half to even.'", commitments)

@@ -31,13 +31,19 @@ def _set_stop_hook(app: App, agent: str, *, installed: bool) -> None:
     from vibegit.agents.registry import STOP_HOOKS
     from vibegit.operations.hooks import stop_hook
 
-    changed, place = stop_hook.set_installed(app.space.repository, agent, installed=installed), STOP_HOOKS[agent]
-    if installed:
-        said = f"added the stop hook to {place.path}" if changed else f"{place.path} has the stop hook already"
+    changed = stop_hook.set_installed(app.space.repository, agent, installed=installed)
+    settings = STOP_HOOKS[agent]
+    lines: list[Line]
+    if installed and changed:
+        lines = [f"added the stop hook to {settings.path}", *hint(settings.next_step)]
+    elif installed:
+        lines = [f"{settings.path} has the stop hook already"]
+    elif changed:
+        lines = [f"removed the stop hook from {settings.path}"]
     else:
-        said = f"removed the stop hook from {place.path}" if changed else f"{place.path} has no stop hook"
-    data = {"agent": agent, "settings": place.path, "installed": installed, "changed": changed}
-    app.show("hooks", data, lambda _: [said, *hint(place.next_step if installed and changed else None)])
+        lines = [f"{settings.path} has no stop hook"]
+    data = {"agent": agent, "settings": settings.path, "installed": installed, "changed": changed}
+    app.show("hooks", data, lambda _: lines)
 
 
 @command("install", "git vibe hooks install\ngit vibe hooks install --agent claude", hooks)
@@ -103,11 +109,14 @@ def run(app: App, name: str, remote: str | None) -> int:
     if name == "pre-commit":
         objections = gate.staged(app.space)
     else:
-        rows = [line.split() for line in sys.stdin if line.strip()]
-        updates = [
-            gate.Update.of(row[-2], row[-1], row[-3]) if remote else gate.Update.of(row[2], *row[:2]) for row in rows
-        ]
+        updates = []
+        for words in filter(None, map(str.split, sys.stdin)):
+            if remote:  # a line starts with what the user typed, which may hold spaces
+                *_, new, ref, old = words
+            else:
+                old, new, ref = words
+            updates.append(gate.Update.of(ref, old, new))
         objections = gate.pushed(app.space, updates, remote)
     for objection in objections:
         app.console.say("error", objection)
-    return int(bool(objections))
+    return 1 if objections else 0

@@ -5,7 +5,8 @@ import os
 import sys
 from contextlib import suppress
 from importlib import import_module
-from typing import NoReturn
+from itertools import takewhile
+from typing import NamedTuple, NoReturn
 
 import click
 
@@ -13,7 +14,11 @@ from vibegit.cli import output
 from vibegit.cli.app import App, Group, children, summary
 from vibegit.model.errors import Refusal
 
-USAGE, REFUSED, BUG, INTERRUPTED, PIPE_CLOSED = 2, 4, 70, 130, 141
+USAGE = 2
+REFUSED = 4
+BUG = 70
+INTERRUPTED = 130
+PIPE_CLOSED = 141
 
 # Each command as `module:name`, under the heading that help gives it. A module is imported only when it is used.
 SECTIONS = {
@@ -24,21 +29,30 @@ SECTIONS = {
     "Upkeep": "setup:doctor hooks:hooks setup:gc completion:completion setup:help",
     "": "runs:supervise completion:complete",
 }
-_PLACES = {
-    name: (title, module)
+
+
+class _Listing(NamedTuple):
+    section: str
+    module: str
+
+
+_COMMANDS = {
+    name: _Listing(section=title, module=module)
     for title, entries in SECTIONS.items()
     for module, name in (entry.split(":") for entry in entries.split())
 }
 
 
 class _Commands(Group):
+    """The top-level commands, each imported when it is first needed."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_PLACES)
+        return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _PLACES:
+        if cmd_name not in _COMMANDS:
             return None
-        found = vars(import_module(f"vibegit.cli.{_PLACES[cmd_name][1]}")).values()
+        found = vars(import_module(f"vibegit.cli.{_COMMANDS[cmd_name].module}")).values()
         return next(each for each in found if isinstance(each, click.Command) and each.name == cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
@@ -48,9 +62,10 @@ class _Commands(Group):
 
 
 def sections(root: click.Context) -> dict[str, list[click.Context]]:
+    """The commands that help shows, by heading."""
     found: dict[str, list[click.Context]] = {}
     for each in children(root):
-        found.setdefault(_PLACES[each.info_name or ""][0], []).append(each)
+        found.setdefault(_COMMANDS[each.info_name or ""].section, []).append(each)
     return found
 
 
@@ -68,8 +83,9 @@ def cli() -> None:
 def main() -> NoReturn:
     gc.disable()  # the imports to come make nothing that a collection could free
     output.prepare_streams()
-    app, args = App(), sys.argv[1:]
-    app.json = "--json" in args[: args.index("--") if "--" in args else None]
+    app = App()
+    args = sys.argv[1:]
+    app.json = "--json" in takewhile(lambda arg: arg != "--", args)  # so that a usage error is JSON too
     try:
         code = _call(app, args)
     except BrokenPipeError:
@@ -89,7 +105,7 @@ def main() -> NoReturn:
 
 
 def _call(app: App, args: list[str]) -> int:
-    """click's own `main` would answer a closed pipe with 1, which is a verdict."""
+    """Runs a command and returns its exit code. click's own `main` would answer a closed pipe with 1, a verdict."""
     try:
         with cli.make_context("git vibe", args, obj=app) as context:
             code = int(cli.invoke(context) or 0)
@@ -103,6 +119,7 @@ def _call(app: App, args: list[str]) -> int:
 
 
 def _explained(error: BaseException) -> tuple[int, Refusal]:
+    """The exit code for an error, and what to tell the user."""
     match error:
         case Refusal():
             return REFUSED, error

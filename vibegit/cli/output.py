@@ -1,4 +1,4 @@
-"""Everything that is printed passes through here, where other people's text loses its power over a terminal."""
+"""Prints text and JSON. All output passes through here, where other people's text loses its power over a terminal."""
 
 import io
 import os
@@ -27,14 +27,14 @@ Line = str | tuple[str, ...]
 
 
 def paint(text: str, tone: str) -> Painted:
-    """`tone` is a bucket, a kind of message, `dim` or `bold`."""
+    """Marks text with a tone: a bucket, a kind of message, `dim` or `bold`."""
     painted = Painted(text)
     painted.colour = _COLOURS.get(tone, tone)
     return painted
 
 
 def prepare_streams() -> None:
-    """A closed stream reads as empty, and a character that the locale lacks is spelt out."""
+    """Makes a closed stream read as empty, and has a character that the locale lacks spelt out."""
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:
             setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDWR), "r" if name == "stdin" else "w"))
@@ -61,12 +61,13 @@ def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     colour = has_colour(stream)
     for line in lines:
-        stream.write("".join(_styled(piece, colour) for piece in ((line,) if isinstance(line, str) else line)) + "\n")
+        pieces = (line,) if isinstance(line, str) else line
+        stream.write("".join(_styled(piece, colour) for piece in pieces) + "\n")
     stream.flush()
 
 
 def as_json(schema: str, data: Mapping[str, object]) -> bytes:
-    """UTF-8 in every locale."""
+    """The data with its schema's name, in UTF-8 whatever the locale."""
     return _formatted({"schema": _SCHEMAS.get(schema, f"git-vibe.{schema}.v1"), **data}) + b"\n"
 
 
@@ -82,9 +83,10 @@ def _formatted(value: object) -> bytes:
 
 
 def print_json(schema: str, data: Mapping[str, object]) -> None:
-    """A value that is an iterator is printed as a list, an item at a time, so that a long one takes no memory."""
+    """Prints one object. An iterator in it becomes a list, an item at a time, so that a long one takes no memory."""
     lists = {key: value for key, value in data.items() if isinstance(value, Iterator)}
-    write, rest = sys.stdout.buffer.write, as_json(schema, {**data, **{key: [] for key in lists}})
+    write = sys.stdout.buffer.write
+    rest = as_json(schema, {**data, **{key: [] for key in lists}})
     for key, items in lists.items():
         head, opening, rest = rest.partition(f'\n  "{key}": ['.encode())
         write(head + opening)
@@ -92,11 +94,13 @@ def print_json(schema: str, data: Mapping[str, object]) -> None:
         for item in items:
             write(comma + (b"\n" + _formatted(item)).replace(b"\n", b"\n    "))
             comma = b","
-        write(b"\n  " if comma else b"")
+        if comma:
+            write(b"\n  ")
     write(rest)
 
 
 def warn_raw(text: str) -> None:
+    """Prints to stderr, with no label."""
     with suppress(OSError):  # a supervisor outlives its terminal
         print_lines([text.rstrip("\n")], sys.stderr)
 

@@ -1,4 +1,4 @@
-"""The board as one HTML file.
+"""Renders the board as one HTML file.
 
 The ledger's text enters it only as JSON, which the script puts into text nodes. Its content security policy
 admits that one script and that one style sheet, and no request.
@@ -7,7 +7,6 @@ admits that one script and that one style sheet, and no request.
 import base64
 import gzip
 import hashlib
-from collections.abc import Iterator
 from importlib.resources import files
 from itertools import islice
 from string import Template
@@ -24,31 +23,33 @@ _JSON = msgspec.json.Encoder(decimal_format="number")
 
 
 def render(board: Board) -> bytes:
-    """Details come in batches. All but the newest are compressed, and unpacked when one of their runs is opened."""
-    rows, batches, shown = [], [], board.shown()
+    """The page. Details come in batches; all but the newest are compressed until one of their runs is opened."""
+    rows = []
+    batches = []
+    shown = board.shown()
     while batch := list(islice(shown, _BATCH)):
-        rows += [
-            {key: value for key, value in each.row.items() if value not in (None, []) and value is not False}
-            for each in batch
-        ]
+        rows += [_without_empty_values(each.row) for each in batch]
         details = [each.detail for each in batch]
         batches.append(_packed(details) if len(rows) > _BATCH else _inert(details))
     style = (_SOURCES / "board.css").read_text("utf-8")
-    script = "\n".join(('"use strict";', *((_SOURCES / f"{name}.js").read_text("utf-8") for name in _SCRIPTS)))
+    modules = [(_SOURCES / f"{name}.js").read_text("utf-8") for name in _SCRIPTS]
+    script = "\n".join(['"use strict";', *modules])
     overview = _inert(board.overview() | {"runs": rows, "batch": _BATCH})
-    return (
-        Template((_SOURCES / "page.html").read_text("utf-8"))
-        .substitute(
-            style=style, style_hash=_hash(style), script=script, script_hash=_hash(script),
-            data="\n".join(_elements(overview, batches)),
-        )
-        .encode()
-    )  # fmt: skip
+    elements = [_data_element("ledger", overview)]
+    elements += [_data_element(f"batch-{number}", content) for number, content in enumerate(batches)]
+    page = Template((_SOURCES / "page.html").read_text("utf-8")).substitute(
+        style=style, style_hash=_hash(style), script=script, script_hash=_hash(script), data="\n".join(elements)
+    )
+    return page.encode()
 
 
-def _elements(overview: str, batches: list[str]) -> Iterator[str]:
-    for name, content in (("ledger", overview), *((f"batch-{number}", each) for number, each in enumerate(batches))):
-        yield f'<script type="application/json" id="{name}">{content}</script>'
+def _without_empty_values(row: dict[str, object]) -> dict[str, object]:
+    """Leaves out what the script reads the same when it is absent. A cost of 0 is not that."""
+    return {key: value for key, value in row.items() if value not in (None, []) and value is not False}
+
+
+def _data_element(name: str, content: str) -> str:
+    return f'<script type="application/json" id="{name}">{content}</script>'
 
 
 def _inert(data: object) -> str:
@@ -57,6 +58,7 @@ def _inert(data: object) -> str:
 
 
 def _packed(data: object) -> str:
+    """The data as one JSON string: gzip in base64."""
     return f'"{base64.b64encode(gzip.compress(_JSON.encode(data), 3, mtime=0)).decode()}"'
 
 

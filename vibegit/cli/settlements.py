@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import click
 
@@ -56,9 +56,15 @@ def summary(app: App) -> None:
     help=f"At most this many (default: {_SCREENFUL} on a terminal, else all).",
 )
 def list_(
-    app: App, bucket: str | None, agent: str | None, skill: str | None, since: str | None, finding: str | None,
-    inbox: bool, limit: int | None,
-) -> None:  # fmt: skip
+    app: App,
+    bucket: str | None,
+    agent: str | None,
+    skill: str | None,
+    since: str | None,
+    finding: str | None,
+    inbox: bool,
+    limit: int | None,
+) -> None:
     """List runs, newest first."""
     if limit is None and not app.json and sys.stdout.isatty():
         limit = _SCREENFUL
@@ -67,32 +73,39 @@ def list_(
         from vibegit.config import dates
 
         after = dates.read(since, time.time(), future=False)
-    matched, runs = queries.listing(
-        app.space.ledger, Selection("run", bucket, agent, skill, after, finding, inbox), limit
-    )
+    selection = Selection(status=bucket, agent=agent, skill=skill, since=after, finding=finding, inbox=inbox)
+    matched, runs = queries.listing(app.space.ledger, selection, limit)
     data = {"matched": matched, "runs": map(view.of, runs), "integrity": app.integrity()}
     if inbox:
-        groups = data["groups"] = dict[str, list[str]]()
+        groups: dict[str, list[str]] = {}
         for each in map(view.of, runs):
             groups.setdefault(each["cause"], []).append(each["run_id"])
+        data["groups"] = groups
     app.show("settlements", data, _listing)
 
 
 def _listing(data: View) -> Iterator[Line]:
-    runs, groups, shown = data["runs"], data.get("groups"), 0
-    if groups:
-        by_id = {each["run_id"]: each for each in runs}
-        runs = (by_id[run_id] for ids in groups.values() for run_id in ids)
-    headings = {ids[0]: f"{cause} ({len(ids)})" for cause, ids in (groups or {}).items()}
-    for each in runs:
-        if heading := headings.get(each["run_id"]):
+    shown = 0
+    for heading, runs in _under_headings(data):
+        if heading:
             yield paint(heading, "bold")
-        yield from run_text.listed(each)
-        shown += 1
+        for run in runs:
+            yield from run_text.listed(run)
+            shown += 1
     if data["matched"] > shown:
         yield paint(f"and {data['matched'] - shown:,} more; --limit shows them", "dim")
     elif not shown:
-        yield "no runs match" if groups is None else "nothing needs attention"
+        yield "nothing needs attention" if "groups" in data else "no runs match"
+
+
+def _under_headings(data: View) -> Iterator[tuple[str | None, Iterable[View]]]:
+    """The inbox's runs under their causes, and any other list's under no heading."""
+    if "groups" not in data:
+        yield None, data["runs"]
+        return
+    by_id = {run["run_id"]: run for run in data["runs"]}
+    for cause, ids in data["groups"].items():
+        yield f"{cause} ({len(ids)})", [by_id[run_id] for run_id in ids]
 
 
 @command("inspect", "git vibe settlements inspect 3fa9c1", settlements)

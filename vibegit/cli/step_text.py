@@ -7,11 +7,13 @@ from vibegit.cli.output import Line, paint
 from vibegit.model.text import clip
 
 _TONES = {"says": "bold", "runs": "hint", "denied": "warning", "warning": "warning", "error": "error", "done": "bold"}
-_HEAD, _TAIL, _WIDTH = 3, 5, 240
+_HEAD = 3  # lines
+_TAIL = 5
+_WIDTH = 240
 
 
 def lines(step: Step) -> Iterator[Line]:
-    """Later lines are indented, so that no step's text can pass for another step."""
+    """One step as text. Later lines are indented, so that no step's text can pass for another step."""
     if step.kind == "text":
         yield step.text.replace("\r", "\n")
         return

@@ -12,6 +12,7 @@ from vibegit.cli.run_text import View, hint
 from vibegit.model.events import Role
 from vibegit.model.text import count, one_line, timestamp
 
+# Problems that are not faulty commits, so that disowning is no answer to them.
 _MENDED_OTHERWISE = (
     "rewound",
     "rerooted",
@@ -48,7 +49,7 @@ def verify(app: App) -> int:
     problems = [asdict(problem) for problem in verify(ledger)]
     extent = {} if problems else {"commits": ledger.size(), "tip": ledger.tip()}
     app.show("verify", {"ok": not problems, "problems": problems, **extent}, text)
-    return int(bool(problems))
+    return 1 if problems else 0
 
 
 @command("sync", "git vibe sync origin")
@@ -113,7 +114,10 @@ def _show_keys(app: App, as_allowed_signers: bool = False) -> None:
         for key, roles, revocations in current.members.values()
     ]
     data = {"keys": keys, "allowed_signers": allowed_signers(current)}
-    app.show("trust", data, (lambda data: data["allowed_signers"]) if as_allowed_signers else text)
+    if as_allowed_signers:
+        app.show("trust", data, lambda shown: shown["allowed_signers"])
+    else:
+        app.show("trust", data, text)
 
 
 @command("add", "git vibe trust add --role runner their-runner.pub", trust)
