@@ -21,11 +21,20 @@ EARLIER = (
 )
 RUNS_A_DAY = (4, 6, 5, 1, 0, 6, 8, 7, 10, 8, 2, 1, 9, 11)
 TASKS = (
-    "Round refunds to whole cents", "Retry a failed card payment once", "Reject expired coupons",
-    "Add VAT to shipping costs", "Keep the basket after sign-in", "Sort invoices by due date",
-    "Fix the total of an empty order", "Export orders as CSV", "Parse ISO week dates", "Cap discounts at 100%",
-    "Release stock when an order is cancelled", "Validate Irish postcodes", "Show prices in the buyer's currency",
-)  # fmt: skip
+    "Round refunds to whole cents",
+    "Retry a failed card payment once",
+    "Reject expired coupons",
+    "Add VAT to shipping costs",
+    "Keep the basket after sign-in",
+    "Sort invoices by due date",
+    "Fix the total of an empty order",
+    "Export orders as CSV",
+    "Parse ISO week dates",
+    "Cap discounts at 100%",
+    "Release stock when an order is cancelled",
+    "Validate Irish postcodes",
+    "Show prices in the buyer's currency",
+)
 TEST = "import shop\n\n\ndef test_%s():\n    assert %s\n"
 FILES = {
     "shop.py": "RULES = set()\n\n\ndef total(items):\n    return sum(items)\n",

@@ -34,9 +34,13 @@ def measure(clone: Clone, *command: object, exits: Sequence[int] = (0,)) -> Cost
     with tempfile.TemporaryFile() as errors:
         began = time.perf_counter()
         child = subprocess.Popen(
-            list(map(str, command)), cwd=clone.path, env=clone.env,
-            stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL, stderr=errors,
-        )  # fmt: skip
+            list(map(str, command)),
+            cwd=clone.path,
+            env=clone.env,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=errors,
+        )
         _, status, usage = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - began
         child.returncode = os.waitstatus_to_exitcode(status)

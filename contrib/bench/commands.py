@@ -18,21 +18,52 @@ MOST = 1.3
 # Their job is the whole ledger. The benchmark runs them once.
 WHOLE = ("settlements list", "board -o ../board.html", "ship seal {delivered}")
 FLAT = (
-    "settlements list --limit 50 --bucket x --agent aider --skill fix", "settlements list --limit 50 --agent nobody",
-    "settlements list --limit 50 --open", "settlements list --limit 50 --finding tests_changed",
-    "settlements list --limit 50 --since 7d", "settlements inspect {suffix}", "settlements revalidatable",
-    "run -p Work --agent idle", "await {run}", "logs {run}", "stop {run}", "prove {run}", "deliver {delivered}",
-    "check", "lint ../report.md", "init", "doctor", "gc", "sync", "hooks install", "trust list", "trust key",
-    "trust add --role runner {key}", "trust revoke {enrolled}",
-    "ship runs --all", "ship await", "ship export -o ../export", "ship accept-dou --finding Slow",
-    "ship fallback --stage implement", "ship force-audit", "audit start -p Look --agent idle --await",
-    "commitments open -f ../spec.yaml", "commitments list", "commitments show {commitment}", "commitments next",
-    "commitments evaluate {commitment}", "commitments assert {commitment} legal --note Yes",
-    "commitments attest {commitment} legal --note Yes", "commitments amend {commitment} --pin",
-    "commitments suspend {commitment} --question Why", "commitments resume {suspended} --note Because",
-    "commitments signal go", "commitments tick", "commitments work {commitment} --agent idle",
+    "settlements list --limit 50 --bucket x --agent aider --skill fix",
+    "settlements list --limit 50 --agent nobody",
+    "settlements list --limit 50 --open",
+    "settlements list --limit 50 --finding tests_changed",
+    "settlements list --limit 50 --since 7d",
+    "settlements inspect {suffix}",
+    "settlements revalidatable",
+    "run -p Work --agent idle",
+    "await {run}",
+    "logs {run}",
+    "stop {run}",
+    "prove {run}",
+    "deliver {delivered}",
+    "check",
+    "lint ../report.md",
+    "init",
+    "doctor",
+    "gc",
+    "sync",
+    "hooks install",
+    "trust list",
+    "trust key",
+    "trust add --role runner {key}",
+    "trust revoke {enrolled}",
+    "ship runs --all",
+    "ship await",
+    "ship export -o ../export",
+    "ship accept-dou --finding Slow",
+    "ship fallback --stage implement",
+    "ship force-audit",
+    "audit start -p Look --agent idle --await",
+    "commitments open -f ../spec.yaml",
+    "commitments list",
+    "commitments show {commitment}",
+    "commitments next",
+    "commitments evaluate {commitment}",
+    "commitments assert {commitment} legal --note Yes",
+    "commitments attest {commitment} legal --note Yes",
+    "commitments amend {commitment} --pin",
+    "commitments suspend {commitment} --question Why",
+    "commitments resume {suspended} --note Because",
+    "commitments signal go",
+    "commitments tick",
+    "commitments work {commitment} --agent idle",
     "commitments close {commitment} --verdict abandoned",
-)  # fmt: skip
+)
 
 
 class Subjects:
@@ -41,11 +72,13 @@ class Subjects:
     def __init__(self, clone: Clone) -> None:
         self._clone = clone
         clone.add_agent("idle", 'claim completed "dou_index: 0"')
-        clone.write({
-            "../spec.yaml": "objective: Add a file\nstall_limit: 1\n"
-            "criteria: [{id: file, file_exists: new}, {id: legal, receipt: Approved}]\n",
-            "../report.md": "---\nrun_id: a\nagent: b\nskill: c\nstatus: completed\n---\n",
-        })  # fmt: skip
+        clone.write(
+            {
+                "../spec.yaml": "objective: Add a file\nstall_limit: 1\n"
+                "criteria: [{id: file, file_exists: new}, {id: legal, receipt: Approved}]\n",
+                "../report.md": "---\nrun_id: a\nagent: b\nskill: c\nstatus: completed\n---\n",
+            }
+        )
         clone.sh("git push -q origin main")
 
     def __getitem__(self, name: str) -> str:

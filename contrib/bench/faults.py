@@ -18,11 +18,22 @@ from campaign import disk, load, workers
 TRIALS = {
     trial.__name__: trial
     for trial in (
-        load.writers, load.clones, load.kills, load.stale_locks,
-        disk.full_disk, disk.read_only, disk.damaged_index, disk.empty_objects, disk.clock_set_back, disk.git_gc,
-        workers.flood, workers.huge_file, workers.deaf_worker, workers.children,
+        load.writers,
+        load.clones,
+        load.kills,
+        load.stale_locks,
+        disk.full_disk,
+        disk.read_only,
+        disk.damaged_index,
+        disk.empty_objects,
+        disk.clock_set_back,
+        disk.git_gc,
+        workers.flood,
+        workers.huge_file,
+        workers.deaf_worker,
+        workers.children,
     )
-}  # fmt: skip
+}
 
 
 def main() -> None:

@@ -31,9 +31,17 @@ YEAR = 365 * 86400
 AGENTS = ("claude", "claude", "codex", "gemini", "aider")
 SKILLS = ("implement", "implement", "implement", "fix", "refactor")
 OUTCOMES = {
-    "proven": 60, "no_test_evidence": 9, "verifier_failed": 7, "tests_changed": 3, "execution_failed": 7,
-    "claim_failed": 4, "claim_blocked": 3, "report_missing": 4, "timed_out": 2, "launch_failed": 1,
-}  # fmt: skip
+    "proven": 60,
+    "no_test_evidence": 9,
+    "verifier_failed": 7,
+    "tests_changed": 3,
+    "execution_failed": 7,
+    "claim_failed": 4,
+    "claim_blocked": 3,
+    "report_missing": 4,
+    "timed_out": 2,
+    "launch_failed": 1,
+}
 _FINDINGS = {
     "no_test_evidence": Finding("no_test_evidence", "the suite passes, but no test shows this change"),
     "verifier_failed": Finding("verifier_failed", "1 test failed: tests.test_orders::test_total"),

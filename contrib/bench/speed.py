@@ -110,10 +110,13 @@ def appends(bed: Bed) -> Iterator[Row]:
     yield _ratio(f"`review` / at {SMALL} runs", *took.values(), 1.3)
     check = ("git", "rev-list", "--objects", "--quiet", LEDGER, "--not", f"{LEDGER}~10")
     jobs = {
-        "send small": partial(send, small), "receive small": partial(vibe, bed.teammate(SMALL), "sync"),
-        "send large": partial(send, large), "receive large": partial(vibe, bed.teammate(bed.runs), "sync"),
-        "check": partial(measure, large, *check), "send full": partial(send, full),
-    }  # fmt: skip
+        "send small": partial(send, small),
+        "receive small": partial(vibe, bed.teammate(SMALL), "sync"),
+        "send large": partial(send, large),
+        "receive large": partial(vibe, bed.teammate(bed.runs), "sync"),
+        "check": partial(measure, large, *check),
+        "send full": partial(send, full),
+    }
     took = bed.race(7, jobs)
     for verb in ("send", "receive"):
         ours, baseline = took[f"{verb} large"], took[f"{verb} small"]

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 
 from vibegit.agents.registry import PRESETS
 from vibegit.config import yaml_edit
-from vibegit.config.schema import AnyCase, Form, InsidePath, OneOrMany, Texts, Word, bad_file, load
+from vibegit.config.schema import AnyCase, Form, InsidePath, OneOrMany, Texts, UnknownKey, Word, bad_file, load
 from vibegit.config.yaml_text import plain_key
 from vibegit.model.config import Agent, Config, Events, Permissions
 from vibegit.model.names import CONFIG, REPORTS
@@ -141,7 +141,7 @@ class _Config(Form):
         for written in value:
             for section, form in (("proof", _Proof), ("sandbox", _Sandbox), ("deliver", _Deliver)):
                 if plain_key(written) in form.model_fields:
-                    raise ValueError(f"unknown key '{written}'; indent it under `{section}:`")
+                    raise UnknownKey(written, f"indent it under `{section}:`")
         return value
 
 

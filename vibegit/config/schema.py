@@ -15,12 +15,18 @@ from vibegit.model.names import WORD, inside_repository
 M = TypeVar("M", bound="Form")
 
 
-class _UnknownKey(ValueError):
-    def __init__(self, written: str, known: Collection[str]) -> None:
-        nearest = difflib.get_close_matches(yaml_text.plain_key(written)[:100], known, n=1, cutoff=0.5)
-        advice = f"did you mean '{nearest[0]}'?" if nearest else f"the keys are {', '.join(known)}"
+class UnknownKey(ValueError):
+    """What a validator raises for a key that does not belong, so that the error can give that key's line."""
+
+    def __init__(self, written: str, advice: str) -> None:
         super().__init__(f"unknown key '{written}'; {advice}")
         self.key = written
+
+
+def _advice_on(key: str, known: Collection[str]) -> str:
+    if nearest := difflib.get_close_matches(key[:100], known, n=1, cutoff=0.5):
+        return f"did you mean '{nearest[0]}'?"
+    return f"the keys are {', '.join(known)}"
 
 
 class Form(BaseModel):
@@ -39,7 +45,7 @@ class Form(BaseModel):
         for written, item in value.items():
             key = yaml_text.plain_key(written)
             if key not in cls.model_fields:
-                raise _UnknownKey(written, cls.model_fields)
+                raise UnknownKey(written, _advice_on(key, cls.model_fields))
             if key in plain:
                 raise ValueError(f"the key '{key}' is given twice")
             plain[key] = item
@@ -93,7 +99,7 @@ def _explain(document: yaml_text.Value, error: Mapping[str, Any]) -> str:
     """One of pydantic's errors as `line 3: stages 'plan'.phase: …`."""
     node, path, line = _locate(document, error["loc"])
     raised = error.get("ctx", {}).get("error")
-    if isinstance(raised, _UnknownKey):
+    if isinstance(raised, UnknownKey):
         line = _child(node, raised.key)[1] or line
     parts = [f"line {line}"] if line else []
     if path:

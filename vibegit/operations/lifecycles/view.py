@@ -151,8 +151,10 @@ def _died_without_report(repository: Repository, run: Run | None) -> bool:
 
 def _unrecorded_report(repository: Repository, run: Run | None) -> bytes | None:
     """What a worker whose end is not in the ledger has written so far."""
-    job = RunFiles(repository, run.id).worker_setup() if run and run.history[-1].event == "launched" else None
-    if not run or not job:
+    if run is None or run.history[-1].event != "launched":
+        return None
+    job = RunFiles(repository, run.id).worker_setup()
+    if not job:
         return None
     from vibegit.operations.runs.reports import written
 
@@ -180,7 +182,9 @@ def _seal_needs(baton: Baton) -> list[str] | None:
 
 def _next_step(baton: Baton, *, dead: bool, alive: bool) -> str | None:
     """The command to type next. `dead` and `alive` are what this machine knows of the last stage's worker."""
-    life, stage, run = baton.life, baton.stage, baton.run
+    life = baton.life
+    stage = baton.stage
+    run = baton.run
     if stage is None or run is None:
         return baton.approve
     if baton.live and not dead:
@@ -193,9 +197,7 @@ def _next_step(baton: Baton, *, dead: bool, alive: bool) -> str | None:
         return next_step(run).command
     if baton.phase == "completed":
         return _once_completed(baton)
-    if _may_go_on(baton, run, dead=dead):
-        return baton.approve
-    return _after_failure(baton, stage, run)
+    return _while_waiting(baton, stage, run, dead=dead)
 
 
 def _may_go_on(baton: Baton, run: Run, *, dead: bool) -> bool:
@@ -206,8 +208,10 @@ def _may_go_on(baton: Baton, run: Run, *, dead: bool) -> bool:
     return baton.clean or bool(baton.steers_to(run)) or (baton.falls_back and not dead)
 
 
-def _after_failure(baton: Baton, stage: Stage, run: Run) -> str | None:
-    """Resolves a finding where a command can, and otherwise runs the stage again."""
+def _while_waiting(baton: Baton, stage: Stage, run: Run, *, dead: bool) -> str | None:
+    """Goes on if it may, else resolves a finding where a command can, else runs the stage again."""
+    if _may_go_on(baton, run, dead=dead):
+        return baton.approve
     if stage.phase == "write" and run.claims_success and any(finding.options for finding in run.proof.findings):
         return next_step(run).command
     return baton.again(stage.id)
