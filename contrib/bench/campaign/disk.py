@@ -38,15 +38,19 @@ def full_disk(folder: Path, step: int = 4096) -> str:
     return _on_small_disk(folder, "full_disk", step)
 
 
+def _fill_up(folder: Path, leaving: int) -> None:
+    disk = os.statvfs(folder)
+    with (folder / "ballast").open("wb") as ballast:
+        os.posix_fallocate(ballast.fileno(), 0, disk.f_bavail * disk.f_frsize - leaving)
+
+
 def _full_disk(folder: Path, step: int) -> str:
     """The disk has a little more room each time, so that every write of a command gets its turn to fail."""
     clone = Clone.with_project(folder / "first")
     first, acknowledged, tries = clone.run(GOOD)["run_id"], [], 0
     for command in ("review", "run"):
         for room in range(0, 4 << 20, step):
-            disk = os.statvfs(folder)
-            with (folder / "ballast").open("wb") as ballast:
-                os.posix_fallocate(ballast.fileno(), 0, disk.f_bavail * disk.f_frsize - room)
+            _fill_up(folder, leaving=room)
             note = f"with {room} bytes."
             answer = attempt(clone, command, *((first, "--note", note) if command == "review" else _WORKER))
             listed = attempt(clone, "settlements inspect", first)
