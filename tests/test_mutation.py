@@ -1,6 +1,6 @@
 """The search for mutants that tests catch, against a model of a suite. No process is started."""
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vibegit.proof.logic import Target
@@ -10,8 +10,8 @@ from vibegit.proof.trial import Outcome
 from vibegit.toolchains.language import Mutant
 from vibegit.toolchains.results import Case, Report, TestId, TestStep
 
-TESTS = [TestId("t", name) for name in "abcde"]
-SOME_TESTS = st.sets(st.sampled_from(TESTS), max_size=2)
+TESTS = [TestId("t", name) for name in "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"]
+SOME_TESTS = st.sets(st.sampled_from(TESTS[:5]), max_size=2)
 
 
 class Model:
@@ -21,7 +21,8 @@ class Model:
     """
 
     def __init__(self, functions, readers=frozenset()):
-        self.targets, self.noticed_by, self.readers, self.whole_runs = [], {}, readers, 0
+        self.targets, self.noticed_by, self.readers = [], {}, readers
+        self.runs = self.whole_runs = 0
         for number, silent in enumerate(functions):
             mutants = [Mutant("silent", line, "", (), ()) for line in range(len(silent))]
             mutants.append(Mutant("throw", 0, "", (), ()))
@@ -34,6 +35,7 @@ class Model:
 
     def run(self, trial):
         (breaks, dormant), request = trial.tree, trial.request
+        self.runs += 1
         self.whole_runs += request.chosen is None
         noticed = [self.noticed_by[each] for each in breaks]
         if None in noticed:
@@ -66,6 +68,20 @@ def test_a_function_is_checked_exactly_if_a_test_notices_its_behaviour(functions
 def test_functions_that_the_likely_tests_check_cost_no_run_of_the_whole_suite():
     model = Model([[{TESTS[0]}]] * 20)
     assert (set(model.states({TESTS[0]})), model.whole_runs) == ({"checked"}, 0)
+
+
+@given(
+    st.lists(st.lists(st.sets(st.sampled_from(TESTS), max_size=2), min_size=1, max_size=2), min_size=16, max_size=24)
+)
+@settings(max_examples=30)
+def test_trying_many_at_once_credits_no_function_with_anothers_test(functions):
+    expected = ["checked" if set().union(*silent) else "untested" for silent in functions]
+    assert Model(functions).states(TESTS) == expected
+
+
+def test_many_functions_with_a_test_each_take_few_runs():
+    model = Model([[{test}] for test in TESTS])
+    assert (set(model.states(TESTS)), model.runs) == ({"checked"}, 13)
 
 
 def test_any_number_of_untested_functions_cost_two():

@@ -78,6 +78,20 @@ class Cell:
         """Waits until no other proof of this repository could disturb this cell's trials."""
         return sandbox.turn(self.workplace, self._surroundings.should_stop)
 
+    @property
+    def can_have_another(self) -> bool:
+        """Whether a second cell can run at the same time, with nothing to install, copy or set up."""
+        workplace = self.workplace
+        needs_copies = bool(workplace.links) and not sandbox.has_overlays(workplace.repository)
+        is_cheap = not self._terms.setup and not needs_copies and not self._dependencies.installs()
+        return is_cheap and sandbox.isolates(workplace)
+
+    def another(self, should_stop: Callable[[], bool]) -> "Cell":
+        """A cell like this one, which shows no progress, and has one more reason to stop."""
+        own = self._surroundings
+        quiet = replace(own, progress=lambda text: None, should_stop=lambda: should_stop() or own.should_stop())
+        return Cell(self._scratch, quiet, self._terms, self._base, self._result, self._role)
+
     def run(self, trial: Trial) -> Outcome:
         """Runs one trial. The log of its name gets the output."""
         log = self._logs / f"{trial.name}.log"

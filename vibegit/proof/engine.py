@@ -16,6 +16,7 @@ from vibegit.proof.plan import Plan
 from vibegit.proof.record import Verdict
 from vibegit.proof.remembered import RememberedTests
 from vibegit.proof.scratch import ScratchRepository, scratch_repository
+from vibegit.proof.side_cell import side_cell
 from vibegit.proof.trial import Outcome, Trial
 from vibegit.toolchains.reporting import promises_results
 from vibegit.toolchains.results import Request
@@ -40,7 +41,7 @@ class Engine:
     def prover(self, base: str, change: Change, held_out: Path | None = None) -> "Prover":
         """`base` is the commit whose tree the change starts from."""
         cell = Cell(self._scratch, self._surroundings, change.terms, base, change.result)
-        return Prover(cell, Plan(cell.run, change, self._remembered, held_out), change.terms)
+        return Prover(cell, Plan(cell.run, change, self._remembered, held_out), change)
 
     def examine(
         self, name: str, commit: str, tree: str, terms: Terms, *, role: Role = "verifier", patience: float | None = None
@@ -56,8 +57,8 @@ class Engine:
 class Prover:
     """Proves one change. No tree gets the whole verifier twice, unless a failure is repeated."""
 
-    def __init__(self, cell: Cell, plan: Plan, terms: Terms) -> None:
-        self._cell, self._plan, self._terms = cell, plan, terms
+    def __init__(self, cell: Cell, plan: Plan, change: Change) -> None:
+        self._cell, self._plan, self._change = cell, plan, change
 
     def whole(self, name: str, tree: str) -> Outcome:
         """Runs the whole verifier on a tree. Raises Stopped if it does not run to its end."""
@@ -65,11 +66,11 @@ class Prover:
             return self._plan.whole(name, tree)
 
     def verdict(self, obligations: Obligations) -> Verdict:
-        with self._cell.turn():
-            seen = self._plan.observe(obligations)
+        with self._cell.turn(), side_cell(self._cell, self._change.sides.scripts) as side:
+            seen = self._plan.observe(obligations, side)
         failing = seen.stopped[1] if seen.stopped else seen.proof
         if failing and (seen.failure or failing.failed_step == "set-up"):
-            seen.failure = _diagnosed(seen.failure or Failure(), failing, self._cell, self._terms)
+            seen.failure = _diagnosed(seen.failure or Failure(), failing, self._cell, self._change.terms)
         return record.verdict(seen, judge.findings(seen))
 
 

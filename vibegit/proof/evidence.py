@@ -1,8 +1,8 @@
-"""Plans the trials that show a change, and that show each changed function checked."""
+"""Plans the trials that each kind of work needs, and those that show each changed function checked."""
 
 import posixpath
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -12,13 +12,11 @@ from vibegit.proof.change import Change
 from vibegit.proof.logic import Break, Logic, Target, unloadable
 from vibegit.proof.mutation import Mutation
 from vibegit.proof.observations import Evidence, Obligations
-from vibegit.proof.suite import Seen, Suite
-from vibegit.proof.trial import Outcome
-from vibegit.toolchains import dependencies
+from vibegit.proof.suite import Suite
+from vibegit.proof.witnesses import Candidates, WitnessPlan
 from vibegit.toolchains.results import TestId
 
-_REPEATS = 2  # beyond the first time, with the change and without it
-_MOST_REPEATED = 5  # witnesses
+_SAMPLE = 5  # tests
 _MOST_FOR_TESTS = 60  # functions that tests alone are tried on
 
 
@@ -39,7 +37,10 @@ class EvidencePlan:
         evidence = self._evidence
         match self._change.terms.expect:
             case "change":
-                self._show_change()
+                tests = Candidates(new=self._new, edited=self._edited)
+                WitnessPlan(
+                    self._suite, self._mutation, self._change, self._logic, self._obligations, tests, evidence
+                ).find()
                 if evidence.witnesses or evidence.gap == "no_behaviour":
                     self._check(self._logic.functions)
                     evidence.functions += [ChangedFunction(path, "", 1, "not_tried") for path in self._logic.unread]
@@ -52,136 +53,12 @@ class EvidencePlan:
         evidence.depends_on_order = self._suite.depends_on_order
         return evidence
 
-    # A change
-
-    def _show_change(self) -> None:
-        """Finds witnesses, by a method under which they also pass on the result."""
-        evidence = self._evidence
-        while control := self._control():
-            witnesses = self._preferred(control.noticed)
-            if self._passes_on_result(witnesses[:_MOST_REPEATED]):
-                self._weigh(control, witnesses)
-                return
-            if not self._suite.fall_back():
-                evidence.gap, evidence.suspects = "unstable", witnesses
-                return
-        evidence.gap = "unnoticed"
-
-    def _control(self) -> Seen | None:
-        """Runs ever more tests without the change, until some notice."""
-        if not self._change.product:
-            return None
-        eligible = self._eligible()
-        for tests in (self._new, self._edited) if self._suite.can_choose else ():
-            if tests and eligible is None and (seen := self._run_control(tests)):
-                return seen
-        if eligible != [] and (seen := self._run_control(eligible)):
-            return seen
-        if self._suite.known_failures and self._suite.can_choose:
-            mended = self._suite.take_in_known_failures(self._change.result)
-            return self._run_control(mended) if mended else None
-        return None
-
-    def _eligible(self) -> list[TestId] | None:
-        """The tests that may show the change, if not all.
-
-        Where no logic changed, the work's own tests could only be reading a comment or the prose.
-        """
-        changes_dependencies = any(dependencies.is_dependency_file(file.path) for file in self._change.product)
-        if self._logic.paths or changes_dependencies or self._change.terms.untested or not self._change.verifier:
-            return None
-        if not self._suite.has_results:
-            return None if not self._change.base_has_tests else []
-        touched = {*self._new, *self._edited}
-        return [test for test in self._suite.tests if test not in touched]
-
-    def _run_control(self, tests: Collection[TestId] | None) -> Seen | None:
-        seen = self._suite.run("control", self._change.control, tests)
-        self._evidence.control = seen.outcome
-        stranded = {test for test in self._new if test.file in self._change.with_new_inline_tests} - seen.green
-        if not self._suite.has_results and self._change.with_new_inline_tests:
-            stranded = set(self._suite.tests)
-        seen = seen._replace(unreached=seen.unreached | stranded)
-        return seen if seen.noticed else None
-
-    def _preferred(self, tests: set[TestId]) -> list[TestId]:
-        """The new ones among them, or else all."""
-        return [test for test in self._new if test in tests] or [test for test in self._suite.tests if test in tests]
-
-    def _weigh(self, control: Seen, witnesses: list[TestId]) -> None:
-        """Accepts the witnesses if they show behaviour, and do so every time."""
-        evidence = self._evidence
-        tree = self._change.control
-        failing: Outcome | None = control.outcome
-        choices = self._showing_mutants(only_loading=not control.red)
-        if choices and (found := self._mutation.first_caught(choices, witnesses)):
-            catch = self._mutation.catches[found]
-            if not control.red or control.outcome.ok:
-                tree, failing, witnesses = self._logic.broken([found]), catch.outcome, self._preferred(catch.tests)
-        elif self._shows_nothing(choices):
-            evidence.gap, evidence.suspects = "no_behaviour", witnesses
-            return
-        elif not control.red:
-            evidence.only_loading = True
-            failing = self._failing_to_load(control)
-        evidence.failing = failing
-        evidence.witnesses = witnesses if evidence.only_loading else self._stable(tree, witnesses)
-
-    def _showing_mutants(self, *, only_loading: bool) -> list[list[Break]]:
-        """The mutants of which a witness must notice one, for each target. Empty if its failure is enough.
-
-        Failing to load shows only that a name is new. Failing beside a stub, or where nothing but functions changed,
-        may come from looking at the code rather than from running it.
-        """
-        functions = self._logic.functions
-        if not self._obligations.every_function:
-            needed = only_loading or (self._suite.has_results and any(each.is_new for each in functions))
-            needed = needed or any(each.is_stub for each in functions)
-            return [each.having("throw", "put_back") for each in functions] if needed else []
-        has_stubs = any(each.is_stub for each in functions)
-        if not only_loading and not has_stubs and not self._logic.only_in_functions:
-            return []
-        choices = [_showing(each, only_loading) for each in functions]
-        return choices + [found for each in self._logic.outside if (found := each.having("silent"))]
-
-    def _shows_nothing(self, choices: list[list[Break]]) -> bool:
-        """Whether the witnesses had their chance at these mutants. If none builds, or time is up, they had none."""
-        mutants = [each for choice in choices for each in choice]
-        if not choices or not self._mutation.all_tried(mutants):
-            return False
-        return not mutants or not self._mutation.none_builds(mutants)
-
-    def _failing_to_load(self, control: Seen) -> Outcome | None:
-        """Tests inside new product code are merely absent from the control, so it takes another trial to fail."""
-        if not control.outcome.ok:
-            return control.outcome
-        broken = self._logic.broken(map(unloadable, self._change.with_new_inline_tests))
-        seen = self._suite.run("mutant", broken, control.unreached)
-        return seen.outcome if seen.noticed else None
-
-    def _stable(self, without: str, witnesses: list[TestId]) -> list[TestId]:
-        """The witnesses, less those that pass on repeating without the change, or fail on repeating with it."""
-        repeated = witnesses[:_MOST_REPEATED]
-        stable = set(repeated)
-        for _ in range(_REPEATS):
-            if stable and self._suite.has_time:
-                stable &= self._suite.run("repeat", without, stable).noticed
-        if stable and self._suite.has_time:  # it has passed twice already
-            stable &= self._suite.run("repeat", self._change.result, stable).green
-        if not stable:
-            self._evidence.gap, self._evidence.suspects = "unstable", repeated
-            return []
-        return [test for test in witnesses if test in stable or test not in repeated]
-
-    def _passes_on_result(self, tests: Collection[TestId]) -> bool:
-        return not self._suite.has_time or self._suite.run("repeat", self._change.result, tests).green == set(tests)
-
     # Other kinds of work
 
     def _choose_method(self) -> list[TestId]:
         """Settles on a method under which a sample of the tests passes on the result, and returns the sample."""
-        sample = (self._new or self._edited or self._suite.tests)[:_MOST_REPEATED]
-        while self._suite.can_choose and not self._passes_on_result(sample):
+        sample = (self._new or self._edited or self._suite.tests)[:_SAMPLE]
+        while self._suite.can_choose and not self._suite.passes(self._change.result, sample):
             self._suite.fall_back()
         return sample
 
@@ -211,7 +88,7 @@ class EvidencePlan:
         choices = [each.having("silent" if self._obligations.every_function else "throw") for each in functions]
         if found := self._mutation.first_caught(choices, tests):
             self._evidence.failing = self._mutation.catches[found].outcome
-        elif self._shows_nothing(choices):
+        elif self._mutation.had_their_chance(choices):
             self._evidence.gap, self._evidence.suspects = "no_behaviour", tests
         else:
             self._show_able_to_fail()
@@ -275,16 +152,6 @@ class EvidencePlan:
         change = self._change
         items = {test.file: None for test in self._suite.tests if test.file}
         return {file: _words(change.read(change.objects.item(change.result, file)) or b"") for file in items}
-
-
-def _showing(function: Target, only_loading: bool) -> list[Break]:
-    """The function's mutants that can show a change. A test that only fails to load must notice the old version."""
-    if function.is_stub:
-        return []
-    put_back, silent = function.having("put_back"), function.having("silent")
-    if only_loading and put_back:
-        return put_back
-    return put_back + (silent or function.having("throw"))
 
 
 def _without_put_back(target: Target) -> Target:

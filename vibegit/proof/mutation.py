@@ -11,6 +11,7 @@ from vibegit.proof.trial import Outcome
 from vibegit.toolchains.results import TestId
 
 _EARLY_MUTANTS = 2  # of each target, that the likely tests get before the whole suite does
+_MANY = 16  # mutants, from which it pays to try them in groups
 _FREE_RUNS = 2  # of a slow suite whose tests cannot be chosen: one mutant and its dormant twin
 
 
@@ -47,7 +48,9 @@ class Mutation:
         """Tries each target until one of its mutants is caught. `likely` gives the tests to ask first, in turn."""
         for tests_for in likely if self._suite.can_choose else ():
             waiting = self._waiting(targets)
-            self._trust([each for target in waiting for each in self._mutants(target)[:1]], tests_for)
+            if len(waiting) > 2:
+                tests = {test for target in waiting for test in tests_for(target)}
+                self._try_many(self._first_mutants(waiting), self.trust(waiting, tests))
             for target in waiting:
                 self._try_in_turn(self._mutants(target)[:_EARLY_MUTANTS], tests_for(target))
         self._ask_every_test(targets)
@@ -71,11 +74,17 @@ class Mutation:
             self._try(one, None)
         return one not in self.catches and self._passed.get(one, set()) >= set(self._suite.tests)
 
-    def all_tried(self, breaks: Iterable[Break]) -> bool:
-        return all(each in self._passed or each in self._unbuildable for each in breaks)
+    def had_their_chance(self, choices: Sequence[Sequence[Break]]) -> bool:
+        """Whether tests that caught none of these mutants could have. If none builds, or time is up, they could not."""
+        mutants = {each for choice in choices for each in choice}
+        if not choices or not mutants <= self._passed.keys() | self._unbuildable:
+            return False
+        return not mutants or not mutants <= self._unbuildable
 
-    def none_builds(self, breaks: Iterable[Break]) -> bool:
-        return self._unbuildable.issuperset(breaks)
+    def trust(self, targets: Sequence[Target], tests: Collection[TestId]) -> set[TestId]:
+        """Runs tests with many dormant mutants at once, and returns those that pass. Their catches need no twin."""
+        group = self._first_mutants(targets)
+        return self._run_dormant(group, tests).green if group and tests else set()
 
     # The search
 
@@ -89,11 +98,38 @@ class Mutation:
             return quiet
         return quiet + [each for each in target.having("throw") if each not in self._unbuildable]
 
+    def _first_mutants(self, targets: Iterable[Target]) -> list[Break]:
+        """The best mutant of each target, as far as they fit into one tree."""
+        return combinable(each for target in targets for each in self._mutants(target)[:1])[0]
+
+    def _try_many(self, group: list[Break], tests: set[TestId]) -> None:
+        """Finds the tests that each notice just one of many mutants, in two runs for each bit of a mutant's number.
+
+        One run has the mutants with that bit set, and the other has the rest. Such a test fails in exactly one of
+        each pair, and so spells out the number. Any other test fails in both or in neither, at some bit.
+        """
+        if len(group) < _MANY or not tests:
+            return
+        numbers = dict.fromkeys(tests, 0)
+        for bit in (1 << place for place in range((len(group) - 1).bit_length())):
+            ones = self._run([each for number, each in enumerate(group) if number & bit], numbers)
+            zeros = self._run([each for number, each in enumerate(group) if not number & bit], numbers)
+            if ones is None or zeros is None:
+                return
+            spelt = {test: numbers[test] | bit for test in ones.red & zeros.green}
+            numbers = spelt | {test: numbers[test] for test in ones.green & zeros.red}
+            if not numbers:
+                return
+            failing = ones.outcome if ones.red else zeros.outcome
+        for test, number in numbers.items():
+            if number < len(group):
+                self._record(group[number], Catch({test}, failing))
+
     def _ask_every_test(self, targets: Sequence[Target]) -> None:
         """Breaks all the suspects in one run, until each is caught or has a mutant that the whole suite passes."""
         while self._may_run():
             suspects = [target for target in self._waiting(targets) if target not in self._survivors]
-            group, _ = combinable(each for target in suspects for each in self._mutants(target)[:1])
+            group = self._first_mutants(suspects)
             if not group:
                 return
             self._sift(group)
@@ -197,11 +233,14 @@ class Mutation:
                 dormant = self._run_dormant([one], None)  # they may need other tests to run before them
             tests = dormant.green & seen.noticed
         if tests:
-            self.any_catch = self.catches[one] = Catch(tests, seen.outcome)
-            self.caught.setdefault(one.target, one)
+            self._record(one, Catch(tests, seen.outcome))
         elif not seen.red or not self._suite.has_results:
             self._unbuildable.add(one)
         return bool(tests) or one in self._unbuildable
+
+    def _record(self, one: Break, catch: Catch) -> None:
+        self.any_catch = self.catches[one] = catch
+        self.caught.setdefault(one.target, one)
 
     def _run_dormant(self, group: list[Break], tests: Collection[TestId] | None) -> Seen:
         self._runs += 1
@@ -209,13 +248,6 @@ class Mutation:
         if self._suite.has_results:
             self._trusted |= {(path, test) for path in {each.target.path for each in group} for test in seen.green}
         return seen
-
-    def _trust(self, breaks: list[Break], tests_for: Callable[[Target], Collection[TestId]]) -> None:
-        """Runs many dormant twins at once, which spares each catch a trial of its own."""
-        group, _ = combinable(breaks)
-        tests = {test for each in group for test in tests_for(each.target)}
-        if len(group) > 2 and tests:
-            self._run_dormant(group, tests)
 
     def _note_ability_to_fail(self, group: list[Break], seen: Seen) -> None:
         """Time may run out before the suspects are told apart, and the proof still needs one catch."""

@@ -8,7 +8,7 @@ from vibegit.proof import excerpts, losses
 from vibegit.proof.change import Change, FileChange
 from vibegit.proof.observations import OldTests
 from vibegit.proof.remembered import RememberedTests
-from vibegit.proof.suite import Method, Stopped, Suite
+from vibegit.proof.suite import Stopped, Suite
 from vibegit.proof.trial import Outcome
 from vibegit.toolchains import registry
 from vibegit.toolchains.language import TestFileChange, Unparsable
@@ -16,75 +16,79 @@ from vibegit.toolchains.results import TestId
 
 
 class OldTestsPlan:
-    def __init__(self, suite: Suite, change: Change, proof: Outcome, remembered: RememberedTests) -> None:
-        self._suite, self._change, self._proof, self._remembered = suite, change, proof, remembered
-        self._seen = OldTests()
+    def __init__(self, change: Change, proof: Outcome, remembered: RememberedTests) -> None:
+        self._change, self._proof, self._remembered = change, proof, remembered
+        self._baseline: Outcome | None = None
         self._is_remembered = False
-        # A runner's own arguments may name files, and a script may start other runners now.
         self._steers = any(change.sides.steers_the_run(file.path) for file in change.verifier)
-        self._whole_command = self._steers or any(not file.after for file in change.verifier)
+        # A script may start other runners at the base, and a runner's arguments may lack a file that is deleted.
+        self._needs_whole_command = self._steers or any(not file.after for file in change.verifier)
 
-    def list_base(self) -> set[TestId]:
-        """Finds out which tests the base has, and returns those that pass on the result and are new."""
+    def list_base(self, suite: Suite, listed: Outcome | None) -> set[TestId]:
+        """Finds out which tests the base has, unless they are `listed` already. Returns the new ones that pass."""
         change = self._change
-        if self._suite.has_results:
-            self._seen.baseline = self._remembered.get(change.baseline, change.terms)
-            self._is_remembered = self._seen.baseline is not None
-            self._seen.baseline = self._seen.baseline or self._list()
+        if listed and listed.tree == change.baseline:
+            self._baseline = self._remember(listed)
+        elif suite.has_results:
+            self._baseline = self._remembered.get(change.baseline, change.terms)
+            self._is_remembered = self._baseline is not None
+            self._baseline = self._baseline or self._list(suite)
         elif change.base_has_tests and change.sides.base_scripts.starts_runner:
-            self._seen.baseline = self._list()  # the work may have silenced the runner
-        return losses.new_tests(self._seen.baseline, self._proof)
+            self._baseline = self._list(suite)  # the work may have silenced the runner
+        return losses.new_tests(self._baseline, self._proof)
 
-    def gather(self, method: Method) -> OldTests:
-        """`method` is the one that has been seen to work for chosen tests."""
-        seen, change = self._seen, self._change
-        self._suite.method = method
+    def gather(self, suite: Suite) -> OldTests:
+        seen, change = OldTests(baseline=self._baseline), self._change
         if change.verifier and change.base_has_tests and not self._base_is_empty():
-            seen.original = self._original()
+            seen.original = self._original(suite)
             seen.exit_code_counts = self._steers or not all(change.sides.is_test(file.path) for file in change.verifier)
         if self._is_remembered and losses.doubtful(seen, self._proof):
-            seen.baseline = self._list()
+            seen.baseline = self._list(suite)
         doubtful = losses.doubtful(seen, self._proof)
         if seen.baseline and (unknown := doubtful & seen.baseline.having("listed")):
-            seen.at_base = self._run("baseline", change.baseline, unknown)
+            seen.at_base = self._run(suite, "baseline", change.baseline, unknown)
         seen.expectations = excerpts.expectations(change, {test.file for test in doubtful})
         return seen
 
-    def _list(self) -> Outcome:
+    def _list(self, suite: Suite) -> Outcome:
+        return self._remember(self._run(suite, "baseline", self._change.baseline, None, list_only=True))
+
+    def _remember(self, listed: Outcome) -> Outcome:
+        """Keeps the lists of a runner that had to run the tests to list them. The result may be the next base."""
         change = self._change
-        outcome = self._run("baseline", change.baseline, None, list_only=True)
-        if outcome.green:  # so it could not list them
-            self._remembered.put(change.baseline, change.terms, outcome)
+        if listed.green:
+            self._remembered.put(change.baseline, change.terms, listed)
             self._remembered.put(change.given, change.terms, self._proof)
-        return outcome
+        return listed
 
     def _base_is_empty(self) -> bool:
-        baseline = self._seen.baseline
-        return bool(baseline and baseline.report and not baseline.report.cases and not baseline.report.cut_short)
+        report = self._baseline.report if self._baseline else None
+        return report is not None and not report.cases and not report.cut_short
 
-    def _original(self) -> Outcome | None:
+    def _original(self, suite: Suite) -> Outcome | None:
         """Runs the base's version of each changed test file; or of all, if the change could reach other tests."""
         change = self._change
         files = None
-        if self._suite.can_choose and not self._steers and all(map(self._is_self_contained, change.verifier)):
+        if suite.can_choose and not self._steers and all(map(self._is_self_contained, change.verifier)):
             files = [TestId(file.path) for file in change.verifier if file.before]
             if not files:
                 return None
-        outcome = self._run("original", change.original, files)
+        outcome = self._run(suite, "original", change.original, files)
         if outcome.killed:
             raise Stopped("original", outcome)
         return outcome
 
-    def _run(self, name: str, tree: str, tests: Collection[TestId] | None, *, list_only: bool = False) -> Outcome:
+    def _run(
+        self, suite: Suite, name: str, tree: str, tests: Collection[TestId] | None, *, list_only: bool = False
+    ) -> Outcome:
         """Runs the runners alone where that works, and otherwise the whole command."""
-        whole_command = self._whole_command or (name == "original" and tests is None)
-        outcome = self._suite.outcome(name, tree, tests, list_only=list_only, whole_command=whole_command)
-        ran = bool(outcome.report and outcome.report.cases and not outcome.report.cut_short)
-        if self._suite.method == "steps" and not whole_command and not outcome.killed:
-            loads = list_only or not outcome.having("unloaded")
-            if not ran or not loads:
-                outcome = self._suite.outcome(name, tree, tests, list_only=list_only, whole_command=True)
-        if outcome.infrastructure_error and not (outcome.failed_step == "set-up" and name == "baseline"):
+        is_whole_suite = tests is None and not list_only
+        alone = suite.method == "steps" and not self._needs_whole_command and not is_whole_suite
+        outcome = suite.outcome(name, tree, tests, list_only=list_only, whole_command=not alone)
+        if alone and not outcome.killed and not _is_complete(outcome):
+            outcome = suite.outcome(name, tree, tests, list_only=list_only, whole_command=True)
+        base_does_not_build = outcome.failed_step == "set-up" and name == "baseline"
+        if outcome.infrastructure_error and not base_does_not_build:
             raise Stopped(name, outcome)
         return outcome
 
@@ -99,7 +103,7 @@ class OldTestsPlan:
 
     @cached_property
     def _files_with_tests(self) -> set[str]:
-        reports = (outcome.report for outcome in (self._proof, self._seen.baseline) if outcome)
+        reports = (outcome.report for outcome in (self._proof, self._baseline) if outcome)
         return {test.file for report in reports if report for test in report.cases if test.name}
 
     def _compare(self, file: FileChange) -> TestFileChange | None:
@@ -119,3 +123,9 @@ class OldTestsPlan:
         mention = re.compile(rb"\b(?:%s)\b" % b"|".join(re.escape(name.encode()) for name in helpers))
         others = (change.objects.item(change.base, other) for other in self._files_with_tests - {path, ""})
         return any(mention.search(change.read(item) or b"") for item in others)
+
+
+def _is_complete(outcome: Outcome) -> bool:
+    """Whether tests were found and loaded. If not, they may need an earlier step of the command."""
+    report = outcome.report
+    return report is not None and bool(report.cases) and not report.cut_short and not outcome.having("unloaded")

@@ -1,5 +1,7 @@
 """Says which trials a proof takes, and in what order. It stops as soon as the judge has a finding that settles it."""
 
+from concurrent.futures import Future, wait
+from functools import partial
 from pathlib import Path
 
 from vibegit.proof import holdout, judge_result, tripwire
@@ -9,6 +11,7 @@ from vibegit.proof.logic import Logic
 from vibegit.proof.observations import Failure, HeldOut, Obligations, Observations
 from vibegit.proof.old_tests import OldTestsPlan
 from vibegit.proof.remembered import RememberedTests
+from vibegit.proof.side_cell import SideCell
 from vibegit.proof.suite import QUICK, Stopped, Suite, patience_after
 from vibegit.proof.trial import Outcome, RunTrial, Trial
 from vibegit.toolchains import dependencies, paths
@@ -31,11 +34,12 @@ class Plan:
             raise Stopped(name, outcome)
         return outcome
 
-    def observe(self, obligations: Obligations) -> Observations:
+    def observe(self, obligations: Obligations, side: SideCell | None = None) -> Observations:
         seen = Observations(terms=self._terms, obligations=obligations)
         logic = self._read_diff(seen)
         if self._terms.expect == "none" or not self._terms.verify or judge_result.decisive(seen):
             return seen
+        early = self._list_early(logic, side)
         try:
             proof = self._try_result(seen)
             if judge_result.decisive(seen):
@@ -45,7 +49,7 @@ class Plan:
                 logic = self._read_diff(seen)
             seen.held_out = self._try_held_out()
             if not judge_result.decisive(seen):
-                self._try_the_rest(seen, proof, logic)
+                self._try_the_rest(seen, proof, logic, side, early)
         except Stopped as stopped:
             seen.stopped = stopped.name, stopped.outcome
         return seen
@@ -105,20 +109,36 @@ class Plan:
             held.original = self.whole("original", change.original)
         return held
 
-    def _try_the_rest(self, seen: Observations, proof: Outcome, logic: Logic) -> None:
+    def _list_early(self, logic: Logic, side: SideCell | None) -> Future[Outcome] | None:
+        """Starts to list the base's tests, so that the list is there when the suite has run."""
+        change = self._change
+        if side is None or not self._can_lose_tests(logic) or self._remembered.get(change.baseline, self._terms):
+            return None
+        request = self._request()._replace(list_only=True)
+        return side.start(partial(side.run, Trial(name="baseline", tree=change.baseline, request=request)))
+
+    def _can_lose_tests(self, logic: Logic) -> bool:
+        changes_dependencies = any(dependencies.is_dependency_file(file.path) for file in self._change.product)
+        return bool(logic.paths or self._change.verifier or self._terms.untested) or changes_dependencies
+
+    def _try_the_rest(
+        self, seen: Observations, proof: Outcome, logic: Logic, side: SideCell | None, early: Future[Outcome] | None
+    ) -> None:
         change = self._change
         seen.suspicions = tripwire.suspicions(change, exit_code_only=proof.report is None)
         suite = Suite(self._run_trial, proof, self._terms.known_failures)
-        old_tests = OldTestsPlan(
-            Suite(self._run_trial, proof, self._terms.known_failures), change, proof, self._remembered
-        )
-        can_lose_tests = logic.paths or change.verifier or any(map(dependencies.is_dependency_file, seen.product))
-        new_tests = old_tests.list_base() if can_lose_tests else set()
+        old_tests = OldTestsPlan(change, proof, self._remembered)
+        listed = _result_within(early, patience_after(proof))
+        new_tests = old_tests.list_base(suite, listed) if self._can_lose_tests(logic) else set()
+        elsewhere = suite.in_another_cell(side.run, listed) if side and listed else None
+        meanwhile = side.start(partial(old_tests.gather, elsewhere)) if side and elsewhere else None
         if seen.obligations.evidence:
             seen.evidence = EvidencePlan(suite, change, logic, new_tests, seen.obligations).gather()
         for number, command in enumerate(self._terms.controls, 1):
             seen.sabotaged[command] = self._sabotage(f"control-{number}", command, proof)
-        seen.old_tests = old_tests.gather(suite.method)
+        seen.old_tests = meanwhile.result() if meanwhile else None
+        if seen.old_tests is None or suite.method != "steps":  # the other cell went by a method that does not work
+            seen.old_tests = old_tests.gather(suite.as_agreed())
 
     def _sabotage(self, name: str, command: str, proof: Outcome) -> Outcome:
         trial = Trial(
@@ -135,3 +155,10 @@ class Plan:
 
     def _request(self, chosen: frozenset[TestId] | None = None) -> Request:
         return Request(chosen=chosen, known_failures=self._terms.known_failures)
+
+
+def _result_within(future: Future[Outcome] | None, seconds: float) -> Outcome | None:
+    """The outcome, unless it is late or shows trouble. The fix for a hang may hang at the base."""
+    if future is None or not wait([future], seconds).done:
+        return None
+    return None if future.result().infrastructure_error else future.result()

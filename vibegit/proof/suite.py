@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Collection
+from copy import copy
 from typing import Literal, NamedTuple
 
 from vibegit.proof.trial import THE_VERIFIER, Outcome, RunTrial, Trial
@@ -44,7 +45,9 @@ class Suite:
 
     def __init__(self, run_trial: RunTrial, proof: Outcome, known_failures: tuple[str, ...]) -> None:
         self._run_trial, self._proof, self.known_failures = run_trial, proof, known_failures
+        self._agreed_failures = known_failures
         self._cases = dict(proof.report.cases) if proof.report else {}
+        self._all_steps = proof.report.steps if proof.report else []
         self._began = time.monotonic()
         self.has_results = proof.report is not None
         self.tests = [test for test in self._cases if test in proof.green] if self.has_results else [THE_VERIFIER]
@@ -89,6 +92,10 @@ class Suite:
         patience = patience_after(self._proof)
         return self._run_trial(Trial(name=name, tree=tree, request=request, steps=steps, patience=patience))
 
+    def passes(self, tree: str, tests: Collection[TestId]) -> bool:
+        """Whether these tests pass again. Where there is no time to see, they are taken to."""
+        return not self.has_time or self.run("repeat", tree, tests).green == set(tests)
+
     def fall_back(self) -> bool:
         """Goes on to the next method, since chosen tests failed on the result. Returns False if there is none."""
         if self.method == "whole":
@@ -97,6 +104,21 @@ class Suite:
         self.method = "whole" if self.depends_on_order else "command"
         return True
 
+    def as_agreed(self) -> "Suite":
+        """This suite, with the contract's known failures left out again."""
+        other = copy(self)
+        other.known_failures = self._agreed_failures
+        return other
+
+    def in_another_cell(self, run_trial: RunTrial, seen_there: Outcome) -> "Suite | None":
+        """This suite, for a cell in which the whole command has run once. None if it started other runners there."""
+        steps = seen_there.report.steps if seen_there.report else []
+        if not steps or [step.runner for step in steps] != [step.runner for step in self._all_steps]:
+            return None
+        other = copy(self)
+        other._run_trial, other._all_steps = run_trial, steps
+        return other
+
     def take_in_known_failures(self, result: str) -> list[TestId]:
         """Finds the known failures that pass on the result. From now on they run like any other test."""
         self.known_failures = ()
@@ -104,13 +126,12 @@ class Suite:
         mended = sorted(outcome.green - set(self.tests))
         if outcome.report:
             self._cases |= {test: outcome.report.cases[test]._replace(step=None) for test in mended}
-        self.tests += mended
+        self.tests = self.tests + mended
         return mended
 
     def _steps(self, tests: Collection[TestId] | None) -> tuple[TestStep, ...]:
         """The steps that reported these tests; or all, if a test is from none."""
-        assert self._proof.report
-        steps = self._proof.report.steps
+        steps = self._all_steps
         wanted = {self._cases[test].step if test in self._cases else None for test in tests or ()}
         if not wanted or None in wanted:
             return tuple(steps)

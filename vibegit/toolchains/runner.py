@@ -43,6 +43,10 @@ class Runner(Protocol):
         """Files of which only a part configures it, by name."""
 
     @property
+    def builds_to_list(self) -> bool:
+        """Whether it must compile the project to list its tests, so that a second checkout would be dear."""
+
+    @property
     def build_folders(self) -> tuple[str, ...]:
         """Patterns for output that it keeps up to date itself, and that may stay from one tree to the next."""
 

@@ -23,6 +23,7 @@ class Cargo:
     configuration = ("**/.cargo/config", "**/.cargo/config.toml", "nextest.toml")
     mixed_files: Mapping[str, Mixed] = {"Cargo.toml": KeyedToml(*_TEST_KEYS)}
     # Not all of `target/`: Maven has a folder of that name too, and does not keep it right.
+    builds_to_list = True
     build_folders = (
         "**/target/debug/", "**/target/release/", "**/target/*/debug/", "**/target/*/release/",
         "**/target/.rustc_info.json", "**/target/CACHEDIR.TAG",

@@ -17,6 +17,7 @@ class GoTest:
     test_files = ("*_test.go", "testdata/")
     configuration = ("go.work",)
     mixed_files: Mapping[str, Mixed] = {}
+    builds_to_list = False
     build_folders = ()  # go keeps its cache outside the checkout
 
     def is_started_by(self, words: list[str]) -> bool:

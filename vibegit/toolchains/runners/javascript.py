@@ -27,6 +27,7 @@ def patterns(stems: tuple[str, ...], suffixes: tuple[str, ...]) -> tuple[str, ..
 class JavaScriptRunner:
     """One preload serves them all. A package's gate is its scripts, whichever runner they start."""
 
+    builds_to_list = False
     build_folders = ()
     mixed_files: Mapping[str, Mixed] = {"package.json": Keyed("scripts", "jest", "mocha", "ava", "nyc", "c8")}
 

@@ -18,6 +18,7 @@ class Maven:
     test_files = ("**/src/test/**", "**/src/it/**")
     configuration = ("**/.mvn/**", "mvnw", "junit-platform.properties", "testng.xml")
     mixed_files: Mapping[str, Mixed] = {"pom.xml": pom.Pom()}
+    builds_to_list = True
     build_folders = ()  # the class or resource of a deleted file can stay in `target/`
 
     def is_started_by(self, words: list[str]) -> bool:

@@ -23,6 +23,7 @@ class Pytest:
         "conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "tox.toml",
         "noxfile.py", ".coveragerc",
     )  # fmt: skip
+    builds_to_list = False
     build_folders = ("__pycache__/",)
     mixed_files: Mapping[str, Mixed] = {
         "pyproject.toml": KeyedToml("tool.pytest", "tool.tox", "tool.coverage"),

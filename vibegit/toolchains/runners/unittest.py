@@ -17,6 +17,7 @@ class Unittest:
     name = "unittest"
     test_files = ("test_*.py", "test.py", "tests.py")
     configuration = ("runtests.py",)
+    builds_to_list = False
     build_folders = ("__pycache__/",)
     mixed_files: Mapping[str, Mixed] = {}
 
