@@ -127,7 +127,8 @@ def kills(folder: Path, number: int = 500, seed: int = 1) -> str:
         if victim.returncode:
             killed[name] += 1
             took[name] *= 1.03  # so the moments follow the machine's load, and reach the command's very end
-            args, text = (args, text) if name in ("seal", "sync") else getattr(victims, name)()
+            if name not in ("seal", "sync"):
+                args, text = getattr(victims, name)()
             complete(name, args)
         else:
             took[name] *= 0.85
