@@ -101,6 +101,14 @@ class _Victims:
         return ["sync"], theirs
 
 
+def _run_to_the_end(clone: Clone, name: str, args: list[str]) -> bool:
+    """Runs a command undisturbed. Returns False for a seal that a killed attempt had made already."""
+    answer = clone.vibe(*args, exits=(0, 4) if name == "seal" else 0)
+    if "error" in answer:
+        assert answer["error"]["code"] == "already_sealed", answer
+    return "error" not in answer
+
+
 def kills(folder: Path, number: int = 500, seed: int = 1) -> str:
     """Half of the kills take the command alone, and half its whole process group, git included."""
     victims, chance = _Victims(folder), random.Random(seed)
@@ -108,11 +116,8 @@ def kills(folder: Path, number: int = 500, seed: int = 1) -> str:
 
     def complete(name: str, args: list[str]) -> None:
         began = time.monotonic()
-        answer = clone.vibe(*args, exits=(0, 4) if name == "seal" else 0)
-        if "error" in answer:
-            assert answer["error"]["code"] == "already_sealed", answer
-        elif name not in took:
-            took[name] = time.monotonic() - began
+        if _run_to_the_end(clone, name, args):
+            took.setdefault(name, time.monotonic() - began)
 
     for name in ("append", "run", "seal", "sync"):
         complete(name, getattr(victims, name)()[0])
