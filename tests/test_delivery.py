@@ -146,3 +146,13 @@ def test_the_way_to_a_seal_works_from_anywhere(tmp_path, move):
     shop.vibe("deliver", run["run_id"], cwd=here)
     assert shop.vibe("ship", "seal", run["run_id"], cwd=here)["delivery"] == "sealed"
     assert shop.vibe("verify", cwd=here)["ok"]
+
+
+def test_a_tree_that_has_just_passed_is_verified_again_only_for_a_seal(shop):
+    shop.configure(proof={"verify": f"echo >>~/runs; {CHECK}"})
+    run = shop.run(GOOD)
+    shop.land(run)
+    shop.sh("rm ~/runs")
+    assert shop.vibe("deliver", run["run_id"])["delivery"] == "delivered" and not (shop.home / "runs").exists()
+    shop.vibe("deliver", run["run_id"], env={"SHOP_MODE": "other"})
+    assert shop.sh("wc -l <~/runs") == "1"

@@ -51,6 +51,7 @@ GOOD = Observations(
 UNTESTED = replace(SHOWN, untested=["a:1 f: no test fails with the condition negated"])
 RED = ran(old="failed", new="passed")
 EXCUSED = ran(old="failed", new="passed", hooked=False, excused=["old"])
+NOT_INSTALLED = "proof", Outcome(infrastructure_error="no", failed_step="install")
 FORMAT_1 = Obligations(every_function=False)
 
 CASES = {
@@ -83,10 +84,8 @@ CASES = {
     "all skipped": ({"proof": ran(old="skipped")}, "no_tests_ran"),
     "results were promised": ({"proof": exited(0), "promises_results": True}, "no_tests_ran"),
     "the runner was silenced": ({"proof": exited(0)}, "no_tests_ran"),
-    "the install failed": (
-        {"stopped": ("proof", Outcome(infrastructure_error="no", failed_step="install"))},
-        "install_failed",
-    ),
+    "the work's install failed": ({"stopped": NOT_INSTALLED, "changes_dependencies": True}, "install_failed"),
+    "the base's install failed": ({"stopped": NOT_INSTALLED}, "could_not_verify"),
     "the product was rewritten": ({"rewritten_product": ["a"]}, "product_rewritten"),
     "held-out tests fail": ({"held_out": HeldOut(with_result=RED)}, "verifier_failed"),
     "held-out tests did not run": ({"held_out": HeldOut(with_result=GOOD.proof, has_new_tests=True)}, "no_tests_ran"),

@@ -45,6 +45,18 @@ def test_an_unchanged_or_proven_tree_is_let_through_and_proven_once(shop):
     assert stop(shop)["decision"] == "block"
 
 
+def test_a_failing_new_test_is_answered_without_the_rest_of_the_suite(tmp_path):
+    other = {"tests/test_other.py": "import os\ndef test_other(): os.mkdir(os.path.expanduser('~/ran'))\n"}
+    shop = Clone.with_project(tmp_path / "first", other | {".vibe/config.yaml": f"proof: {{verify: '{PYTEST}'}}"}, None)
+    shop.sh("tax_test")
+    assert "test_tax" in stop(shop)["reason"] and not (shop.home / "ran").exists()
+
+
+def test_a_chore_is_let_through(shop):
+    shop.sh("tax; git commit -qam Tax; echo 'Ask about rounding.' >NOTES.md")
+    assert stop(shop) == {"systemMessage": "git vibe: proof passed"}
+
+
 def test_what_keeps_it_from_checking_is_told_to_the_person_and_blocks_nothing(shop):
     assert "not an agent's end-of-turn event" in stop(shop, stdin="{")["systemMessage"]
     assert "not a git repository" in stop(shop, stdin=json.dumps({"cwd": str(shop.home)}))["systemMessage"]

@@ -38,6 +38,10 @@ class Engine:
         """The kind of work that the difference between two trees is."""
         return Logic(self.change(base, result, terms)).kind
 
+    def has_just_passed(self, proven: str, tree: str, terms: Terms) -> bool:
+        """Whether a tree is, reports aside, one on which the verifier has just passed in this environment."""
+        return self._remembered.has_just_passed(proven, terms) and not self.change(proven, tree, terms).paths
+
     def prover(self, base: str, change: Change, held_out: Path | None = None) -> "Prover":
         """`base` is the commit whose tree the change starts from."""
         cell = Cell(self._scratch, self._surroundings, change.terms, base, change.result)

@@ -12,7 +12,7 @@ def decisive(seen: Observations) -> Finding | None:
     if finding := _wrong_diff(seen):
         return finding
     if seen.stopped:
-        return _stopped(*seen.stopped, seen.failure or Failure())
+        return _stopped(*seen.stopped, seen)
     if seen.proof is None:
         return None
     return (
@@ -70,12 +70,12 @@ def _wrong_diff(seen: Observations) -> Finding | None:
     return None
 
 
-def _stopped(name: str, outcome: Outcome, failure: Failure) -> Finding:
+def _stopped(name: str, outcome: Outcome, seen: Observations) -> Finding:
     cause = outcome.infrastructure_error or f"the verifier {outcome.killed}"
     shown = "" if name.startswith("holdout") else excerpts.failing_tests(outcome)
-    if outcome.failed_step == "install":
+    if outcome.failed_step == "install" and seen.changes_dependencies:
         return Finding("install_failed", cause + shown)
-    return _could_not_verify(f"in the {name} cell, {cause}{shown}", failure)
+    return _could_not_verify(f"in the {name} cell, {cause}{shown}", seen.failure or Failure())
 
 
 def _unsound_pass(seen: Observations, proof: Outcome) -> Finding | None:

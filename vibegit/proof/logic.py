@@ -66,24 +66,18 @@ class Logic:
     @cached_property
     def changes_tests(self) -> bool:
         """Whether tests changed in more than their layout and comments."""
-        sides = self._change.sides
-        for file in self._change.verifier:
-            holds_tests = sides.is_test(file.path) or not sides.steers_the_run(file.path)
-            if holds_tests and (sides.is_test(file.path) or paths.is_source(file.path)):
-                compared = self._compare(file) if sides.is_verifier(file.path) else None
-                if compared is None or compared.changes_logic:
-                    return True
-        return False
+        return any(map(self._changes_tests, self._change.verifier))
+
+    @cached_property
+    def changes_dependencies(self) -> bool:
+        return any(dependencies.is_dependency_file(file.path) for file in self._change.product)
 
     def whole_product(self) -> list[str]:
-        """The product's source files; or, if it has none, all its files that can hold logic."""
+        """The product's source files. Failing those, its files that can hold logic; and failing those, any."""
         files = self._objects.files(self._change.result)
-        product = [
-            path
-            for path, item in files.items()
-            if item.is_file and self._change.sides.is_product(path) and self._may_hold_logic(path)
-        ]
-        return list(filter(paths.is_source, product)) or product
+        product = [path for path, item in files.items() if item.is_file and self._change.sides.is_product(path)]
+        logic = list(filter(self._may_hold_logic, product))
+        return list(filter(paths.is_source, logic)) or logic or product
 
     def all_functions(self, path: str) -> list[Target]:
         """Every function of a product file, changed or not."""
@@ -105,6 +99,15 @@ class Logic:
             return item if dormant else Item(self._objects.write("blob", _GARBAGE), item.mode)
         chosen = dict.fromkeys(edit for each in mutants for edit in (each.dormant if dormant else each.active))
         return Item(self._objects.write("blob", edits.spliced(self._objects.read(item.id), chosen)), item.mode)
+
+    def _changes_tests(self, file: FileChange) -> bool:
+        sides = self._change.sides
+        if not sides.is_test(file.path) and (sides.steers_the_run(file.path) or not paths.is_source(file.path)):
+            return False
+        if not sides.is_verifier(file.path):
+            return True  # the tests inside a product file
+        compared = self._compare(file)
+        return compared is None or compared.changes_logic
 
     def _may_hold_logic(self, path: str) -> bool:
         if self._needs_no_test.matches(path):

@@ -13,6 +13,7 @@ class Obligations(NamedTuple):
 
     evidence: bool = True  # that the verifier is shown able to fail
     every_function: bool = True  # without this, as in format 1, it is enough that tests execute the change
+    first_finding: bool = False  # whoever asks is content with one finding, as soon as a cheap step shows it
 
 
 class Lack(NamedTuple):
@@ -80,6 +81,7 @@ class Observations:
     verifier: list[str] = field(default_factory=list)
     logic: list[str] = field(default_factory=list)
     changes_tests: bool = False
+    changes_dependencies: bool = False
     changed_ci: list[str] = field(default_factory=list)
     suspicions: list[str] = field(default_factory=list)
     promises_results: bool = False

@@ -39,7 +39,7 @@ class OldTestsPlan:
 
     def gather(self, suite: Suite) -> OldTests:
         seen, change = OldTests(baseline=self._baseline), self._change
-        if change.verifier and change.base_has_tests and not self._base_is_empty():
+        if change.verifier and change.base_has_tests:
             seen.original = self._original(suite)
             seen.exit_code_counts = self._steers or not all(change.sides.is_test(file.path) for file in change.verifier)
         if self._is_remembered and losses.doubtful(seen, self._proof):
@@ -61,10 +61,6 @@ class OldTestsPlan:
             self._remembered.put(change.given, change.terms, self._proof)
         return listed
 
-    def _base_is_empty(self) -> bool:
-        report = self._baseline.report if self._baseline else None
-        return report is not None and not report.cases and not report.cut_short
-
     def _original(self, suite: Suite) -> Outcome | None:
         """Runs the base's version of each changed test file; or of all, if the change could reach other tests."""
         change = self._change
@@ -76,7 +72,7 @@ class OldTestsPlan:
         outcome = self._run(suite, "original", change.original, files)
         if outcome.killed:
             raise Stopped("original", outcome)
-        return outcome
+        return None if _has_no_tests(outcome) and _has_no_tests(self._baseline) else outcome
 
     def _run(
         self, suite: Suite, name: str, tree: str, tests: Collection[TestId] | None, *, list_only: bool = False
@@ -123,6 +119,11 @@ class OldTestsPlan:
         mention = re.compile(rb"\b(?:%s)\b" % b"|".join(re.escape(name.encode()) for name in helpers))
         others = (change.objects.item(change.base, other) for other in self._files_with_tests - {path, ""})
         return any(mention.search(change.read(item) or b"") for item in others)
+
+
+def _has_no_tests(outcome: Outcome | None) -> bool:
+    report = outcome.report if outcome else None
+    return report is not None and not report.cases and not report.cut_short
 
 
 def _is_complete(outcome: Outcome) -> bool:

@@ -39,26 +39,52 @@ class Plan:
         logic = self._read_diff(seen)
         if self._terms.expect == "none" or not self._terms.verify or judge_result.decisive(seen):
             return seen
-        early = self._list_early(logic, side)
         try:
-            proof = self._try_result(seen)
-            if judge_result.decisive(seen):
-                return seen
-            if proof.report and (change := self._change.knowing(proof.report.verifier_files)) is not self._change:
-                self._change = change
-                logic = self._read_diff(seen)
-            seen.held_out = self._try_held_out()
-            if not judge_result.decisive(seen):
-                self._try_the_rest(seen, proof, logic, side, early)
+            if not obligations.first_finding or self._passes_cheap_steps(seen):
+                self._try_all(seen, logic, side)
         except Stopped as stopped:
             seen.stopped = stopped.name, stopped.outcome
         return seen
+
+    def _try_all(self, seen: Observations, logic: Logic, side: SideCell | None) -> None:
+        early = self._list_early(logic, side)
+        proof = self._try_result(seen)
+        if judge_result.decisive(seen):
+            return
+        self._remembered.note_pass(self._change.given, self._terms)
+        if proof.report and (change := self._change.knowing(proof.report.verifier_files)) is not self._change:
+            self._change = change
+            logic = self._read_diff(seen)
+        if not judge_result.decisive(seen):
+            self._try_the_rest(seen, proof, logic, side, early)
+            seen.held_out = self._try_held_out()  # last, so that nothing of them shows in another trial's output
+
+    def _passes_cheap_steps(self, seen: Observations) -> bool:
+        """Looks at the tripwire, and runs the test files that the work changed, before the whole suite."""
+        change = self._change
+        seen.suspicions = tripwire.suspicions(change, exit_code_only=False)
+        if seen.suspicions:
+            return False
+        files = frozenset(TestId(file.path) for file in change.verifier if file.after and paths.is_source(file.path))
+        if not files or not seen.starts_runner:
+            return True
+        outcome = self._run_trial(Trial(name="proof", tree=change.result, request=self._request(files)))
+        if outcome.report is None:  # no runner took the request, so that was the whole verifier
+            self._whole_runs[change.result] = outcome
+        if not outcome.red or outcome.exit_code == 0:
+            return True
+        failure = self._look_into(outcome)
+        if failure.at_base is None or outcome.red & failure.at_base.red:
+            return True  # they may only need the other tests to run before them
+        seen.proof, seen.failure = outcome, failure
+        return False
 
     def _read_diff(self, seen: Observations) -> Logic:
         change, logic = self._change, Logic(self._change)
         seen.product = [file.path for file in change.product]
         seen.verifier = [file.path for file in change.verifier]
         seen.logic, seen.changes_tests = logic.paths, logic.changes_tests
+        seen.changes_dependencies = logic.changes_dependencies
         seen.changed_ci = list(filter(paths.is_ci, seen.product))
         seen.promises_results = promises_results(self._terms.verify or "", self._terms.junit)
         seen.starts_runner = change.sides.scripts.starts_runner
@@ -101,12 +127,12 @@ class Plan:
             return None
         change, objects = self._change, self._change.objects
         items = holdout.items(self._held_out, objects)
-        held = HeldOut(with_result=self.whole("holdout", objects.edit(change.result, items)))
+        original = self.whole("original", change.original) if change.verifier else None
+        held = HeldOut(with_result=self.whole("holdout", objects.edit(change.result, items)), original=original)
         added = (path for path in items if not objects.item(change.result, path))
         held.has_new_tests = any(map(paths.is_named_as_test, added))
-        if change.verifier and not judge_result.fails(held.with_result):  # the work's files must have no say in it
+        if original and not judge_result.fails(held.with_result):  # the work's files must have no say in it
             held.with_original = self.whole("holdout-original", objects.edit(change.original, items))
-            held.original = self.whole("original", change.original)
         return held
 
     def _list_early(self, logic: Logic, side: SideCell | None) -> Future[Outcome] | None:
@@ -118,8 +144,7 @@ class Plan:
         return side.start(partial(side.run, Trial(name="baseline", tree=change.baseline, request=request)))
 
     def _can_lose_tests(self, logic: Logic) -> bool:
-        changes_dependencies = any(dependencies.is_dependency_file(file.path) for file in self._change.product)
-        return bool(logic.paths or self._change.verifier or self._terms.untested) or changes_dependencies
+        return bool(logic.paths or self._change.verifier or self._terms.untested) or logic.changes_dependencies
 
     def _try_the_rest(
         self, seen: Observations, proof: Outcome, logic: Logic, side: SideCell | None, early: Future[Outcome] | None

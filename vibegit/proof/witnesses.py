@@ -9,7 +9,6 @@ from vibegit.proof.mutation import Mutation
 from vibegit.proof.observations import Evidence, Obligations
 from vibegit.proof.suite import Seen, Suite
 from vibegit.proof.trial import Outcome
-from vibegit.toolchains import dependencies
 from vibegit.toolchains.results import TestId
 
 _MOST_REPEATED = 5  # witnesses
@@ -71,8 +70,7 @@ class WitnessPlan:
         Where no logic changed, the work's own tests could only be reading a comment or the prose.
         """
         change = self._change
-        changes_dependencies = any(dependencies.is_dependency_file(file.path) for file in change.product)
-        if self._logic.paths or changes_dependencies or change.terms.untested or not change.verifier:
+        if self._logic.paths or self._logic.changes_dependencies or change.terms.untested or not change.verifier:
             return None
         if not self._suite.has_results:
             return [] if change.base_has_tests else None
@@ -108,7 +106,8 @@ class WitnessPlan:
         choices = self._showing_mutants(only_loading=not control.red)
         found = mutation.first_caught(choices, witnesses)
         if not found and mutation.had_their_chance(choices):
-            evidence.gap, evidence.suspects = "no_behaviour", witnesses
+            if not control.red or self._stable(self._change.control, witnesses):
+                evidence.gap, evidence.suspects = "no_behaviour", witnesses
         elif control.red:
             evidence.failing = control.outcome
             evidence.witnesses = self._stable(self._change.control, witnesses)

@@ -32,7 +32,7 @@ class Found(NamedTuple):
     detail: str = ""
 
 
-def deliver(space: Workspace, run: Run, to: str | None = None) -> Run:
+def deliver(space: Workspace, run: Run, to: str | None = None, *, afresh: bool = False) -> Run:
     """Looks for the change on its branch, and records what it finds, unless that is what the ledger says already."""
     writer = space.writer
     space.require_trusted(run.id, run.origin.signer, run.untrusted)
@@ -44,16 +44,21 @@ def deliver(space: Workspace, run: Run, to: str | None = None) -> Run:
             "no_target", f"{run.id} was promised to no branch", f"git vibe deliver {short(run.id)} --to BRANCH"
         )
     result, tip = prove.require_result(space, run), _tip(space, target)
-    found = _look(space, run, result, tip, target) if tip else Found("absent", f"there is no branch {target}")
+    found = _look(space, run, result, tip, target, afresh) if tip else Found("absent", f"there is no branch {target}")
     event = DeliveryChecked(target=target, found=found.answer, commit=tip, detail=found.detail)
     if event != run.checked or run.contested:
         writer.record(run.id, event)
     return replace(space.ledger.get(Run, run.id), checked=event)
 
 
-def _look(space: Workspace, run: Run, result: str, tip: str, target: Target) -> Found:
+def _look(space: Workspace, run: Run, result: str, tip: str, target: Target, afresh: bool) -> Found:
     logs = RunFiles(space.repository, run.id).proof_logs(len(run.history))
-    with process.catching_interrupts(), engine(space, space.config.permissions, target=target, logs=logs) as proofs:
+    with (
+        process.catching_interrupts(),
+        engine(
+            space, space.config.permissions, target=target, logs=logs, memory=() if afresh else ("recall",)
+        ) as proofs,
+    ):
         observer = _Observer(proofs, run, result, tip)
         configs = (space.config, space.config_at(tip))  # a checkout that lags behind skips no probe
         found = observer.observe(dict.fromkeys(config.probe for config in configs if config and config.probe))
@@ -88,13 +93,19 @@ class _Observer:
         found = self._presence()
         if found.answer != "present":
             return found
-        examined = self._examine("delivered", self._tree, self._run.terms)
-        if cause := _failure(examined) or examined.shows_nothing:
+        if cause := self._verify():
             return Found("unproven", f"the change is there, but on that commit {cause}")
         for probe in probes:
             if cause := self._probe(replace(self._run.terms, verify=probe, junit=None, known_failures=())):
                 return Found("unproven", f"the change is there, but {cause}")
         return found
+
+    def _verify(self) -> str | None:
+        """Says why the verifier does not pass on the commit."""
+        if self._proofs.has_just_passed(self._change.given, self._tree, self._run.terms):
+            return None
+        examined = self._examine("delivered", self._tree, self._run.terms)
+        return _failure(examined) or examined.shows_nothing
 
     def _probe(self, terms: Terms) -> str | None:
         """Says why the probe fails. The run cannot bend its scripts any more than the verifier's."""

@@ -44,7 +44,7 @@ def ship(space: Workspace, fragment: str) -> Run:
             f"the fresh proof is {run.status}: {view.fact(run)}",
             f"git vibe settlements inspect {short(run.id)}",
         )
-    run = deliver(space, run)
+    run = deliver(space, run, afresh=True)
     checked = run.checked
     assert checked and run.result
     if checked.found != "present" or not checked.commit:

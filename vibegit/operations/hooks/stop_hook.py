@@ -55,7 +55,9 @@ def answer(space: Workspace, turn: Turn) -> dict[str, str]:
         with suppress(FileNotFoundError, msgspec.DecodeError):
             session = msgspec.json.decode(path.read_bytes(), type=_Session)
         settings = [place.path for place in STOP_HOOKS.values()]
-        checked = check(space, None, Options(), leave_out=settings, proven=lambda key: key == session.answered)
+        checked = check(
+            space, None, Options(), leave_out=settings, first_finding=True, proven=lambda key: key == session.answered
+        )
         if not checked.changed:
             return {}
         if checked.proof.blocking and session.blocks < MOST_BLOCKS:

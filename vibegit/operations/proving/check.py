@@ -44,6 +44,7 @@ def check(
     options: Options,
     *,
     leave_out: Collection[str] = (),
+    first_finding: bool = False,
     proven: Callable[[str], bool] = lambda key: False,
 ) -> Checked:
     """Proves the working tree. One whose key the caller knows as `proven` counts as unchanged."""
@@ -70,7 +71,7 @@ def check(
         if proven(key):
             return Checked(base=base, terms=terms, proof=Proof(), changed=False, key=key)
         change = proofs.change(before, taken.tree, terms)
-        proof = proofs.prover(base, change, options.holdout).verdict(Obligations()).proof
+        proof = proofs.prover(base, change, options.holdout).verdict(Obligations(first_finding=first_finding)).proof
     process.require_uninterrupted()
     proof = replace(proof, findings=(*proof.findings, *_remarks(taken, detected)))
     return Checked(base=base, terms=terms, proof=proof, changed=bool(change.paths), key=key)

@@ -33,7 +33,7 @@ def engine(
 ) -> AbstractContextManager[Engine]:
     """Opens the engine, or refuses if jobs cannot be confined.
 
-    `target` is the branch that the work is for, if not the default one. `memory` is about the lists of a base's tests.
+    `target` is the branch that the work is for, if not the default one. `memory` is about what earlier proofs saw.
     A `recorded` result goes into the ledger, so it cannot rest on a sandbox that someone else has put around us.
     """
     repository = space.repository
