@@ -54,6 +54,11 @@ class Machine:
         assert end["how"] == "exited", end
         return end["output"].strip()
 
+    def vibe(self, *args):
+        """What `git vibe` prints for this user."""
+        self._hand_over()
+        return self.user.exec(*(as_nobody() if self._lends_files else ()), "git", "vibe", *args).stdout
+
     def close(self):
         self._server.communicate()
         subprocess.run(["sh", "-c", 'chmod -R u+rwx "$0"; rm -rf "$0"', self.folder], check=True)

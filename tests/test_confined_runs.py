@@ -35,9 +35,14 @@ def sleepers(seconds):
 
 def test_honest_work_is_proven_and_the_worker_can_check_but_not_judge(confined):
     shop, mechanism = confined, confined.env["VIBE_SANDBOX"]
-    shop.configure(proof={"setup": "echo made >~/by-setup", "verify": "test -s ~/by-setup && python -m pytest -q"})
+    shop.write({shop.home / "stale": ""})
+    shop.configure(
+        proof={"setup": "echo made >~/by-setup; rm -f ~/stale", "verify": "test -s ~/by-setup && python -m pytest -q"}
+    )
     judge = f"(cd {shop.path}; git vibe gc || test $? = 4)"
-    run = shop.run(f"set -e; test -s ~/by-setup; {GOOD}; git commit -qam Tax; git vibe check; {judge}")
+    run = shop.run(
+        f"set -e; test -s ~/by-setup; test ! -e ~/stale; {GOOD}; git commit -qam Tax; git vibe check; {judge}"
+    )
     log = shop.sh(f"git vibe logs {run['run_id']}")
     assert (run["bucket"], run["sandbox"], run["worker_sandbox"]) == ("f", mechanism, mechanism), run["fact"] + log
     assert "Tax" in shop.sh(f"git log --format=%s {run['result']}")

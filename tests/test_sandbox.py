@@ -1,5 +1,6 @@
 """One table of what jobs may do, under each form of the sandbox. Every key, socket and server is the test's own."""
 
+import json
 import os
 import shlex
 import socket
@@ -10,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 from confined import FORMS, Machine
-from support import eventually
+from support import CHECK, GOOD, VOCABULARY, eventually
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap and Landlock are Linux's")
 ROLES = ("worker", "setup", "verifier")
@@ -100,6 +101,14 @@ def test_a_job_can_write_beside_and_inside_half_made_caches_and_none_is_made_for
     script = "mkdir -p ~/.bun/install/cache ~/.local/share/pnpm/store && cat ~/.local/share/pnpm/tool"
     assert machine.output(script, permissions={"write": ["~/.cache", "~/.cache/inner"]}) == "kept"
     assert not (machine.home / ".bun/install").exists() and not (machine.home / ".local/share/pnpm/store").exists()
+
+
+def test_cargo_can_add_to_its_registry_and_rewrite_its_index(machine):
+    registry = machine.home / ".cargo/registry"
+    machine.user.write({registry / "index/r/.cache/aa/aa/aaaa": "old", registry / "cache/r/aaaa.crate": "warm"})
+    script = "cd ~/.cargo/registry; echo new | tee index/r/.cache/aa/aa/aaaa >cache/r/b.crate; cat cache/r/aaaa.crate"
+    assert machine.output(script, "setup", files={"Cargo.toml": ""}) == "warm"
+    assert (registry / "index/r/.cache/aa/aa/aaaa").read_text() == "old"
 
 
 def test_a_cache_that_a_variable_names_is_warm_and_private(machine):
@@ -253,3 +262,12 @@ def test_a_login_that_the_user_refreshes_reaches_a_running_worker(machine):
     machine.output(script, "worker", agent="codex", permissions={"write": [str(shared)]}, timeout=20)
     user.join()
     assert login.read_text() == '{"token": "new"}'
+
+
+@pytest.mark.runners
+def test_a_workers_own_check_gives_the_verdict_of_its_run(machine):
+    machine.user.sh("rm -rf ~/.local/share/git-vibe .git/vibe")  # the dummies of other tests
+    machine.vibe("init", "--no-hooks", "--verify", CHECK)
+    script = f"{VOCABULARY}{GOOD}; git vibe check"
+    run = json.loads(machine.vibe("run", "--json", "-p", "Add the tax.", "--", "sh", "-c", script))
+    assert run["bucket"] == "f", machine.vibe("logs", run["run_id"])

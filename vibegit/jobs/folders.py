@@ -40,9 +40,13 @@ def scratch_container() -> Path | None:
     return folder if stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() else None
 
 
+def scratch_folder() -> Path:
+    return scratch_container() or temporary_folder()
+
+
 def scratch_place(repository: Repository) -> tuple[Path, str]:
     """The folder, and the start of the name, of everything temporary that belongs to this repository."""
-    return scratch_container() or temporary_folder(), f"git-vibe-{_tag(repository)}-"
+    return scratch_folder(), f"git-vibe-{_tag(repository)}-"
 
 
 def own_folder(path: Path) -> Path | None:

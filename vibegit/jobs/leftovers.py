@@ -6,6 +6,7 @@ start programs.
 
 import os
 import shutil
+import stat
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,15 +14,15 @@ _POINT_ELSEWHERE = ("commondir", "config.worktree", "objects/info/http-alternate
 _TRUSTED = ("config", "objects/info/alternates")
 
 
-def remove_special_files(folder: Path, *, links_too: bool = False) -> None:
-    """Deletes the FIFOs, sockets and devices beneath a folder. git could record none of them."""
+def remove_fifos(folder: Path, *, links_too: bool = False) -> None:
+    """Deletes the FIFOs beneath a folder. Other special files stay: an overlay marks a deleted file with one."""
     waiting = [str(folder)]
     while waiting:
         with suppress(OSError), os.scandir(waiting.pop()) as entries:
             for entry in entries:
                 if entry.is_dir(follow_symlinks=False):
                     waiting.append(entry.path)
-                elif not entry.is_file(follow_symlinks=False) and (links_too or not entry.is_symlink()):
+                elif _is_fifo(entry) or (links_too and entry.is_symlink()):
                     _remove(Path(entry.path))
 
 
@@ -31,7 +32,7 @@ def disarm(gitdir: Path, trusted: Path) -> bool:
         return False
     try:
         _open_up(gitdir)
-        remove_special_files(gitdir, links_too=True)
+        remove_fifos(gitdir, links_too=True)
         for name in (*_POINT_ELSEWHERE, *_TRUSTED):
             (gitdir / name).unlink(missing_ok=True)
         for name in _TRUSTED:
@@ -39,6 +40,10 @@ def disarm(gitdir: Path, trusted: Path) -> bool:
     except OSError:
         return False
     return True
+
+
+def _is_fifo(entry: os.DirEntry[str]) -> bool:
+    return not entry.is_file(follow_symlinks=False) and stat.S_ISFIFO(entry.stat(follow_symlinks=False).st_mode)
 
 
 def _open_up(folder: Path) -> None:

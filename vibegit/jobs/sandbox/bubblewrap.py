@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -43,7 +44,6 @@ class Bubblewrap:
             command += map(str, (*mount.options, mount.target))
         return Confinement(
             prefix=command,
-            descriptors=view.descriptors,
             env=view.variables,
             ruleset=landlock.abstract_socket_scope(cleanup) if policy.network else None,
             agent_folder=view.agent_folder,
@@ -65,7 +65,7 @@ class _View:
 
     def __init__(self, policy: Policy, env: Mapping[str, str], cleanup: ExitStack, *, overlays: bool) -> None:
         self._policy, self._env, self._cleanup = policy, env, cleanup
-        self.descriptors: list[int] = []
+        self._stand_ins: dict[bytes, str] = {}
         self.variables: dict[str, str] = {}
         self._layers = [self._layer(folder) for folder in self._folders_to_overlay()] if overlays else []
         if self._is_writable(real(Path.home())):
@@ -166,11 +166,17 @@ class _View:
             return _Mount(path, ("--bind", self._policy.own(".scratch")))
         if path.is_dir():
             return _Mount(path, ("--tmpfs",))
-        descriptor = os.memfd_create("stand-in")
-        self._cleanup.callback(os.close, descriptor)
-        os.pwrite(descriptor, self._policy.stand_ins.get(path, b""), 0)
-        self.descriptors.append(descriptor)
-        return _Mount(path, ("--ro-bind-data", str(descriptor)))
+        return _Mount(path, ("--ro-bind", self._stand_in(self._policy.stand_ins.get(path, b""))))
+
+    def _stand_in(self, content: bytes) -> str:
+        """A file to show in place of a hidden one. Over a file without a name, no inner sandbox could mount."""
+        if content not in self._stand_ins:
+            descriptor, name = tempfile.mkstemp(dir=folders.scratch_folder())
+            self._cleanup.callback(os.unlink, name)
+            with open(descriptor, "wb") as file:
+                file.write(content)
+            self._stand_ins[content] = name
+        return self._stand_ins[content]
 
 
 def _depth(mount: _Mount) -> int:

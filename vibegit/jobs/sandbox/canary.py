@@ -84,7 +84,7 @@ def _try_in(folder: Path, mechanism: Mechanism, command: Sequence[str]) -> str |
 
 def _places(mechanism: Mechanism) -> list[Path]:
     """Where jobs will have their folders. Not every file system can hold an overlay's changes."""
-    scratch = folders.scratch_container() or folders.temporary_folder()
+    scratch = folders.scratch_folder()
     with suppress(OSError):
         state = folders.state_folder()
         state.mkdir(parents=True, exist_ok=True)

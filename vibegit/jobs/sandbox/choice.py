@@ -76,7 +76,7 @@ def nests(mechanism: Mechanism, *, with_proc: bool) -> bool:
     inner = [program, "--unshare-user", "--unshare-pid", "--unshare-net", "--ro-bind", "/", "/", "--dev", "/dev"]
     if with_proc:
         inner += ["--proc", "/proc"]
-    place = folders.scratch_container() or folders.temporary_folder()
+    place = folders.scratch_folder()
     return canary.try_command(mechanism, place, [*inner, "true"]) is None
 
 

@@ -65,7 +65,7 @@ def _run(mechanism: Mechanism, policy: Policy, command: process.Command, cleanup
     cleanup.callback(os.close, reporting)
     os.set_blocking(report, False)
 
-    descriptors = [plan.fileno(), reporting, *confinement.descriptors]
+    descriptors = [plan.fileno(), reporting]
     if confinement.ruleset is not None:
         descriptors.append(confinement.ruleset)
     launcher = [sys.executable, "-I", "-S", "-c", _START, str(INSTALLATION.parent), str(plan.fileno()), str(reporting)]

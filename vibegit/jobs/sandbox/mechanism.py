@@ -15,7 +15,6 @@ class Confinement:
     """How to start one job."""
 
     prefix: Sequence[str] = ()  # the command that starts the launcher
-    descriptors: Sequence[int] = ()  # that this command reads
     env: Mapping[str, str] = field(default_factory=dict)  # laid over the job's
     ruleset: int | None = None  # for the launcher, as is `guard`
     guard: tuple[bool, list[str] | None] | None = None

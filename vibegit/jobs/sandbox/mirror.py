@@ -30,6 +30,7 @@ class Cache(NamedTuple):
     variable: str | None
     depth: int
     only_with: str | None = None  # without this file in the project, one level will do
+    is_copied: bool = False  # for one whose files are rewritten in place
 
 
 # An inner folder stands before the one that holds it, so that its own variable counts first.
@@ -53,12 +54,13 @@ CACHES = (
     Cache(".npm", "npm_config_cache", 0),
     Cache(".yarn", None, 3, "yarn.lock"),
     Cache(".bun/install/cache", None, 0),
+    Cache(".cargo/registry/index", None, 5, "Cargo.toml", is_copied=True),
     Cache(".cargo", "CARGO_HOME", 4, "Cargo.toml"),
     Cache("go/pkg/mod", "GOMODCACHE", 12, "go.mod"),
     Cache("go/pkg/sumdb", None, 0),
     Cache("go", "GOPATH", 1),
     Cache(".m2", None, 12, "pom.xml"),
-    Cache(".gradle", "GRADLE_USER_HOME", 8, "settings.gradle*"),
+    Cache(".gradle", "GRADLE_USER_HOME", 0),
 )
 
 
@@ -94,7 +96,7 @@ def private_temporary(policy: Policy, cleanup: ExitStack) -> dict[str, str]:
     folder = policy.own(".tmp")
     if len(os.fsencode(folder)) > _LONGEST_TEMPORARY:
         with suppress(OSError):
-            link = (folders.scratch_container() or folders.temporary_folder()) / os.urandom(4).hex()
+            link = folders.scratch_folder() / os.urandom(4).hex()
             link.symlink_to(folder)
             cleanup.callback(link.unlink, missing_ok=True)
             folder = link
@@ -121,14 +123,13 @@ class _Mirror:
         caches = {Path(cache.path): cache for cache in CACHES}
         named = {*shared, *caches}
         for path in sorted(named.union(*(path.parents for path in named)), key=lambda path: -len(path.parts)):
-            source, target = self._source(path), self._home / path
             if any(parent in shared for parent in path.parents):
                 continue  # the shared folder around it is linked as a whole
             if path in shared:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.symlink_to(users_home / path)
-            elif os.path.isdir(source) or caches.get(path) in self._moved:
-                self._fill(source, target, self._depth(caches.get(path)))
+                (self._home / path).parent.mkdir(parents=True, exist_ok=True)
+                (self._home / path).symlink_to(users_home / path)
+            elif os.path.isdir(self._source(path)) or caches.get(path) in self._moved:
+                self._fill_folder(path)
 
     def fill_agent_folder(self, agent: State, env: Mapping[str, str]) -> None:
         target = self._home / agent.folder
@@ -161,14 +162,25 @@ class _Mirror:
                 return folder / path.relative_to(cache.path)
         return Path.home() / path
 
-    def _depth(self, cache: Cache | None) -> int:
-        if cache is None:
-            return 1
+    def _fill_folder(self, path: Path) -> None:
+        """Fills one folder of the home, as the innermost cache that holds it says."""
+        source, target = self._source(path), self._home / path
+        cache = next((cache for cache in CACHES if path.is_relative_to(cache.path)), None)
+        if cache is None or not self._is_used(cache):
+            self._fill(source, target, depth=1)
+        elif cache.depth == 0:
+            self._fill(source, target, depth=0)
+        elif cache.is_copied:
+            shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
+        else:
+            levels_above = len(path.relative_to(cache.path).parts)
+            self._fill(source, target, max(cache.depth - levels_above, 1))
+
+    def _is_used(self, cache: Cache) -> bool:
         if cache.only_with is None:
-            return cache.depth
+            return True
         patterns = (cache.only_with, f"*/{cache.only_with}", f"*/*/{cache.only_with}")
-        is_used = any(any(self._policy.checkout.glob(pattern)) for pattern in patterns)
-        return cache.depth if is_used else 1
+        return any(any(self._policy.checkout.glob(pattern)) for pattern in patterns)
 
     def _fill(self, source: Path, target: Path, depth: int, leave_out: Collection[str] = ()) -> None:
         """Mirrors a folder. The small files at its top are copied, since tools rewrite their settings and locks."""

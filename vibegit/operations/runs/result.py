@@ -126,7 +126,7 @@ class _Collector:
         """What the worker changed. What had to be left out is noted, and kept."""
         if self._path.is_symlink() or not self._path.is_dir() or not (self._files.gitdir / "index").exists():
             return {}
-        leftovers.remove_special_files(self._path.parent)
+        leftovers.remove_fifos(self._path.parent)
         if leftovers.disarm(self._path / ".git", trusted=self._files.gitdir):
             self._their_gitdir = self._path / ".git"
         (self._files.gitdir / "index.lock").unlink(missing_ok=True)  # of a snapshot that was killed

@@ -100,7 +100,7 @@ class Worktree:
     def discount_changes(self) -> None:
         """Notes what the set-up has done, which is not the worker's work."""
         self.require_in_place()
-        leftovers.remove_special_files(self.path.parent)
+        leftovers.remove_fifos(self.path.parent)
         self.files.set_up_tree.write_text(snapshot.capture(self.git, self.supplied()).tree)
 
     def write_report_template(self) -> None:
