@@ -180,3 +180,17 @@ def test_nothing_reaches_f_without_exit_0_a_completed_claim_and_a_passed_proof()
 
     check()
     assert buckets == {"f", "x", "n", None}
+
+
+def test_the_deadline_leaves_room_for_the_set_up_and_for_all_the_time_that_the_proof_gets():
+    terms = Terms(verify="make test", setup="make", timeout=1000, controls=("rm a",))
+    running = apply(None, Launched("agent", "implement", "0" * 40, terms, 5000))
+    assert running.deadline > 5000 + 1000
+    assert apply(running, DONE).deadline > terms.time_for_proof >= 2 * 13 * 1000
+
+
+def test_a_proof_is_read_by_the_rules_of_its_own_format():
+    by_raising = Proof(cells=(Cell("proof", True), Cell("raise", False)))
+    by_a_mutant = Proof(cells=(Cell("proof", True), Cell("mutant", False)))
+    assert [proof.status(TERMS, 1) for proof in (by_raising, by_a_mutant)] == ["passed", "invalid"]
+    assert [proof.status(TERMS, 2) for proof in (by_raising, by_a_mutant)] == ["invalid", "passed"]

@@ -90,7 +90,9 @@ class Run(State, frozen=True, kw_only=True):
     def delivery(self) -> Delivery:
         if not self.delivered:
             return "unverified"
-        return "invalidated" if self.absent else "sealed" if self.seals else "delivered"
+        if self.absent:
+            return "invalidated"
+        return "sealed" if self.seals else "delivered"
 
     @property
     def claims_success(self) -> bool:

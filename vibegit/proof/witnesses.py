@@ -150,16 +150,18 @@ class WitnessPlan:
         return seen.outcome if seen.noticed else None
 
     def _stable(self, without: str, witnesses: list[TestId]) -> list[TestId]:
-        """Has the witnesses fail twice more on the tree `without`, and pass a third time. Returns those that do."""
-        suite, repeated = self._suite, witnesses[:_MOST_REPEATED]
-        stable = set(repeated)
-        for _ in range(2):
-            if stable and suite.has_time:
-                stable &= suite.run("repeat", without, stable).noticed
-        if stable and suite.has_time:
-            stable &= suite.run("repeat", self._change.result, stable).green
+        """Has the witnesses fail twice more on the tree `without`, and pass a third time. Returns those that do.
+
+        The fault that the work mends may itself be random. So they may also take turns to fail, if they all pass.
+        """
+        suite, repeated = self._suite, set(witnesses[:_MOST_REPEATED])
+        failures = [suite.run("repeat", without, repeated).noticed for _ in range(2) if suite.has_time]
+        green: set[TestId] = set()
+        if all(failures):
+            green = suite.run("repeat", self._change.result, repeated).green if suite.has_time else repeated
+        stable = green if green == repeated else green.intersection(*failures)
         if not stable:
-            self._evidence.gap, self._evidence.suspects = "unstable", repeated
+            self._evidence.gap, self._evidence.suspects = "unstable", sorted(repeated)
             return []
         return [test for test in witnesses if test in stable or test not in repeated]
 
