@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 import psutil
 from bed import SMALL, Bed, Clone, Cost, measure, print_heading, print_row, python, run_ids, vibe
-from support import CHECK, GOOD, LEDGER, VOCABULARY
+from support import GOOD, LEDGER, VOCABULARY
 
 NOTES = "refs/notes/vibe"
 FILES = 50_000
@@ -153,15 +153,9 @@ def runs(bed: Bed) -> Iterator[Row]:
 
     wide = bed.kept(f"files-{FILES}", make)
     checkout = partial(measure, wide, "git", "clone", "-q", "--shared", ".", "../copy")
-    counted = partial(_trivial_run, wide, "--verify", f"echo >>~/cells; {CHECK}")
-
-    def run() -> Cost:
-        wide.sh(": >~/cells")
-        return settled(counted)
-
+    run = partial(settled, partial(_trivial_run, wide))
     took = bed.race(3, {"run": run, "checkout": partial(settled, checkout)})
-    needed = 1 + int(wide.sh("wc -l <~/cells"))
-    yield _ratio(f"`run` on {FILES:,} files / its {needed} checkouts", took["run"], needed * took["checkout"], 1.3)
+    yield _ratio(f"`run` on {FILES:,} files / its 2 checkouts", took["run"], 2 * took["checkout"], 1.3)
 
 
 def hook(bed: Bed) -> Iterator[Row]:

@@ -2,7 +2,6 @@
 
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -39,5 +38,4 @@ def language_of(path: str) -> Language | None:
 
 
 def _load(package: str, names: tuple[str, ...]) -> list[ModuleType]:
-    paths = (f"vibegit.toolchains.{package}.{name}" for name in names)
-    return [import_module(path) for path in paths if find_spec(path)]
+    return [import_module(f"vibegit.toolchains.{package}.{name}") for name in names]

@@ -36,6 +36,7 @@ function runPanel(run) {
       run.claim && h("strong", `${run.agent} said “${run.claim}”. `),
       run.fact[0].toUpperCase() + run.fact.slice(1),
     ),
+    run.why && h("p.quiet", run.why),
     run.next && commandLine(run.next),
     h(
       "div.axes",
@@ -46,8 +47,8 @@ function runPanel(run) {
     part("Proof matrix", run.cells.length > 0 && matrix(run)),
     part("Findings", run.findings.map((finding) => h(
       "div.finding", h("code", finding.code), h("pre", finding.message),
-      finding.resolve && finding.resolve !== run.next && commandLine(finding.resolve),
     ))),
+    part("Overrides", run.overrides.map((each) => h("div.finding", `Only if ${each.when}:`, commandLine(each.command)))),
     part("Task", run.prompt?.trim() !== rowOf(run.run_id).task && run.prompt && h("pre", run.prompt)),
     part("Report", run.report && h("pre.report", run.report)),
     part("History", timeline(run.history)),
@@ -56,6 +57,8 @@ function runPanel(run) {
       "Note": run.detail,
       "Agent": run.agent,
       "Skill": run.skill,
+      "Shown by": run.shown_by.join("\n"),
+      "Functions": run.functions.map((each) => `${each.name || each.path}: ${words(each.state)}`).join("\n"),
       "Verifier": run.verify && h("code", run.verify),
       "Changed terms": run.changed_terms.join("\n"),
       "Work": run.result && h("code", `git diff ${run.base.slice(0, 12)} ${run.result.slice(0, 12)}`),
@@ -78,11 +81,12 @@ function matrix(run) {
   const cells = new Map(run.cells.map((cell) => [cell.name, cell]));
   const box = (name) => {
     const cell = cells.get(name);
-    const mustPass = ["original", "proof", "holdout"].includes(name);
+    const mustPass = ["original", "proof", "holdout", "holdout-original"].includes(name);
     const rule = name === "baseline" ? "which tests exist" : mustPass ? "must pass" : "must fail";
     const tone = !cell || name === "baseline" ? "none" : cell.ok === mustPass ? "f" : "x";
     const counts = cell && ["failed", "passed", "skipped"].filter((kind) => cell[kind]).map((kind) => `${number(cell[kind])} ${kind}`);
-    const outcome = !cell ? "not run" : counts.join(", ") || (cell.passed === 0 ? "no tests" : cell.ok ? "passed" : "failed");
+    const absent = name === "baseline" ? "—" : "not run";
+    const outcome = !cell ? absent : counts.join(", ") || (cell.passed === 0 ? "no tests" : cell.ok ? "passed" : "failed");
     return h(`div.box.${tone}`, { "data-cell": name }, h("span.quiet", `${name}: ${rule}`), h("strong", { f: "✓ ", x: "✗ " }[tone], outcome));
   };
   const side = (text) => h("span.quiet.side", text);
