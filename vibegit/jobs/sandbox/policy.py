@@ -157,7 +157,9 @@ def _job_containers() -> list[Path]:
 def _never_shown(job: "Job") -> list[Path]:
     """Keys, held-out tests, and the logs that could quote them. No setting opens these."""
     repository = job.workplace.repository
-    held_out = repository.local.glob("runs/*/holdout")
+    runs = repository.local / "runs"
+    links = [f"{runs}/{run_id}/holdout" for run_id in os.listdir(runs)] if os.access(runs, os.R_OK) else []
+    held_out = map(Path, filter(os.path.exists, links))  # as strings, since there may be thousands
     return _existing([*credentials.keys(repository), repository.local, *job.workplace.hidden, *held_out])
 
 
