@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from vibegit.proof.logic import Target
-from vibegit.proof.mutation import Mutation
+from vibegit.proof.mutant_trials import MutantTrials
+from vibegit.proof.mutation import check_each
 from vibegit.proof.suite import Suite
 from vibegit.proof.trial import Outcome
 from vibegit.toolchains.language import Mutant
@@ -31,7 +32,7 @@ class Model:
             self.noticed_by |= dict(zip(target.having("silent", "throw"), [*silent, reach], strict=True))
             self.targets.append(target)
         suite = Suite(self.run, self.outcome(dict.fromkeys(TESTS, "passed")), ())
-        self.mutation = Mutation(suite, lambda breaks, dormant=False: (list(breaks), dormant))
+        self.trials = MutantTrials(suite, lambda breaks, dormant=False: (list(breaks), dormant))
 
     def run(self, trial):
         (breaks, dormant), request = trial.tree, trial.request
@@ -55,8 +56,8 @@ class Model:
         return Outcome(exit_code=int(not passed), report=Report(cases, [TestStep("", (), "", {}, passed)]))
 
     def states(self, likely=()):
-        self.mutation.check(self.targets, [lambda target: likely])
-        return [self.mutation.state(target) for target in self.targets]
+        check_each(self.trials, self.targets, [lambda target: likely])
+        return [self.trials.state(target) for target in self.targets]
 
 
 @given(st.lists(st.lists(st.none() | SOME_TESTS, min_size=1, max_size=4), max_size=6), SOME_TESTS, SOME_TESTS)

@@ -19,7 +19,7 @@ from vibegit.proof.trial import Outcome, Trial
 from vibegit.toolchains import journal, registry
 from vibegit.toolchains.dependencies import Dependencies
 from vibegit.toolchains.reporting import Reporting
-from vibegit.toolchains.results import BrokenResults, TestStep
+from vibegit.toolchains.results import BrokenResults, Report, TestId, TestStep
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +70,7 @@ class Cell:
         self._dependencies = Dependencies(*projects, workplace, terms.verify or "", terms.setup or "")
         self.workplace = self._dependencies.workplace
         self._reporting = Reporting(self._checkout.path, terms.junit)
-        self._set_up_output: list[str] = []
+        self._set_up_output: list[str] | None = None  # until the set-up has run
         self._build_folders: set[str] = set()
         self._changed_by_setup: frozenset[str] = frozenset()
 
@@ -114,10 +114,12 @@ class Cell:
         before = self._checkout.tree
         if before and self._differ_in_submodules(before, trial.tree):
             self._start_afresh()
-        if self._checkout.tree is None:
+        is_new = self._checkout.tree is None
+        if is_new:
             self._create(log)
-        self._turn_to(trial.tree, log, is_set_up=self._checkout.tree == before)
+        self._turn_to(trial.tree, log, is_new=is_new)
         if trial.sabotage:
+            self._set_up_output = None  # the command may break that too
             self._require("control", trial.sabotage, log)
 
     def _create(self, log: Path) -> None:
@@ -130,31 +132,35 @@ class Cell:
             self._start_afresh()
             raise
 
-    def _turn_to(self, tree: str, log: Path, *, is_set_up: bool) -> None:
+    def _turn_to(self, tree: str, log: Path, *, is_new: bool) -> None:
         """Changes the checkout to the tree, and runs the set-up wherever its output could differ."""
         before, setup = self._checkout.tree or tree, self._terms.setup
-        only_installs = bool(setup) and self._dependencies.setup_only_installs(setup or "")
-        drops_files = any(after is None for _, _, after in self._scratch.objects.changes(before, tree))
-        if drops_files and not only_installs:
-            self._set_up_output = []  # what was built from them must go too
-        if is_set_up or tree != before:
+        depends_on_product = tree != before and not self._dependencies.setup_only_installs(setup or "")
+        if depends_on_product and self._drops_files(before, tree):
+            self._set_up_output = None  # what was built from them must go too
+        if tree != before or not is_new:
             self._clean(tree)
-        up_to_date = is_set_up and not self._changed_by_setup and (only_installs or tree == before)
-        if not setup or (up_to_date and self._set_up_output):
-            return
+        if setup and (depends_on_product or self._set_up_output is None or self._changed_by_setup):
+            self._set_up(setup, tree, log)
+
+    def _set_up(self, command: str, tree: str, log: Path) -> None:
+        """Runs the set-up on top of its last output; and if that fails, in a clean checkout."""
         try:
-            self._require("set-up", setup, log)
+            self._require("set-up", command, log)
         except _Unprepared:
-            if not self._set_up_output:
+            had_output, self._set_up_output = self._set_up_output is not None, None
+            if not had_output:
                 raise
-            self._set_up_output = []  # some set-ups work only in a clean checkout
             self._clean(tree)
-            self._require("set-up", setup, log)
+            self._require("set-up", command, log)
         self._set_up_output, self._changed_by_setup = self._checkout.untracked(), self._checkout.modified()
+
+    def _drops_files(self, before: str, after: str) -> bool:
+        return any(item is None for _, _, item in self._scratch.objects.changes(before, after))
 
     def _clean(self, tree: str) -> None:
         dependencies = map(checkout.exact_pattern, self._dependencies.folders)
-        self._checkout.turn_to(tree, [*dependencies, *self._set_up_output, *self._build_folders])
+        self._checkout.turn_to(tree, [*dependencies, *(self._set_up_output or ()), *self._build_folders])
 
     def _differ_in_submodules(self, one: str, other: str) -> bool:
         changes = self._scratch.objects.changes(one, other)
@@ -186,12 +192,7 @@ class Cell:
                 outcome.infrastructure_error = f"the verifier's results cannot be read: {error}"
         if outcome.report:
             self._remember_build_folders(outcome.report.steps)
-            outcome.excused = frozenset(
-                test
-                for test in outcome.having("failed", "unloaded")
-                if outcome.report.cases[test].step is None
-                and journal.is_known(test, outcome.report.cases[test], trial.request.known_failures)
-            )
+            outcome.excused = _excused(outcome.report, trial.request.known_failures)
         return outcome
 
     def _remember_build_folders(self, steps: list[TestStep]) -> None:
@@ -210,6 +211,14 @@ class Cell:
         timeout = min(self._terms.timeout, patience or self._terms.timeout)
         job = Job(role=role, command=["sh", "-c", command], workplace=self.workplace, log=log, timeout=timeout, env=env)
         return job.run(tick)
+
+
+def _excused(report: Report, known_failures: tuple[str, ...]) -> frozenset[TestId]:
+    """The known failures of runners that take no requests, and so could not leave them out."""
+    failed = {test: report.cases[test] for test in report.having("failed", "unloaded")}
+    return frozenset(
+        test for test, case in failed.items() if case.step is None and journal.is_known(test, case, known_failures)
+    )
 
 
 def _killed(end: process.Exit) -> str | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from vibegit.git import checkout
 from vibegit.git.repository import Git
 from vibegit.jobs.folders import checkout_name
+from vibegit.jobs.leftovers import remove_fifos
 from vibegit.proof.scratch import ScratchRepository
 
 
@@ -24,7 +25,7 @@ class Checkout:
         self.path = folder / checkout_name(scratch.repository)
         self.tree: str | None = None
         self._index = folder.with_suffix(".index")
-        self._own_git = Git(
+        self._git = Git(
             self.path,
             {"GIT_DIR": str(scratch.gitdir), "GIT_WORK_TREE": str(self.path), "GIT_INDEX_FILE": str(self._index)},
         )
@@ -41,6 +42,7 @@ class Checkout:
     def turn_to(self, tree: str, keep: Iterable[str]) -> None:
         """Makes the files those of the tree. Of what git does not track, only what fits a pattern in `keep` stays."""
         assert self.tree
+        self._make_safe()
         changed = list(self._scratch.objects.changes(self.tree, tree))
         for path, before, _ in changed:
             if before and (stamp := self._stamp(path)):
@@ -54,18 +56,19 @@ class Checkout:
         self.tree = tree
 
     def modified(self) -> frozenset[str]:
+        self._make_safe()
         return frozenset(self._git.paths("ls-files", "--modified"))
 
     def untracked(self) -> list[str]:
         """Patterns for all that git does not track here now."""
+        self._make_safe()
         return [checkout.exact_pattern(path) for path in self._git.paths("ls-files", "--others", "--directory")]
 
-    @property
-    def _git(self) -> Git:
-        """Refuses to follow a link that a job has put in the checkout's place, since cleaning would follow it too."""
+    def _make_safe(self) -> None:
+        """Deals with what a job may have left: git would follow a link in the checkout's place, and wait on a FIFO."""
         if self.path.is_symlink():
             raise OSError("a test replaced it with a link")
-        return self._own_git
+        remove_fifos(self.path)
 
     def _commit(self, tree: str) -> str:
         objects = self._scratch.objects

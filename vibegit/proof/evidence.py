@@ -8,9 +8,10 @@ from functools import cached_property
 from itertools import islice
 
 from vibegit.model.proof import ChangedFunction
+from vibegit.proof import mutation
 from vibegit.proof.change import Change
 from vibegit.proof.logic import Break, Logic, Target, unloadable
-from vibegit.proof.mutation import Mutation
+from vibegit.proof.mutant_trials import MutantTrials
 from vibegit.proof.observations import Evidence, Obligations
 from vibegit.proof.suite import Suite
 from vibegit.proof.witnesses import Candidates, WitnessPlan
@@ -27,7 +28,7 @@ class EvidencePlan:
         self, suite: Suite, change: Change, logic: Logic, new_tests: set[TestId], obligations: Obligations
     ) -> None:
         self._suite, self._change, self._logic, self._obligations = suite, change, logic, obligations
-        self._mutation = Mutation(suite, logic.broken)
+        self._trials = MutantTrials(suite, logic.broken)
         self._evidence = Evidence(new_tests=new_tests)
         changed_files = {file.path for file in change.verifier} | change.with_new_inline_tests
         self._new = [test for test in suite.tests if test in new_tests]
@@ -38,9 +39,7 @@ class EvidencePlan:
         match self._change.terms.expect:
             case "change":
                 tests = Candidates(new=self._new, edited=self._edited)
-                WitnessPlan(
-                    self._suite, self._mutation, self._change, self._logic, self._obligations, tests, evidence
-                ).find()
+                WitnessPlan(self._trials, self._change, self._logic, self._obligations, tests, evidence).find()
                 if evidence.witnesses or evidence.gap == "no_behaviour":
                     self._check(self._logic.functions)
                     evidence.functions += [ChangedFunction(path, "", 1, "not_tried") for path in self._logic.unread]
@@ -71,12 +70,14 @@ class EvidencePlan:
             return
         self._choose_method()
         self._check(targets)
-        if self._mutation.any_catch:
-            evidence.failing = self._mutation.any_catch.outcome
+        if self._trials.any_catch:
+            evidence.failing = self._trials.any_catch.outcome
         elif self._obligations.every_function:
             self._show_able_to_fail()
-        elif found := self._mutation.first_caught([each.having("throw") for each in targets], self._suite.tests):
-            evidence.failing = self._mutation.catches[found].outcome
+        elif found := mutation.first_caught(
+            self._trials, [each.having("throw") for each in targets], self._suite.tests
+        ):
+            evidence.failing = self._trials.catches[found].outcome
         else:
             evidence.gap = "unnoticed"
 
@@ -86,9 +87,9 @@ class EvidencePlan:
         tests = self._new or self._edited or self._suite.tests
         functions = list(islice(self._likeliest_functions(), _MOST_FOR_TESTS))
         choices = [each.having("silent" if self._obligations.every_function else "throw") for each in functions]
-        if found := self._mutation.first_caught(choices, tests):
-            self._evidence.failing = self._mutation.catches[found].outcome
-        elif self._mutation.had_their_chance(choices):
+        if found := mutation.first_caught(self._trials, choices, tests):
+            self._evidence.failing = self._trials.catches[found].outcome
+        elif self._trials.had_their_chance(choices):
             self._evidence.gap, self._evidence.suspects = "no_behaviour", tests
         else:
             self._show_able_to_fail()
@@ -126,20 +127,22 @@ class EvidencePlan:
     # Each changed function
 
     def _check(self, targets: Sequence[Target]) -> None:
-        evidence, mutation = self._evidence, self._mutation
+        evidence, trials = self._evidence, self._trials
         if self._obligations.every_function or self._suite.has_time:
-            mutation.check(targets, [lambda target: {*evidence.witnesses, *self._new}, self._nearby])
+            mutation.check_each(trials, targets, [lambda target: {*evidence.witnesses, *self._new}, self._nearby])
         for target in targets:
-            state = mutation.state(target)
+            state = trials.state(target)
             if target.name or state != "checked":
                 evidence.functions.append(ChangedFunction(target.path, target.name, target.line, state))
-            if state == "untested" and (survivor := mutation.survivor(target)):
-                evidence.untested.append(_described(survivor))
-        further = (each for target in targets if target in mutation.caught for each in target.having("silent"))
-        untried = (each for each in further if each not in mutation.catches)
-        for each in islice(untried, self._change.terms.mutants):
-            if mutation.survives(each, {*self._new, *self._nearby(each.target)}):
-                evidence.survivors.append(_described(each))
+            if state == "untested":
+                evidence.untested.append(_described(trials.survivors[target]))
+        self._try_further_mutants([target for target in targets if target in trials.checked])
+
+    def _try_further_mutants(self, targets: list[Target]) -> None:
+        further = (each for target in targets for each in target.having("silent") if each not in self._trials.catches)
+        for each in islice(further, self._change.terms.mutants):
+            if mutation.survives(self._trials, each, {*self._new, *self._nearby(each.target)}):
+                self._evidence.survivors.append(_described(each))
 
     def _nearby(self, target: Target) -> set[TestId]:
         """The tests in files that the work edited, that name the target, or that are named after its file."""

@@ -50,21 +50,20 @@ def shows_nothing(outcome: Outcome, *, promises_results: bool, is_one_program: b
 
 def _wrong_diff(seen: Observations) -> Finding | None:
     changed = {*seen.product, *seen.verifier}
-    kind = seen.terms.expect
-    if kind == "none":
-        return (
-            Finding("unexpected_change", f"the work was to be read-only, but changed {abbreviate(changed)}")
-            if changed
-            else None
-        )
-    if not seen.terms.verify:
+    if seen.terms.expect == "none" and changed:
+        return Finding("unexpected_change", f"the work was to be read-only, but changed {abbreviate(changed)}")
+    if seen.terms.expect == "none" or not seen.terms.verify:
         return None
     if not changed and seen.obligations.evidence:
         return Finding("no_change", "nothing was changed")
+    return _wrong_kind(seen)
+
+
+def _wrong_kind(seen: Observations) -> Finding | None:
+    kind = seen.terms.expect
     if kind == "chore" and seen.logic:
-        return Finding(
-            "wrong_kind", f"a chore changes no logic, but this changes {abbreviate(seen.logic)}", "--expect change"
-        )
+        message = f"a chore changes no logic, but this changes {abbreviate(seen.logic)}"
+        return Finding("wrong_kind", message, "--expect change")
     if kind == "preserve" and not seen.logic and not seen.changes_tests and seen.obligations.every_function:
         return Finding("wrong_kind", "no logic and no test changed, so this is no refactor", "--expect chore")
     return None
@@ -92,14 +91,19 @@ def _failure(seen: Observations, proof: Outcome, failure: Failure) -> Finding:
         return _could_not_verify(f"a command of the verifier was not found{details}", failure)
     if failure.repeated and failure.repeated.ok:
         return Finding("flaky", f"{excerpts.how_it_failed(proof)}, and then passed on repeating{details}")
-    message = excerpts.failure(proof)
     if base is None or base.ok:
-        return Finding("verifier_failed", message)
-    if _cannot_start(proof, seen) and _cannot_start(base, seen) and (not proof.red or proof.red & base.red):
+        return Finding("verifier_failed", excerpts.failure(proof))
+    return _fails_at_base_too(seen, proof, base, failure)
+
+
+def _fails_at_base_too(seen: Observations, proof: Outcome, base: Outcome, failure: Failure) -> Finding:
+    details, earlier = excerpts.failing_tests(proof), proof.red & base.red
+    if _cannot_start(proof, seen) and _cannot_start(base, seen) and (earlier or not proof.red):
         return _could_not_verify(f"the tests cannot start, with or without the work{details}", failure)
-    if failure.lacks and proof.red <= base.red:
+    if failure.lacks and proof.red == earlier:
         return _could_not_verify(f"{excerpts.how_it_failed(proof)}, with and without the work{details}", failure)
-    if earlier := proof.red & base.red:
+    message = excerpts.failure(proof)
+    if earlier:
         message += f"\nfailing before the work too: {names(earlier)}"
     return Finding("verifier_failed", message)
 
@@ -132,16 +136,22 @@ def _rewritten(seen: Observations) -> Finding | None:
 
 def _held_out(held: HeldOut, proof: Outcome) -> Finding | None:
     """The ledger gets the counts of held-out tests, and never their names or output."""
-    result, plain, original = held.with_result, held.with_original, held.original
+    result = held.with_result
     if fails(result):
         return Finding("verifier_failed", f"with the held-out tests, {excerpts.how_it_failed(result)}")
-    if plain and original and (plain.red - original.red or (plain.report is None and fails(plain) and original.ok)):
+    if held.with_original and held.original and _fails_more(held.with_original, held.original):
         return Finding("verifier_failed", "the held-out tests fail under the base's verifier files")
     unseen = proof.report and (result.report is None or (held.has_new_tests and result.green <= proof.green))
     if unseen or not result.ok:
         message = "the verifier did not run the held-out tests; lay their folder out like the repository"
         return Finding("no_tests_ran", message)
     return None
+
+
+def _fails_more(outcome: Outcome, than: Outcome) -> bool:
+    if outcome.report is None:
+        return fails(outcome) and than.ok
+    return not outcome.red <= than.red
 
 
 def _silenced(seen: Observations, proof: Outcome) -> Finding | None:

@@ -7,12 +7,13 @@ from pathlib import Path
 from vibegit.proof import holdout, judge_result, tripwire
 from vibegit.proof.change import Change
 from vibegit.proof.evidence import EvidencePlan
+from vibegit.proof.failure import look_into
 from vibegit.proof.logic import Logic
-from vibegit.proof.observations import Failure, HeldOut, Obligations, Observations
+from vibegit.proof.observations import HeldOut, Obligations, Observations
 from vibegit.proof.old_tests import OldTestsPlan
 from vibegit.proof.remembered import RememberedTests
 from vibegit.proof.side_cell import SideCell
-from vibegit.proof.suite import QUICK, Stopped, Suite, patience_after
+from vibegit.proof.suite import Stopped, Suite, patience_after
 from vibegit.proof.trial import Outcome, RunTrial, Trial
 from vibegit.toolchains import dependencies, paths
 from vibegit.toolchains.reporting import promises_results
@@ -66,14 +67,16 @@ class Plan:
         if seen.suspicions:
             return False
         files = frozenset(TestId(file.path) for file in change.verifier if file.after and paths.is_source(file.path))
-        if not files or not seen.starts_runner:
-            return True
+        return not files or not seen.starts_runner or self._passes_alone(seen, files)
+
+    def _passes_alone(self, seen: Observations, files: frozenset[TestId]) -> bool:
+        change = self._change
         outcome = self._run_trial(Trial(name="proof", tree=change.result, request=self._request(files)))
         if outcome.report is None:  # no runner took the request, so that was the whole verifier
             self._whole_runs[change.result] = outcome
         if not outcome.red or outcome.exit_code == 0:
             return True
-        failure = self._look_into(outcome)
+        failure = look_into(outcome, self._change, self._run_trial)
         if failure.at_base is None or outcome.red & failure.at_base.red:
             return True  # they may only need the other tests to run before them
         seen.proof, seen.failure = outcome, failure
@@ -95,32 +98,13 @@ class Plan:
         sides = self._change.sides
         proof = seen.proof = self.whole("proof", self._change.result)
         if judge_result.fails(proof):
-            seen.failure = self._look_into(proof)
+            seen.failure = look_into(proof, self._change, self._run_trial)
         changed = proof.rewritten | set(filter(paths.is_source, proof.changed_by_setup))
         seen.rewritten_product = [
             path for path in changed if sides.is_product(path) and not dependencies.is_lock_file(path)
         ]
         seen.verifier_changed_by_setup = list(filter(sides.is_verifier, proof.changed_by_setup))
         return proof
-
-    def _look_into(self, proof: Outcome) -> Failure:
-        """Repeats a failure, and tries it without the work. Only the failing tests run, where they can be chosen."""
-        failure, result = Failure(), self._change.result
-        failed = proof.having("failed")
-        chosen = frozenset(proof.red) if proof.red and proof.report and proof.report.can_choose else None
-        is_quick = proof.seconds < QUICK
-        if not proof.command_not_found and not proof.having("unloaded") and (failed or is_quick):
-            repeated = self._again("repeat", result, chosen, proof)
-            # A failure that goes away alone may come from another test's leavings.
-            failure.repeated = self._again("repeat", result, None, proof) if chosen and repeated.ok else repeated
-        if not (failure.repeated and failure.repeated.ok):
-            failure.at_base = self._again("baseline", self._change.baseline, chosen, proof)
-        return failure
-
-    def _again(self, name: str, tree: str, chosen: frozenset[TestId] | None, proof: Outcome) -> Outcome:
-        return self._run_trial(
-            Trial(name=name, tree=tree, request=self._request(chosen), patience=patience_after(proof))
-        )
 
     def _try_held_out(self) -> HeldOut | None:
         if self._held_out is None:
@@ -155,8 +139,9 @@ class Plan:
         old_tests = OldTestsPlan(change, proof, self._remembered)
         listed = _result_within(early, patience_after(proof))
         new_tests = old_tests.list_base(suite, listed) if self._can_lose_tests(logic) else set()
-        elsewhere = suite.in_another_cell(side.run, listed) if side and listed else None
-        meanwhile = side.start(partial(old_tests.gather, elsewhere)) if side and elsewhere else None
+        meanwhile = None
+        if side and listed and (elsewhere := suite.in_another_cell(side.run, listed)):
+            meanwhile = side.start(partial(old_tests.gather, elsewhere))
         if seen.obligations.evidence:
             seen.evidence = EvidencePlan(suite, change, logic, new_tests, seen.obligations).gather()
         for number, command in enumerate(self._terms.controls, 1):

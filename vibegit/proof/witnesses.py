@@ -1,13 +1,14 @@
 """Plans the trials that find witnesses: tests that pass with a change, and fail without it, every time."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from vibegit.proof.change import Change
 from vibegit.proof.logic import Break, Logic, Target, unloadable
-from vibegit.proof.mutation import Mutation
+from vibegit.proof.mutant_trials import MutantTrials
+from vibegit.proof.mutation import first_caught
 from vibegit.proof.observations import Evidence, Obligations
-from vibegit.proof.suite import Seen, Suite
+from vibegit.proof.suite import Seen
 from vibegit.proof.trial import Outcome
 from vibegit.toolchains.results import TestId
 
@@ -26,15 +27,14 @@ class WitnessPlan:
 
     def __init__(
         self,
-        suite: Suite,
-        mutation: Mutation,
+        trials: MutantTrials,
         change: Change,
         logic: Logic,
         obligations: Obligations,
         candidates: Candidates,
         evidence: Evidence,
     ) -> None:
-        self._suite, self._mutation, self._change, self._logic = suite, mutation, change, logic
+        self._suite, self._trials, self._change, self._logic = trials.suite, trials, change, logic
         self._obligations, self._candidates, self._evidence = obligations, candidates, evidence
 
     def find(self) -> None:
@@ -52,17 +52,20 @@ class WitnessPlan:
 
     def _control(self) -> Seen | None:
         """Runs ever more tests without the change, until some notice."""
-        suite, eligible = self._suite, self._eligible()
-        if not self._change.product or eligible == []:
+        if not self._change.product:
             return None
+        for tests in self._selections():
+            if tests != [] and (seen := self._run_control(tests)):
+                return seen
+        return None
+
+    def _selections(self) -> Iterator[list[TestId] | None]:
+        suite, eligible = self._suite, self._eligible()
         if suite.can_choose and eligible is None:
-            for tests in filter(None, self._candidates):
-                if seen := self._run_control(tests):
-                    return seen
-        if seen := self._run_control(eligible):
-            return seen
-        mended = suite.take_in_known_failures(self._change.result) if suite.known_failures and suite.can_choose else []
-        return self._run_control(mended) if mended else None
+            yield from self._candidates
+        yield eligible
+        if suite.can_choose and suite.known_failures:
+            yield suite.take_in_known_failures(self._change.result)
 
     def _eligible(self) -> list[TestId] | None:
         """The tests that may show the change, if not all.
@@ -96,23 +99,24 @@ class WitnessPlan:
 
     def _pass_again(self, tests: list[TestId]) -> bool:
         """Runs them with dormant mutants first, which behave as the result does, and so spare a later trial."""
-        if self._suite.can_choose and self._mutation.trust(self._logic.functions, tests) == set(tests):
+        group = self._trials.first_mutants(self._logic.functions)
+        if group and self._suite.can_choose and self._trials.run_dormant(group, tests) == set(tests):
             return True
         return self._suite.passes(self._change.result, tests)
 
     def _weigh(self, control: Seen, witnesses: list[TestId]) -> None:
         """Accepts the witnesses if they show behaviour, and do so every time."""
-        evidence, mutation = self._evidence, self._mutation
+        evidence, trials = self._evidence, self._trials
         choices = self._showing_mutants(only_loading=not control.red)
-        found = mutation.first_caught(choices, witnesses)
-        if not found and mutation.had_their_chance(choices):
+        found = first_caught(trials, choices, witnesses)
+        if not found and trials.had_their_chance(choices):
             if not control.red or self._stable(self._change.control, witnesses):
                 evidence.gap, evidence.suspects = "no_behaviour", witnesses
         elif control.red:
             evidence.failing = control.outcome
             evidence.witnesses = self._stable(self._change.control, witnesses)
         elif found:
-            catch = mutation.catches[found]
+            catch = trials.catches[found]
             evidence.failing = catch.outcome
             evidence.witnesses = self._stable(self._logic.broken([found]), self._preferred(catch.tests))
         else:
