@@ -532,6 +532,12 @@ DETECTED = [
         ["fuzz/Cargo.toml, which is under fuzz/"],
     ),
     (
+        cargo,
+        {f"{folder}Cargo.toml": CARGO_TOML for folder in ("", "afl-fuzz/", "benches/old/", "fuzzy/")},
+        ["cargo test --no-fail-fast", "(cd fuzzy && cargo test --no-fail-fast)"],
+        ["afl-fuzz/Cargo.toml, which is under afl-fuzz/", "benches/old/Cargo.toml, which is under benches/"],
+    ),
+    (
         maven,
         MAVEN.files | {"api/pom.xml": POM.replace("</project>", EXCLUDES.replace("surefire", "failsafe"))},
         ["mvn -B -fae test", "(cd api && mvn -B -fae verify)"],

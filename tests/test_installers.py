@@ -203,6 +203,9 @@ def test_cargo_fetches_for_a_verifier_without_network(user):
     assert user.work("cargo check && echo built", added, "cargo generate-lockfile").verify() == "built"
     assert not user.work("cargo check", added).install(), "the lock file is stale"
 
+    apart = {"cli/Cargo.toml": added["Cargo.toml"], "cli/src/lib.rs": ""}
+    assert user.work("cd cli && cargo check && echo built", apart).verify() == "built", "it is in no workspace"
+
 
 @sandboxes(*CONFINED)
 def test_go_fetches_for_a_verifier_without_network(user):

@@ -1,6 +1,7 @@
 """Cargo. Crates are kept in its own home, so an install only fetches them for a verifier that has no network."""
 
 from vibegit.jobs.job import Role
+from vibegit.toolchains import crates
 from vibegit.toolchains.installer import Installer, Situation
 from vibegit.toolchains.installers.manifests import is_inside, only, resolve, table, tables, without
 from vibegit.toolchains.installers.tree import Tree
@@ -18,18 +19,13 @@ class Cargo(Installer):
 
     @classmethod
     def roots(cls, situation: Situation) -> list[str]:
-        project = situation.result
-        roots: list[str] = []
-        for folder in project.folders_with("Cargo.toml"):
-            if resolve(folder, "Cargo.lock") in project.paths or not any(is_inside(folder, root) for root in roots):
-                roots.append(folder)
-        return roots
+        return list(crates.roots(situation.result.folders_with("Cargo.toml"), situation.result.read))
 
     def declared(self, project: Tree) -> object:
         """The lock file's entries for the project's own crates count without their version."""
         lock = project.load(self.path("Cargo.lock"))
-        crates = [each if "source" in each else without(each, "version") for each in tables(lock.get("package"))]
-        return self._manifests(project), crates, without(lock, "package")
+        locked = [each if "source" in each else without(each, "version") for each in tables(lock.get("package"))]
+        return self._manifests(project), locked, without(lock, "package")
 
     def is_installed(self) -> bool:
         """Only cargo can tell which crates it has, so it is asked unless none is needed."""

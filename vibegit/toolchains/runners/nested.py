@@ -1,6 +1,7 @@
 """Makes a gate out of the modules, crates or poms of one stack, wherever they are in a project."""
 
 import posixpath
+import re
 import shlex
 import shutil
 from collections.abc import Mapping
@@ -8,10 +9,16 @@ from collections.abc import Mapping
 from vibegit.toolchains.project import Project
 from vibegit.toolchains.runner import Detected
 
-_NOT_PRODUCT = frozenset({
-    "testdata", "fixtures", "test", "tests", "example", "examples", "_examples", "fuzz", "vendor", "third_party",
-    "node_modules",
-})  # fmt: skip
+_ASIDE = re.compile(
+    r"_*(?:examples?|samples?|demos?|fixtures?|testdata|tests?|docs?|website|templates?|playgrounds?"
+    r"|vendor|third_party|node_modules)_*"
+    r"|(?:.*[-_])?(?:fuzz(?:ers?|ing)?|bench(?:es|marks?)?)(?:[-_].*)?"
+)
+
+
+def aside(folder: str) -> str | None:
+    """The first name in a path that is that of examples, fuzzers or the like, whose packages are not the product."""
+    return next((name for name in folder.split("/") if _ASIDE.fullmatch(name)), None)
 
 
 def folders_with(project: Project, manifest: str) -> list[str]:
@@ -25,8 +32,8 @@ def gate(commands: Mapping[str, str], *, manifest: str, program: str) -> list[De
     parts = []
     for folder, command in commands.items():
         path = posixpath.join(folder, manifest)
-        if aside := next((name for name in folder.split("/") if name in _NOT_PRODUCT), None):
-            parts.append(Detected(command=None, left_out=(f"{path}, which is under {aside}/",)))
+        if name := aside(folder):
+            parts.append(Detected(command=None, left_out=(f"{path}, which is under {name}/",)))
         elif not shutil.which(program):
             parts.append(Detected(command=None, left_out=(f"{path}, since {program} is not installed",)))
         elif folder:

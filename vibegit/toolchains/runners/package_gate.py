@@ -10,6 +10,7 @@ import msgspec
 
 from vibegit.toolchains.project import Project
 from vibegit.toolchains.runner import Detected
+from vibegit.toolchains.runners import nested
 from vibegit.toolchains.runners.package_scripts import MANAGERS, Scripts, is_unfit, programs, runner_started_by
 from vibegit.toolchains.runners.package_scripts import simple_commands as commands_in
 
@@ -18,10 +19,6 @@ _TYPE_CHECKS = ("typecheck", "type-check", "check-types", "check:types", "test:t
 _TYPE_CHECKERS = {"tsc", "vue-tsc", "tsgo"}
 _INSTALLED_BY_NAME = {"jest", "vitest", "mocha", "react-scripts", "ava", "tap", "tape", "jasmine", "uvu", "karma"}
 _RUNS_EVERY_PACKAGE = {"-r", "--recursive", "--workspaces", "-ws", "--ws", "workspaces", "turbo", "lerna", "nx"}
-_NOT_THE_PRODUCT = re.compile(
-    r"(?:^|/)_*(?:examples?|samples?|demos?|fixtures?|testdata|tests?|docs?|website|templates?|playgrounds?"
-    r"|bench(?:marks?)?|vendor|third_party)_*(?:/|$)"
-)
 _TEST_FILE = re.compile(r"(?:^|[/._-])(?:tests?|spec)[/._-].*(?<=[jt]s)x?$")
 _OUTPUT_FOLDERS = ("dist", "build", "lib", "out")
 _MOST_FILES_READ = 200
@@ -94,7 +91,7 @@ def detect(project: Project) -> list[Detected]:
     for package in _packages(project):
         if not package.has_tests or any(_covers(outer, package) for outer in gated):
             continue
-        if _NOT_THE_PRODUCT.search(package.folder):
+        if nested.aside(package.folder):
             found.append(Detected(None, left_out=(f"the tests of {package.folder}, which is not the product",)))
             continue
         found.append(_gate(package))
@@ -123,15 +120,18 @@ def _covers(outer: _Package, inner: _Package) -> bool:
     """Whether the outer package's tests take in those of the inner one."""
     if outer not in inner.lineage:
         return False
-    commands = outer.commands("test")
-    words = {posixpath.normpath(word.rpartition("=")[2]) for each in commands for word in each}
-    if posixpath.relpath(inner.folder, outer.folder) in words or (outer.is_workspace and inner.manifest.name in words):
+    words = {posixpath.normpath(word.rpartition("=")[2]) for each in outer.commands("test") for word in each}
+    if posixpath.relpath(inner.folder, outer.folder) in words:
         return True
     if not outer.is_workspace:
         return False
-    managed = {word for each in commands if not runner_started_by(each) for word in each}
     searching = _runners(outer) & {"jest", "vitest"}  # these search every folder
-    return bool(managed & _RUNS_EVERY_PACKAGE or searching & _runners(inner))
+    return inner.manifest.name in words or _runs_every_package(outer) or bool(searching & _runners(inner))
+
+
+def _runs_every_package(workspace: _Package) -> bool:
+    managing = (words for words in workspace.commands("test") if not runner_started_by(words))
+    return any(_RUNS_EVERY_PACKAGE.intersection(words) for words in managing)
 
 
 def _runners(package: _Package) -> set[str | None]:
@@ -140,9 +140,7 @@ def _runners(package: _Package) -> set[str | None]:
 
 def _gate(package: _Package) -> Detected:
     where = "" if package.folder == "." else f" in {package.folder}"
-    missing = [name for name in ("node", package.manager) if not shutil.which(name)]
-    missing += [name for name in sorted(package.programs("test") & _INSTALLED_BY_NAME) if not package.can_run(name)]
-    if missing:
+    if missing := _missing_programs(package):
         return Detected(None, left_out=(f"`{package.manager} test`{where}, since {missing[0]} is not installed",))
 
     unfit: list[str] = []
@@ -159,6 +157,13 @@ def _gate(package: _Package) -> Detected:
     return Detected(command, link=link, left_out=left_out)
 
 
+def _missing_programs(package: _Package) -> list[str]:
+    missing = [name for name in ("node", package.manager) if not shutil.which(name)]
+    return missing + [
+        name for name in sorted(package.programs("test") & _INSTALLED_BY_NAME) if not package.can_run(name)
+    ]
+
+
 def _fit_steps(package: _Package, script: str, unfit: list[str], callers: tuple[str, ...] = ()) -> list[str]:
     """The command for a whole script or, if part of it cannot be used, for the rest. That part is added to `unfit`."""
     if all(map(_can_use, package.commands(script)[1:])):
@@ -169,13 +174,20 @@ def _fit_steps(package: _Package, script: str, unfit: list[str], callers: tuple[
         commands = commands_in(step)
         called = package.scripts.called_by(commands[0]) if len(commands) == 1 else []
         if all(map(_can_use, package.scripts.reached_by(step))):
-            needs_path = len(commands) == 1 and commands[0][0] not in (*MANAGERS, "cd", "node")
-            steps.append(f'PATH="$PWD/node_modules/.bin:$PATH" {step}' if needs_path else step)
+            steps.append(_with_path(step))
         elif called and not {script, *callers}.intersection(called):
             steps += [each for name in called for each in _fit_steps(package, name, unfit, (*callers, script))]
         else:
             unfit.append(step)
     return steps
+
+
+def _with_path(step: str) -> str:
+    """A step of a script, as it must be written to run outside the package manager."""
+    commands = commands_in(step)
+    if len(commands) == 1 and commands[0][0] not in (*MANAGERS, "cd", "node"):
+        return f'PATH="$PWD/node_modules/.bin:$PATH" {step}'
+    return step
 
 
 def _can_use(words: list[str]) -> bool:
@@ -184,18 +196,21 @@ def _can_use(words: list[str]) -> bool:
 
 
 def _scripts_before_tests(package: _Package) -> list[str]:
-    commands = package.commands("test")
-    already_run = {name for words in commands for name in package.scripts.called_by(words)}
-    type_check = next((name for name in _TYPE_CHECKS if name in package.scripts), None)
-    has_type_check = bool(type_check or package.programs("test") & _TYPE_CHECKERS)
-    scripts = []
-    if "build" in package.scripts:
-        is_type_check = not has_type_check and package.programs("build") & _TYPE_CHECKERS
-        if is_type_check or _tests_need_build(package):
-            scripts.append("build")
-    if type_check and not all(words in commands for words in package.commands(type_check)[1:]):
-        scripts.append(type_check)
-    return [script for script in scripts if script not in already_run]
+    already_run = {name for words in package.commands("test") for name in package.scripts.called_by(words)}
+    build = "build" if "build" in package.scripts and _tests_need_build(package) else None
+    scripts = dict.fromkeys([build, _type_check(package)])
+    return [script for script in scripts if script and script not in already_run]
+
+
+def _type_check(package: _Package) -> str | None:
+    """The script that checks the types, unless the tests do. Without one, a build may check them."""
+    named = next((name for name in _TYPE_CHECKS if name in package.scripts), None)
+    if named:
+        in_tests = package.commands("test")
+        return None if all(words in in_tests for words in package.commands(named)[1:]) else named
+    if package.programs("test") & _TYPE_CHECKERS or not package.programs("build") & _TYPE_CHECKERS:
+        return None
+    return "build"
 
 
 def _tests_need_build(package: _Package) -> bool:
@@ -204,8 +219,10 @@ def _tests_need_build(package: _Package) -> bool:
         return True
     outputs = [folder for folder in _OUTPUT_FOLDERS if not package.tracks(folder)]
     words = [posixpath.normpath(word) for each in package.commands("test") for word in each[1:]]
-    if any(word.partition("/")[0] in outputs for word in words):
-        return True
+    return any(word.partition("/")[0] in outputs for word in words) or _tests_import(package, outputs)
+
+
+def _tests_import(package: _Package, outputs: list[str]) -> bool:
     mentions = [rf"['\"](?:\.\.?/)+{folder}[/'\"]" for folder in outputs]
     if _has_built_entry(package):
         itself = rf"\.\.(?:/\.\.)*/?|{re.escape(package.manifest.name)}"
@@ -219,7 +236,7 @@ def _tests_need_build(package: _Package) -> bool:
 
 
 def _members(workspace: _Package) -> list[_Package]:
-    packages = [each for each in _packages(workspace.project) if not _NOT_THE_PRODUCT.search(each.folder)]
+    packages = [each for each in _packages(workspace.project) if not nested.aside(each.folder)]
     return [each for each in packages if workspace.folder in (outer.folder for outer in each.lineage[1:])]
 
 
