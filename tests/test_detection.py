@@ -111,6 +111,11 @@ def test_a_makefile_is_used_if_it_does_more_and_can_run(gate, recipe, command, l
     assert left_out in " ".join(found.left_out) if left_out else not found.left_out
 
 
+def test_a_makefile_that_only_adds_coverage_to_go_test_is_not_used(gate):
+    makefile = "test:\n\tgo test -v -cover -coverprofile=cover.out -covermode=atomic ./...\n"
+    assert gate({"go.mod": "", "a.go": "", "Makefile": makefile}).command == "go test ./..."
+
+
 def test_a_project_with_only_a_makefile_or_nothing(gate):
     assert gate({"Makefile": "check:\n\tsh t.sh\n"}).command == "make check"
     assert gate({"a.py": ""}) is None

@@ -121,20 +121,25 @@ class Dependencies:
         return [installer for installer in self._installers if self._needs_install(installer)]
 
     def _needs_install(self, installer: Installer) -> bool:
-        situation = self._situation
         is_changed, is_used = self._is_changed(installer), installer.is_used()
         if self._is_left_to_setup(installer):
             return is_changed and installer.has_lock()
-        if installer.program != "pip" and not shutil.which(installer.program, path=situation.env.get("PATH")):
+        if not self._can_run(installer):
             # The install will fail. That is right where the old versions would otherwise be tested.
             return is_changed and is_used and bool(installer.links())
         if is_changed:
-            return is_used or not installer.root or installer.has_lock() or bool(installer.links())
-        if not is_used:
-            return False
+            return is_used or _is_meant_to_be_installed(installer)
+        return is_used and not self._user_has_it(installer)
+
+    def _can_run(self, installer: Installer) -> bool:
+        return installer.program == "pip" or bool(shutil.which(installer.program, path=self._situation.env.get("PATH")))
+
+    def _user_has_it(self, installer: Installer) -> bool:
+        """Whether what the user has installed is what the result asks for."""
+        situation = self._situation
         if installer.links() and installer.declared(situation.result) != installer.declared(situation.user):
-            return True
-        return not installer.is_installed()
+            return False
+        return installer.is_installed()
 
     def _is_changed(self, installer: Installer) -> bool:
         return installer.declared(self._situation.result) != installer.declared(self._situation.base)
@@ -146,17 +151,23 @@ class Dependencies:
 
     def _links(self) -> tuple[str, ...]:
         """The links that are listed, less those that an install will make, and what the user has installed."""
-        situation = self._situation
-        found = []
+        found = [link for installer in self._installers for link in self._links_of(installer)]
+        return tuple(dict.fromkeys([*self._listed_links(), *found]))
+
+    def _links_of(self, installer: Installer) -> list[str]:
+        if installer.root and not self._situation.mentions.any_program(installer.users) and not installer.is_used():
+            return []
+        return [link for link in installer.links() if self._may_supply(installer, link)]
+
+    def _listed_links(self) -> list[str]:
+        listed = self._situation.workplace.links
+        lacking = {link for link in listed if not (self._situation.user.checkout / link).exists()}
+        made = set()
         for installer in self._installers:
-            may_be_needed = not installer.root or situation.mentions.any_program(installer.users) or installer.is_used()
-            if may_be_needed:
-                found += [link for link in installer.links() if self._may_supply(installer, link)]
-        lacking = {link for link in situation.workplace.links if not (situation.user.checkout / link).exists()}
-        makers = (each for each in self._installers if not lacking.isdisjoint(each.folders()))
-        made = {path for each in makers if self._will_be_installed(each) for path in each.folders()}
-        listed = [link for link in situation.workplace.links if link not in lacking & made]
-        return tuple(dict.fromkeys([*listed, *found]))
+            own = lacking.intersection(installer.folders())
+            if own and self._will_be_installed(installer):
+                made |= own
+        return [link for link in listed if link not in made]
 
     def _will_be_installed(self, installer: Installer) -> bool:
         return self._is_left_to_setup(installer) or self._needs_install(installer)
@@ -176,6 +187,11 @@ class Dependencies:
 @cache
 def _manifests() -> Patterns:
     return Patterns([*_OTHER_MANIFESTS, *(pattern for installer in installers() for pattern in installer.manifests)])
+
+
+def _is_meant_to_be_installed(installer: Installer) -> bool:
+    """Whether it is the project itself, or a nested package that has a lock file or that the user has installed."""
+    return not installer.root or installer.has_lock() or bool(installer.links())
 
 
 def _as_on_disk(result: Project, base: Project) -> Project:

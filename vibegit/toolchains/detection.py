@@ -3,6 +3,8 @@
 import posixpath
 import re
 import shutil
+from collections.abc import Iterable
+from pathlib import Path
 
 from vibegit.toolchains import registry
 from vibegit.toolchains.project import Project
@@ -26,12 +28,14 @@ _NEEDS_MORE = (
     "pre-commit",
     "open",
 )
-_INSTALLS = ("install", "sync", "venv", "virtualenv", "download", "tidy", "develop")
-_REWRITES = ("--fix", "--write", "--in-place", "--watch", "--pdb", "--snapshot-update", "-update")
-_FORMATTERS = ("black", "isort", "format", "fmt", "gofmt", "goimports", "autopep8")
-_ONLY_LOOKS = ("--check", "--check-only", "--diff", "-l", "-d")
+_INSTALLS = {"install", "sync", "venv", "virtualenv", "download", "tidy", "develop"}
+_REWRITES = {"--fix", "--write", "--in-place", "--watch", "--pdb", "--snapshot-update", "-update"}
+_FORMATTERS = {"black", "isort", "format", "fmt", "gofmt", "goimports", "autopep8"}
+_ONLY_LOOKS = {"--check", "--check-only", "--diff", "-l", "-d"}
+_COMPILERS = ("cc", "gcc", "g++", "clang", "c++")
 _BUILT_IN = (":", ".", "source", "exit", "command", "trap", "export", "eval", "exec", "read", "wait", "shift", "return")
-_COSMETIC = re.compile(r"-[vqsx]+|-r\w+|--?(?:verbose|quiet|tb|colou?r|cov|cover|race|count|durations)\b.*|tests?/?|\.")
+_COSMETIC = re.compile(r"-[vqsx]+|-r\w+|--?(?:verbose|quiet|tb|colou?r|cov\w*|race|count|durations)\b.*|tests?/?|\.")
+_STARTERS = {"python", "python3", "-m", "uv", "poetry", "run", UNKNOWN}
 _ONE_STACK = {"unittest": "pytest"}
 
 
@@ -41,16 +45,16 @@ def detect(project: Project) -> Detected | None:
     if not parts:
         return None
     return Detected(
-        command=_joined([part.command for part in parts if part.command]),
-        setup=_joined([part.setup for part in parts if part.setup]),
+        command=_joined(part.command for part in parts),
+        setup=_joined(part.setup for part in parts),
         link=tuple(dict.fromkeys(link for part in parts for link in part.link)),
         left_out=tuple(dict.fromkeys(reason for part in parts for reason in part.left_out)),
     )
 
 
-def _joined(commands: list[str]) -> str | None:
+def _joined(given: Iterable[str | None]) -> str | None:
     """One command that fails if any of these does."""
-    commands = list(dict.fromkeys(commands))
+    commands = list(dict.fromkeys(filter(None, given)))
     if len(commands) > 1:
         commands = [f"({each})" if re.search(r"\|\||[;\n]", each) else each for each in commands]
     return " && ".join(commands) or None
@@ -64,14 +68,20 @@ def _with_makefile(project: Project, parts: list[Detected]) -> list[Detected]:
     command = f"make {target}"
     make = Scripts(command, project.read, project.paths)
     direct = {part: Scripts(part.command, project.read, project.paths) for part in parts if part.command}
-    is_only_a_linter = target == "check" and direct and not make.starts_runner
-    if is_only_a_linter or any(_adds_nothing(make, scripts) for scripts in direct.values()):
+    if target == "check" and direct and not make.starts_runner:
+        return parts  # it is only a linter
+    if any(_adds_nothing(make, scripts) for scripts in direct.values()):
         return parts
     if obstacle := _obstacle(project, make, parts):
         return [*parts, Detected(None, left_out=(f"`{command}`, since {obstacle}",))]
+    return _replace(parts, direct, command, make)
+
+
+def _replace(parts: list[Detected], direct: dict[Detected, Scripts], command: str, make: Scripts) -> list[Detected]:
+    """Puts the command in the place of the parts that it runs whole, unless some tests would then run twice."""
     replaced = [part for part, scripts in direct.items() if _runs_all_of(make, scripts)]
     if any(_starts(make) & _starts(direct[part]) for part in direct if part not in replaced):
-        return parts  # their tests would run twice
+        return parts
     return [Detected(command), *(part._replace(command=None) if part in replaced else part for part in parts)]
 
 
@@ -97,10 +107,12 @@ def _adds_nothing(make: Scripts, direct: Scripts) -> bool:
     steps = [step for step in make.steps if step.words[0] not in ("make", "echo")]
     if not steps or any(step.variables for step in steps):
         return False
-    known = {posixpath.basename(word) for words in direct.commands for word in words} | {"python", "python3", "-m"}
-    known |= {"uv", "poetry", "run", UNKNOWN}
-    words = [word for step in steps for word in step.words]
-    return all(posixpath.basename(word) in known or _COSMETIC.fullmatch(word) for word in words)
+    known = {posixpath.basename(word) for words in direct.commands for word in words} | _STARTERS
+    return all(_says_nothing_new(word, known) for step in steps for word in step.words)
+
+
+def _says_nothing_new(word: str, known: set[str]) -> bool:
+    return posixpath.basename(word) in known or bool(_COSMETIC.fullmatch(word))
 
 
 def _runs_all_of(make: Scripts, direct: Scripts) -> bool:
@@ -119,30 +131,36 @@ def _runs_all_of(make: Scripts, direct: Scripts) -> bool:
 def _obstacle(project: Project, make: Scripts, parts: list[Detected]) -> str | None:
     """Why the target is no gate to run on another's work, if it is not."""
     linked = [project.checkout / link / name for part in parts for link in part.link for name in ("bin", ".bin")]
-    builds = any(step.words[0] in ("cc", "gcc", "g++", "clang", "c++") or "build" in step.words for step in make.steps)
+    builds = any(step.words[0] in _COMPILERS or "build" in step.words for step in make.steps)
     for step in make.steps:
-        program = step.words[0]
         if reason := _why_unfit(step):
             return reason
-        if "/" in program:
-            path = resolve(step.folder, program)
-            is_there = builds or path in project.paths or (project.checkout / path).exists()
-        else:
-            is_there = shutil.which(program) is not None or any((folder / program).exists() for folder in linked)
-        if not is_there and UNKNOWN not in program and program not in _BUILT_IN and not step.is_function:
-            return f"{program} is not installed"
+        if not _can_start(step, project, linked, builds=builds):
+            return f"{step.words[0]} is not installed"
     return None
+
+
+def _can_start(step: Command, project: Project, linked: list[Path], *, builds: bool) -> bool:
+    """Whether the step's program is there, or may be. `builds` says that another step may make it."""
+    program = step.words[0]
+    if UNKNOWN in program or program in _BUILT_IN or step.is_function:
+        return True
+    if "/" in program:
+        path = resolve(step.folder, program)
+        return builds or path in project.paths or (project.checkout / path).exists()
+    return shutil.which(program) is not None or any((folder / program).exists() for folder in linked)
 
 
 def _why_unfit(step: Command) -> str | None:
     if step.words[0] in ("echo", "printf"):
         return None
     names = [posixpath.basename(word) for word in step.words]
-    if needed := next((name for name in names[:4] if name in _NEEDS_MORE), None):
-        return f"it needs {needed}"
-    if any(name in _INSTALLS for name in names[:5]) or names[:2] == ["npm", "ci"]:
+    for name in names[:4]:
+        if name in _NEEDS_MORE:
+            return f"it needs {name}"
+    if _INSTALLS.intersection(names[:5]) or names[:2] == ["npm", "ci"]:
         return "it installs"
-    formats = any(name in _FORMATTERS for name in names) and not any(name in _ONLY_LOOKS for name in names)
-    if formats or any(name in _REWRITES for name in names):
+    formats = _FORMATTERS.intersection(names) and _ONLY_LOOKS.isdisjoint(names)
+    if formats or _REWRITES.intersection(names):
         return "it rewrites files or waits for a person"
     return None

@@ -5,6 +5,7 @@ chance. A file in which most are equal comes from a runner that has a hook.
 """
 
 import re
+from collections.abc import Iterable
 
 from vibegit.toolchains.results import Case, Report, TestId
 
@@ -21,15 +22,17 @@ class Overlap:
     def new_cases(self, from_file: Report) -> dict[TestId, Case]:
         """A failure is never dropped in favour of hooks that saw none."""
         cases = from_file.cases
-        ran = [test for test, case in cases.items() if case.result != "skipped"]
-        same = {test for test, case in cases.items() if self._ids.intersection((str(test), *case.aliases))}
+        same = self._with_same_id(cases)
+        ran = cases.keys() - from_file.having("skipped")
         alike = {test for test in ran if test in same or self._is_alike(test)}
         if len(alike) * 2 > len(ran) or not ran:
-            groups = {_group(test) for test in alike}
-            same = {test for test in cases if _group(test) in groups or cases[test].result in ("skipped", "unloaded")}
+            same = _in_groups_of(alike, cases) | from_file.having("skipped", "unloaded")
         if not self._has_failure:
             same -= from_file.having("failed", "unloaded")
         return {test: case for test, case in cases.items() if test not in same}
+
+    def _with_same_id(self, cases: dict[TestId, Case]) -> set[TestId]:
+        return {test for test, case in cases.items() if self._ids.intersection((str(test), *case.aliases))}
 
     def _is_alike(self, test: TestId) -> bool:
         """Whether its own name is how some reported id ends."""
@@ -37,6 +40,11 @@ class Overlap:
             names = (_words(name) for name in self._ids)
             self._endings = {" ".join(words[start:]) for words in names for start in range(len(words))}
         return " ".join(_words(str(test).split("::", 2)[-1])) in self._endings
+
+
+def _in_groups_of(some: set[TestId], tests: Iterable[TestId]) -> set[TestId]:
+    groups = set(map(_group, some))
+    return {test for test in tests if _group(test) in groups}
 
 
 def _group(test: TestId) -> tuple[str, str]:

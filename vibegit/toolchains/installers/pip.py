@@ -4,11 +4,12 @@ import posixpath
 import re
 import shlex
 import shutil
+from functools import cached_property
 
 from vibegit.toolchains.installers.manifests import UNREADABLE, relative, resolve
 from vibegit.toolchains.installers.python import PythonInstaller
 from vibegit.toolchains.installers.python_declarations import Group, names
-from vibegit.toolchains.installers.python_layout import VENV_NAMES
+from vibegit.toolchains.installers.python_layout import VENV_NAMES, Layout
 
 _FOR_TESTS = re.compile(r"(?<![a-z])(?:tests?|testing|dev)(?![a-z])")
 
@@ -61,19 +62,25 @@ class Pip(PythonInstaller):
         commands += self.uninstall_dropped()
         if wheels := self._rebuilt_wheels():
             commands.append(self.pip("install", "--force-reinstall", "--no-deps", *wheels))
-        theirs = self.layout(self.situation.user).groups
-        for group, lines in self.result.groups.items():
-            arguments = self._arguments(group)
-            is_changed = lines != self.base.groups.get(group)
-            if group in self.wanted_groups:
-                is_current = not is_changed and lines == theirs.get(group) and self.satisfies(lines)
-                if arguments and (self.is_fresh or not is_current):
-                    commands.append(self.pip("install", *arguments))
-            elif arguments and is_changed:
-                commands.append(self.pip("install", "--dry-run", *arguments))
+        for group in self.result.groups:
+            commands += self._install_group(group)
         for folder in filter(self._must_be_built, self.result.packages):
             commands.append(self.pip("install", f"--editable=./{relative(folder, self.root)}"))
         return commands
+
+    def _install_group(self, group: Group) -> list[str]:
+        lines, arguments = self.result.groups[group], self._arguments(group)
+        if not arguments:
+            return []
+        is_changed = lines != self.base.groups.get(group)
+        if group not in self.wanted_groups:
+            return [self.pip("install", "--dry-run", *arguments)] if is_changed else []
+        is_current = not is_changed and lines == self._users.groups.get(group) and self.satisfies(lines)
+        return [self.pip("install", *arguments)] if self.is_fresh or not is_current else []
+
+    @cached_property
+    def _users(self) -> Layout:
+        return self.layout(self.situation.user)
 
     def _rebuilt_wheels(self) -> list[str]:
         """The tracked archives whose content the work has changed. pip goes by versions, and would keep the old."""

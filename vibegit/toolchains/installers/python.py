@@ -95,13 +95,17 @@ class PythonInstaller(Installer):
         if self.root and not self.is_used():
             return
         env["UV_LINK_MODE"] = "copy"  # a hard link would let a job write to uv's cache, and so to the user's files
-        if self.venv or self.is_fresh or (self._interpreter and (installs or role == "worker")):
+        if self._uses_prefix(may_install=installs or role == "worker"):
             put_first(env, "PATH", self.prefix / "bin")
             env["VIRTUAL_ENV"] = "" if self.is_fresh else str(self.prefix)
         if env.get("UV_PROJECT_ENVIRONMENT"):
             env["UV_PROJECT_ENVIRONMENT"] = ".venv"
         for folder in self._shadowed_sources:
             put_first(env, "PYTHONPATH", self.situation.workplace.checkout / folder)
+
+    def _uses_prefix(self, *, may_install: bool) -> bool:
+        """The Python on PATH gets a layer of its own only where something may be installed."""
+        return bool(self.venv or self.is_fresh or (may_install and self._interpreter))
 
     def layout(self, project: Tree) -> Layout:
         return Layout(project, self.root, python_roots(self.situation), with_files=self.program == "pip")

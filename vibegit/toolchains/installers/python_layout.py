@@ -18,6 +18,7 @@ from vibegit.toolchains.installers.python_declarations import (
 from vibegit.toolchains.installers.python_environment import is_virtual
 from vibegit.toolchains.installers.tree import Tree
 
+_TOOLS = ("uv", "poetry")
 VENV_NAMES = (".venv", "venv", "env")
 _REQUIREMENTS = re.compile(r"(?:^|/)(?:(?:[^/]*[-_.])?requirements(?:[-_.][^/]*)?|requirements/[^/]+)\.txt$")
 _RELATIVE_PATH = re.compile(r"(?:^|(?<=[ :=]))\.{1,2}(?:/[^\s\[;]*|(?=\[|$))")
@@ -42,15 +43,17 @@ def _tool(situation: Situation, folder: str) -> str | None:
     pyproject = project.load(resolve(folder, "pyproject.toml"))
     if not pyproject:
         return None
-    locked = [tool for tool in ("uv", "poetry") if resolve(folder, f"{tool}.lock") in project.paths]
-    run = [tool for tool in locked or ("uv", "poetry") if situation.mentions.any_program([tool])]
-    if locked:
-        return (run or locked)[0]
+    if locked := [tool for tool in _TOOLS if resolve(folder, f"{tool}.lock") in project.paths]:
+        return _first_run(situation, locked) or locked[0]
     if folder:
         return None
     if table(pyproject, "tool", "poetry", "dependencies"):
         return "poetry"
-    return run[0] if run and table(pyproject, "project") else None
+    return _first_run(situation, _TOOLS) if table(pyproject, "project") else None
+
+
+def _first_run(situation: Situation, tools: Collection[str]) -> str | None:
+    return next((tool for tool in tools if situation.mentions.any_program([tool])), None)
 
 
 class Layout:

@@ -141,6 +141,10 @@ def _case(element: Element, classname: str, name: str) -> Case:
     fault = next((child for child in element if child.tag in ("failure", "error")), None)
     if fault is None:
         return Case("passed" if element.find("skipped") is None else "skipped")
+    return _fault(fault, classname, name)
+
+
+def _fault(fault: Element, classname: str, name: str) -> Case:
     message, text = without_colour(fault.get("message", "")), without_colour(fault.text or "").strip()
     pointed_at = _POINTED_AT.findall(text)
     if _FAILED_TO_LOAD.search(f"{name} {message} {text[-200:]}"):

@@ -43,9 +43,8 @@ class Pytest:
 
         commands = Scripts(command, project.read, project.paths).commands
         options = [word for words in commands if self.is_started_by(words) for word in words]
-        folders = {""} | {path.rpartition("/")[0] + "/" for path in project.paths if _NESTED_SETTINGS.search(path)}
-        found = [pytest_settings.collected(project.read, options, folder) for folder in sorted(folders)]
-        runs_doctest = any("doctest" in words and any(word.endswith(".py") for word in words) for words in commands)
+        found = [pytest_settings.collected(project.read, options, folder) for folder in _with_settings(project)]
+        runs_doctest = any(map(_runs_doctest, commands))
         return Collected(
             patterns=tuple(pattern for each in found for pattern in each.patterns),
             doctests=runs_doctest or any(each.doctests for each in found),
@@ -59,6 +58,15 @@ class Pytest:
 
     def attach(self, env: dict[str, str], folder: Path) -> None:
         python.attach_hooks(env, folder)
+
+
+def _with_settings(project: Project) -> list[str]:
+    """The top, and the folders that may hold settings of their own, each with its slash."""
+    return sorted({""} | {path.rpartition("/")[0] + "/" for path in project.paths if _NESTED_SETTINGS.search(path)})
+
+
+def _runs_doctest(words: list[str]) -> bool:
+    return "doctest" in words and any(word.endswith(".py") for word in words)
 
 
 RUNNER = Pytest()

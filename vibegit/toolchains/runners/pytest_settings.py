@@ -28,11 +28,7 @@ def settings(read: Callable[[str], bytes | None], folder: str = "") -> dict[str,
 
 
 def collected(read: Callable[[str], bytes | None], options: list[str], folder: str = "") -> Collected:
-    found = dict(settings(read, folder) or {})
-    for file in _values(options, "-c", "--config-file"):
-        section = _SECTIONS.get(file.rpartition("/")[2], "tool.pytest" if file.endswith(".toml") else "pytest")
-        found = _section(file, read(folder + file), section) or found
-    found |= dict(each.partition("=")[::2] for each in _values(options, "-o", "--override-ini"))
+    found = _in_force(read, options, folder)
     options = [*words(found.get("addopts")), *options]
     modules = [pattern for pattern in words(found.get("python_files")) if pattern not in ("*.py", "*")]
     names = [*_values(options, "--doctest-glob"), *modules]
@@ -40,6 +36,16 @@ def collected(read: Callable[[str], bytes | None], options: list[str], folder: s
         patterns=tuple(f"{folder}**/{name}" if folder or "/" in name else name for name in names),
         doctests=any(option in ("--doctest-modules", "--xdoctest", "--doctest-plus") for option in options),
     )
+
+
+def _in_force(read: Callable[[str], bytes | None], options: list[str], folder: str) -> dict[str, Any]:
+    """The folder's settings, as the options replace or override them."""
+    found = dict(settings(read, folder) or {})
+    for file in _values(options, "-c", "--config-file"):
+        section = _SECTIONS.get(file.rpartition("/")[2], "tool.pytest" if file.endswith(".toml") else "pytest")
+        found = _section(file, read(folder + file), section) or found
+    found |= dict(each.partition("=")[::2] for each in _values(options, "-o", "--override-ini"))
+    return found
 
 
 def _section(name: str, data: bytes | None, section: str) -> dict[str, Any] | None:

@@ -27,13 +27,11 @@ _MOST_FILES_READ = 200
 
 
 def detect(project: Project) -> list[Detected]:
-    paths = [path for path in project.paths if path.endswith(".py") and not _ASIDE.search(path)]
-    folders = _project_folders(project) if paths else []
-    owners = {path: _nearest(path, folders) for path in paths}
     parts: list[Detected] = []
     covered: set[str] = set()
-    for folder in folders:
-        root = _Root(project, folder, [path for path in paths if owners[path] == folder], folders)
+    sources = _sources_by_project(project)
+    for folder, paths in sources.items():
+        root = _Root(project, folder, paths, list(sources))
         if folder in covered or not root.has_tests:
             continue
         if root.is_stray:
@@ -42,6 +40,17 @@ def detect(project: Project) -> list[Detected]:
             parts += root.gate()
             covered |= root.covered
     return parts
+
+
+def _sources_by_project(project: Project) -> dict[str, list[str]]:
+    paths = [path for path in project.paths if path.endswith(".py") and not _ASIDE.search(path)]
+    if not paths:
+        return {}
+    folders = _project_folders(project)
+    sources: dict[str, list[str]] = {folder: [] for folder in folders}
+    for path in paths:
+        sources[_nearest(path, folders)].append(path)
+    return sources
 
 
 def _project_folders(project: Project) -> list[str]:
@@ -90,19 +99,28 @@ class _Root:
         return [Detected(None, left_out=(f"the Python tests{where}, since {reason}",))]
 
     def _test_command(self, python: Interpreter) -> str | None:
-        has_pytest = "pytest" in python.modules
-        is_set_up_for_pytest = self._settings is not None or any(path.endswith("conftest.py") for path in self._paths)
-        if has_pytest and is_set_up_for_pytest and (not self._is_django or "pytest_django" in python.modules):
+        if self._prefers_pytest(python):
             return self._pytest(python)
         start = self._import_path(python) + python.command
         if self._is_django:
             return f"{start} manage.py test --noinput" if "django" in python.modules else None
-        if own_runner := next((name for name in _OWN_RUNNERS if name in self._paths), None):
-            return f"{start} {own_runner}"
+        for own_runner in _OWN_RUNNERS:
+            if own_runner in self._paths:
+                return f"{start} {own_runner}"
         if self._django_settings and not self._needs_pytest:
             command = f"{start} -m django test --noinput --settings={self._django_settings}"
             return command if "django" in python.modules else None
-        if has_pytest and (any(map(_FOR_PYTEST.search, self.tests)) or self._needs_pytest):
+        return self._by_its_tests(python, start)
+
+    def _prefers_pytest(self, python: Interpreter) -> bool:
+        """Whether the project is set up for pytest, and this Python has what that takes."""
+        needed = {"pytest", "pytest_django"} if self._is_django else {"pytest"}
+        is_set_up = self._settings is not None or any(path.endswith("conftest.py") for path in self._paths)
+        return is_set_up and needed <= python.modules
+
+    def _by_its_tests(self, python: Interpreter, start: str) -> str | None:
+        """The command for a project that has only its test files to go by."""
+        if "pytest" in python.modules and (any(map(_FOR_PYTEST.search, self.tests)) or self._needs_pytest):
             return self._pytest(python)
         if self.tests and not self._needs_pytest:
             return " && ".join(f"{start} -m unittest{options}" for options in self._discoveries())

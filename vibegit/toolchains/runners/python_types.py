@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from vibegit.toolchains.project import Project
 from vibegit.toolchains.runner import Detected
@@ -51,19 +52,28 @@ def _settings(project: Project, folder: str, checker: str) -> str | None:
 
 def _mypy_arguments(project: Project, folder: str, settings: str) -> str | None:
     """Those of the first command for mypy that can be repeated as it stands."""
+    for text in _automation(project, folder):
+        for arguments in _MYPY_COMMAND.findall(text):
+            if _can_repeat(arguments.split(), project, folder, settings):
+                return "".join(f" {word}" for word in arguments.split())
+    return None
+
+
+def _automation(project: Project, folder: str) -> list[str]:
+    """The texts that may show how the project runs its tools."""
     files = [posixpath.join(folder, name) for name in _AUTOMATION]
     if not folder:
         files += sorted(path for path in project.paths if path.startswith(".github/workflows/"))
-    texts = [_text(project, file) for file in files]
-    texts += re.findall(r"(?ms)^\[tool\.tox.*?(?=^\[|\Z)", _text(project, posixpath.join(folder, "pyproject.toml")))
-    for arguments in (found for text in texts for found in _MYPY_COMMAND.findall(text)):
-        words = arguments.split()
-        previous_words = ["", *words]
-        given = [(word, previous) for word, previous in zip(words, previous_words, strict=False) if word[0] != "-"]
-        are_there = all(previous in _TAKES_A_NAME or _exists(project, folder, word) for word, previous in given)
-        if are_there and (given or _NAMES_ITS_FILES.search(settings)):
-            return "".join(f" {word}" for word in words)
-    return None
+    tox = re.findall(r"(?ms)^\[tool\.tox.*?(?=^\[|\Z)", _text(project, posixpath.join(folder, "pyproject.toml")))
+    return [_text(project, file) for file in files] + tox
+
+
+def _can_repeat(words: list[str], project: Project, folder: str, settings: str) -> bool:
+    """Whether these arguments, or else the settings, name something to check, and all that they name is there."""
+    given = [(previous, word) for previous, word in pairwise(["", *words]) if not word.startswith("-")]
+    if not given:
+        return bool(_NAMES_ITS_FILES.search(settings))
+    return all(previous in _TAKES_A_NAME or _exists(project, folder, word) for previous, word in given)
 
 
 def _exists(project: Project, folder: str, word: str) -> bool:
