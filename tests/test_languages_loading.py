@@ -61,6 +61,8 @@ HELPERS = {
         ("def make(): return «1¦2»\nN = «1¦2»\n«def gone(): pass¦def new(): pass»", False, "make N gone"),
         ("class TestA:\n    n = 1\n    def test_a(s): «a¦b»()\ndef test_b(): «a¦b»()", False, ""),
         ("class TestA:\n    def setUp(s): «a¦b»()", False, "TestA"),
+        ("@pytest.fixture\ndef test_client(): return «1¦2»", False, "test_client"),
+        ("@pytest.fixture(scope='session', autouse=True)\ndef test_env(): «a¦b»()", True, "test_env"),
         ("def inner(): «a¦b»()\ndef outer(): inner()\nouter()", True, "inner"),
     ],
     "js": [("export const make = () => «1¦2»; exports.n = «1¦2»; it('a', () => «1¦2»)", False, "make n")],

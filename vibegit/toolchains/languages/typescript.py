@@ -8,6 +8,21 @@ from vibegit.toolchains.languages.shared.language import SyntaxLanguage
 from vibegit.toolchains.languages.shared.syntax import Grammar, field, has_child, kind, kinds
 
 _PARAMETERS = kinds("required_parameter optional_parameter")
+_OPERATIONS = kinds("ternary_expression unary_expression")
+_ERASED_WITH_KEYWORD = {
+    "import_statement": ("type",),
+    "import_specifier": ("type",),
+    "export_statement": ("type",),
+    "export_specifier": ("type",),
+    "public_field_definition": ("declare", "abstract"),
+}
+_ERASED_EXCEPT_IN = {
+    "accessibility_modifier": _PARAMETERS,  # there it declares a member, and assigns it
+    "readonly": _PARAMETERS,
+    "?": _OPERATIONS,
+    "!": _OPERATIONS,
+    "type_identifier": JavaScript.scopes,
+}
 
 
 class TypeScript(JavaScript):
@@ -29,24 +44,17 @@ class TypeScript(JavaScript):
     erases_types = True
 
     def is_inert(self, node: Node) -> bool:
-        match node.type:
-            case "import_statement" | "import_specifier" | "export_specifier":
-                return has_child(node, "type")
-            case "export_statement":
-                declaration = field(node, "declaration")
-                return self.is_inert(declaration) if declaration else has_child(node, "type")
-            case "public_field_definition":
-                return has_child(node, "declare") or has_child(node, "abstract")
-            case "accessibility_modifier" | "readonly":
-                return kind(node.parent) not in _PARAMETERS  # there it declares a member, and assigns it
-            case "?" | "!":
-                return kind(node.parent) not in ("ternary_expression", "unary_expression")
-            case "class_heritage":
-                return not has_child(node, "extends_clause")
-            case "type_identifier":
-                return kind(node.parent) not in self.scopes
-            case "required_parameter":
-                return kind(field(node, "pattern")) == "this"
+        node_kind = node.type
+        if node_kind == "export_statement" and (declaration := field(node, "declaration")):
+            return self.is_inert(declaration)
+        if node_kind in _ERASED_WITH_KEYWORD:
+            return any(has_child(node, keyword) for keyword in _ERASED_WITH_KEYWORD[node_kind])
+        if node_kind in _ERASED_EXCEPT_IN:
+            return kind(node.parent) not in _ERASED_EXCEPT_IN[node_kind]
+        if node_kind == "class_heritage":
+            return not has_child(node, "extends_clause")
+        if node_kind == "required_parameter":
+            return kind(field(node, "pattern")) == "this"
         return super().is_inert(node)
 
 

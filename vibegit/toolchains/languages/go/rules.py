@@ -163,9 +163,11 @@ class Go(Rules):
 
 
 def _is_c_code(comment: Node) -> bool:
-    """cgo compiles the comments that stand before `import "C"`."""
-    following = comment.next_named_sibling if comment.start_point[1] == 0 else None
-    while kind(following) == "comment" and following:
+    """Whether the comment stands before `import "C"`, so that cgo compiles it."""
+    if comment.start_point[1] != 0:
+        return False
+    following = comment.next_named_sibling
+    while following and following.type == "comment":
         following = following.next_named_sibling
     return kind(following) == "import_declaration" and text(following).split() == ["import", '"C"']
 

@@ -129,15 +129,22 @@ def _change(source: Source, variables: list[str]) -> str:
     return f"vibeOther{_file_id(source)}({', '.join('&' + each for each in variables)})"
 
 
-def result_types(function: Node | None) -> list[str]:
+def _result_types(function: Node | None) -> list[str]:
     result = field(function, "result")
-    if kind(result) != "parameter_list":
-        return [text(result)] if result else []
-    return [text(field(each, "type")) for each in parts(result) for _ in each.children_by_field_name("name") or [each]]
+    if result is None:
+        return []
+    if result.type != "parameter_list":
+        return [text(result)]
+    types = []
+    for declaration in parts(result):
+        names = declaration.children_by_field_name("name")  # `(a, b int)` is two results
+        types += [text(field(declaration, "type"))] * max(len(names), 1)
+    return types
 
 
 def other_result(rules: Rules, source: Source, step: Step) -> Insertions:
-    types = result_types(enclosing(step.node, rules.functions | rules.lambdas))
+    """Puts a return of other values before a return statement."""
+    types = _result_types(enclosing(step.node, rules.callables))
     is_only_nil = text(step.value) == "nil" and types != ["error"] and not types[0].startswith(("*", "[]", "map["))
     if is_only_nil:
         return []
@@ -150,10 +157,13 @@ def other_result(rules: Rules, source: Source, step: Step) -> Insertions:
 
 def other_variables(source: Source, step: Step) -> Insertions:
     """Changes the variables once the statement has set them."""
-    is_declaration = step.node.type == "var_spec"
-    targets = step.node.children_by_field_name("name") if is_declaration else parts(step.target)
+    if step.node.type == "var_spec":
+        targets = step.node.children_by_field_name("name")
+        statement = enclosing(step.node, ["var_declaration"])
+    else:
+        targets = parts(step.target)
+        statement = step.node
     variables = [text(each) for each in targets if text(each) not in ("_", ",")]
-    statement = enclosing(step.node, ["var_declaration"]) if is_declaration else step.node
     if not variables or statement is None:
         return []
     code = f"if {GUARD} {{ {_change(source, variables)} }}"
@@ -180,8 +190,9 @@ def other_constant(rules: Rules, source: Source, step: Step) -> Insertions:
 
 def put_back(old: Definition, new: Definition) -> Insertions:
     """Runs the old body as a function literal, so that its named results stay its own."""
-    if result_types(old.node) != result_types(new.node):
+    types = _result_types(new.node)
+    if _result_types(old.node) != types:
         return []
     call = f"func() {text(field(old.node, 'result'))} {text(old.body)}()"
-    code = f"return {call}" if result_types(new.node) else f"{call}; return"
+    code = f"return {call}" if types else f"{call}; return"
     return [(new.body.start_byte + 1, f" if {GUARD} {{ {code} }}; ")]

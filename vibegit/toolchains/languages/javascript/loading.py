@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from vibegit.toolchains.languages.shared.loading import callee, is_main_guard, risky_calls
+from vibegit.toolchains.languages.shared.loading import callee, evaluated, is_main_guard, risky_calls
 from vibegit.toolchains.languages.shared.rules import Rules
-from vibegit.toolchains.languages.shared.syntax import enclosing, field, first_part, kind, names_in, parts, text, walk
+from vibegit.toolchains.languages.shared.syntax import enclosing, field, first_part, kind, names_in, parts, text
 
 _GROUP = re.compile(r"(?:\w+\.)?(?:[fx]?describe|context|suite)\b")
 _TEST = re.compile(r"(?:[fx]?it|x?test|specify|bench)\b|t$")
@@ -27,12 +27,11 @@ def run_on_loading(rules: Rules, node: Node) -> Iterator[Node]:
         yield from _run_by_call(rules, node)
     else:
         yield from risky_calls(rules, node)
-        deferred = rules.functions | rules.lambdas
-        yield from filter(_changes_a_member, walk(node, enter=lambda each: each.type not in deferred))
+        yield from filter(_changes_a_member, evaluated(rules, node))
 
 
 def _run_by_call(rules: Rules, call: Node) -> Iterator[Node]:
-    """A group's callback runs on loading. A hook outside any group may run for the tests of every file."""
+    """What a call runs on loading, such as a group's callback. A hook outside any group counts: it may run for all."""
     name = callee(call)
     is_local_hook = _HOOK.match(name) and _is_in_a_group(call)
     runs_its_callback = _GROUP.match(name) or _LOOP_METHOD.match(name)
@@ -41,8 +40,10 @@ def _run_by_call(rules: Rules, call: Node) -> Iterator[Node]:
         return
     yield from risky_calls(rules, field(field(call, "function"), "arguments"))  # it.each(table)(…)
     for argument in parts(field(call, "arguments")):
-        body = field(argument, "body") if runs_its_callback and argument.type in rules.lambdas else None
-        yield from run_on_loading(rules, body or argument)
+        if runs_its_callback and argument.type in rules.lambdas:
+            yield from run_on_loading(rules, field(argument, "body") or argument)
+        else:
+            yield from run_on_loading(rules, argument)
 
 
 def _is_in_a_group(node: Node) -> bool:
@@ -67,7 +68,14 @@ def helpers(rules: Rules, statement: Node) -> Iterator[tuple[str, Node]]:
                 yield name, declarator
     elif name := text(field(declaration, "name")):
         yield name, declaration
-    elif statement.type == "export_statement" and field(statement, "value"):
-        yield "default", statement
-    elif exported := re.fullmatch(r"(?:module\.)?exports(?:\.(\w+))?", text(field(first_part(statement), "left"))):
-        yield exported[1] or "exports", statement
+    elif name := _exported_name(statement):
+        yield name, statement
+
+
+def _exported_name(statement: Node) -> str:
+    """The name under which the statement exports a value. Empty if it exports none."""
+    if statement.type == "export_statement" and field(statement, "value"):
+        return "default"
+    if exported := re.fullmatch(r"(?:module\.)?exports(?:\.(\w+))?", text(field(first_part(statement), "left"))):
+        return exported[1] or "exports"
+    return ""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from vibegit.toolchains.languages.javascript import loading, templates
+from vibegit.toolchains.languages.javascript import imports, loading, templates
 from vibegit.toolchains.languages.shared.rules import (
     GUARD,
     THROWN,
@@ -23,25 +23,23 @@ from vibegit.toolchains.languages.shared.syntax import (
     Source,
     enclosing,
     field,
-    first_part,
     kind,
     kinds,
     one_line,
     parts,
     text,
-    walk,
+    unwrapped,
 )
 from vibegit.toolchains.languages.shared.tripwire import EQUALS, LOOKS, REACHES, RUNNER_VARIABLE, SKIPS
 
-_DECLARATIONS = kinds("lexical_declaration variable_declaration")
 _WRAPPERS = kinds("parenthesized_expression as_expression satisfies_expression")
 _EXPORTS = re.compile(r"^(?:module\.)?exports\b\.?|^this\.|(?<=\.)prototype\.")
-_REQUIRE = re.compile(r"""require\(\s*["'][^"']*["']\s*\)(?:\.\w+)*""")
 _MAKES_A_VALUE = re.compile(
     r"(?:Math\.\w+|JSON\.\w+|Number|String|Boolean|parse(?:Int|Float)"
     r"|.*\.(?:map|filter|reduce|join|slice|split|replace|trim|some|every|includes|to[A-Z]\w*))$",
     re.DOTALL,
 )
+_FOR_CLAUSES = ("initializer", "condition", "increment")
 _MODE = r"(?:process|import\.meta)\.env\.(?:NODE_ENV|MODE)"
 
 
@@ -143,36 +141,20 @@ class JavaScript(Rules):
             case "jsx_text":
                 return re.sub(r"\s*\n\s*", " ", re.sub(r"^\s*\n\s*|\s*\n\s*$", "", text(node)))
             case "for" if node.parent and node.parent.type == "for_statement":
-                clauses = [field(node.parent, name) for name in ("initializer", "condition", "increment")]
-                return "for " + ";".join("" if text(each) in ("", ";") else "clause" for each in clauses)
+                # Semicolons do not count, so this keeps `for (a;;)` apart from `for (;a;)`.
+                present = [name for name in _FOR_CLAUSES if text(field(node.parent, name)) not in ("", ";")]
+                return " ".join(["for", *present])
         return None
 
     def is_import(self, node: Node) -> bool:
-        if node.type in _DECLARATIONS:
-            return all(_REQUIRE.fullmatch(text(field(each, "value"))) for each in parts(node))
+        if node.type in imports.DECLARATIONS:
+            return all(imports.is_require(field(each, "value")) for each in parts(node))
         return super().is_import(node)
 
     def imports(self, statement: Node) -> Iterator[Import]:
-        if statement.type in _DECLARATIONS:
-            for declarator in parts(statement):
-                origin = "".join(text(field(declarator, "value")).split()).replace("'", '"')
-                pattern = field(declarator, "name")
-                for each in parts(pattern) if kind(pattern) == "object_pattern" else [pattern]:
-                    yield Import(
-                        name=text(field(each, "value") or each),
-                        origin=f"{origin} {kind(each)} {text(field(each, 'key'))}",
-                    )
-            return
-        module = text(field(statement, "source"))[1:-1]
-        clause = next((each for each in parts(statement) if each.type == "import_clause"), None)
-        if clause is None:
-            yield Import(name="", origin=module or one_line(statement))
-            return
-        for node in walk(clause, enter=lambda node: node.type != "import_specifier"):
-            if node.type == "import_specifier" and not self.is_inert(node):
-                yield Import(name=text(field(node, "alias", "name")), origin=f"{module} {text(field(node, 'name'))}")
-            elif node.type == "identifier":
-                yield Import(name=text(node), origin=f"{module} {kind(node.parent)}")
+        if statement.type in imports.DECLARATIONS:
+            return imports.required(statement)
+        return imports.imported(self, statement)
 
     def name(self, node: Node) -> str:
         own = one_line(field(node, "name"))
@@ -182,20 +164,24 @@ class JavaScript(Rules):
         if binder.type == "export_statement":
             return own or "default"
         bound = _EXPORTS.sub("", one_line(field(binder, self.bindings[binder.type][0]))).strip("\"'")
-        return bound or own or ("default" if node.type in self.lambdas else "")
+        if not bound and not own and node.type in self.lambdas:
+            return "default"
+        return bound or own
 
     def _binder(self, node: Node) -> Node | None:
         """What gives this value a name, if anything does."""
         parent = node.parent
         while parent and parent.type in _WRAPPERS:
             parent = parent.parent
-        return parent if parent and (parent.type in self.bindings or parent.type == "export_statement") else None
+        if kind(parent) in (*self.bindings, "export_statement"):
+            return parent
+        return None
 
     def declaration(self, function: Node) -> tuple[Node, ...]:
         node = self._binder(function) or function
-        if node.type.endswith("assignment_expression") and enclosing(node, self.functions | self.lambdas):
+        if node.type.endswith("assignment_expression") and enclosing(node, self.callables):
             return (function,)  # when it is assigned is the outer function's doing
-        for holder in (_DECLARATIONS | {"expression_statement"}, {"export_statement"}):
+        for holder in (imports.DECLARATIONS | {"expression_statement"}, {"export_statement"}):
             if node.parent and node.parent.type in holder and len(parts(node.parent)) == 1:
                 node = node.parent
         declaration = [node]
@@ -204,13 +190,10 @@ class JavaScript(Rules):
         return tuple(declaration)
 
     def step(self, node: Node, parent_kind: str) -> Step | None:
-        if (
-            parent_kind == "for_statement"
-            and node.type == "expression_statement"
-            and node != field(node.parent, "body")
-        ):
+        is_in_a_loops_header = parent_kind == "for_statement" and node != field(node.parent, "body")
+        if is_in_a_loops_header and node.type == "expression_statement":
             return None
-        if node.type == "for_statement" and field(node, "increment") and text(field(node, "condition")) != ";":
+        if _is_counting_loop(node):
             return Step(Role.FOR_EACH, node)
         if node.type == "export_statement" and field(node, "value"):
             return Step(Role.BINDING, node, value=field(node, "value"))
@@ -221,8 +204,8 @@ class JavaScript(Rules):
     def may_return_nothing(self, step: Step) -> bool:
         if kind(step.value) == "undefined":
             return True
-        call = first_part(step.value) if kind(step.value) == "await_expression" else step.value
-        declared = text(field(enclosing(step.node, self.functions | self.lambdas), "return_type"))
+        call = unwrapped(step.value, "await_expression")
+        declared = text(field(enclosing(step.node, self.callables), "return_type"))
         if kind(call) != "call_expression" or (declared and "void" not in declared):
             return False
         return not _MAKES_A_VALUE.match(text(field(call, "function")))
@@ -236,7 +219,7 @@ class JavaScript(Rules):
         return super().dropped(source, step)
 
     def changed_value(self, source: Source, step: Step) -> Insertions:
-        if step.value is None or _REQUIRE.fullmatch(text(step.value)):
+        if step.value is None or imports.is_require(step.value):
             return []
         return self.wrapped(source, step.value, f"(__vibeOther({GUARD}, (", ")))")
 
@@ -254,3 +237,9 @@ class JavaScript(Rules):
 
     def helpers(self, statement: Node) -> Iterator[tuple[str, Node]]:
         return loading.helpers(self, statement)
+
+
+def _is_counting_loop(node: Node) -> bool:
+    if node.type != "for_statement":
+        return False
+    return field(node, "increment") is not None and text(field(node, "condition")) != ";"

@@ -72,11 +72,17 @@ def _opening(body: Node) -> list[Node]:
     return statements[:count]
 
 
+def _start(body: Node) -> int:
+    """Where a statement may be added to a block."""
+    if opening := _opening(body):
+        return opening[-1].end_byte
+    return body.start_byte + 1
+
+
 def at_start(body: Node, code: str) -> Insertions:
-    opening = _opening(body)
-    if opening:
-        return [(opening[-1].end_byte, f"; {code}; ")]
-    return [(body.start_byte + 1, f" {code}; ")]
+    if _opening(body):
+        return [(_start(body), f"; {code}; ")]
+    return [(_start(body), f" {code}; ")]
 
 
 def put_back(rules: Rules, old: Definition, new: Definition) -> Insertions:
@@ -86,11 +92,13 @@ def put_back(rules: Rules, old: Definition, new: Definition) -> Insertions:
         return []
     body = f"({text(old.body)})"
     if old.body.type == "statement_block":
-        opening = _opening(old.body)
-        body = "{" + old.source.between(opening[-1].end_byte if opening else old.body.start_byte + 1, old.body.end_byte)
+        body = "{" + old.source.between(_start(old.body), old.body.end_byte)
     if is_generator:
         return at_start(new.body, f"if ({GUARD}) {{ {body} return; }}")
-    call = f"({'async ' if has_child(old.node, 'async') else ''}() => {body})()"
+    arrow = f"() => {body}"
+    if has_child(old.node, "async"):
+        arrow = f"async {arrow}"
+    call = f"({arrow})()"
     if new.body.type == "statement_block":
         return at_start(new.body, f"if ({GUARD}) return {call}")
     return rules.wrapped(new.source, new.body, f"({GUARD} ? {call} : (", "))")

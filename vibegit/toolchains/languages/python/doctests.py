@@ -7,7 +7,7 @@ from vibegit.toolchains.languages.python.inert import is_docstring
 from vibegit.toolchains.languages.python.templates import indentation
 from vibegit.toolchains.languages.shared.rules import Rules
 from vibegit.toolchains.languages.shared.shapes import shape
-from vibegit.toolchains.languages.shared.syntax import Source, ancestors, encoded, field, first_part, parts, text
+from vibegit.toolchains.languages.shared.syntax import Source, ancestors, encoded, field, parts, text
 
 _SCOPES = ("function_definition", "class_definition")
 
@@ -53,17 +53,15 @@ def _first_statements(source: Source) -> dict[str, Node]:
     return {name: parts(body)[0] for name, body in bodies.items() if parts(body)}
 
 
-def _is_docstring(statement: Node) -> bool:
-    return statement.type == "expression_statement" and is_docstring(first_part(statement))
-
-
 def _examples(first: Node) -> str:
     """The docstring, if it holds examples."""
-    return text(first).replace("\r\n", "\n") if _is_docstring(first) and ">>>" in text(first) else ""
+    if is_docstring(first) and ">>>" in text(first):
+        return text(first).replace("\r\n", "\n")
+    return ""
 
 
 def _with_docstring(source: Source, first: Node, docstring: str) -> Edit:
-    if _is_docstring(first):
+    if is_docstring(first):
         return first.start_byte, first.end_byte, encoded(docstring)
     indent = indentation(source, first)
     separator = "; " if indent.strip() else f"\n{indent}"

@@ -20,7 +20,7 @@ def is_inert(node: Node) -> bool:
         case "type":
             return _is_erased(node)
         case "expression_statement":
-            return _is_inert_expression(first_part(node))
+            return _is_inert_statement(node)
         case "if_statement":
             return bool(_TYPE_CHECKING.fullmatch(text(field(node, "condition")))) and not field(node, "alternative")
         case "decorated_definition":
@@ -36,13 +36,25 @@ def decorator_names(definition: Node | None) -> list[str]:
     return [each.partition("(")[0].rpartition(".")[2] for each in decorators]
 
 
-def is_docstring(expression: Node | None) -> bool:
-    return kind(expression) == "string" and all(each.type != "interpolation" for each in parts(expression))
+def is_docstring(statement: Node) -> bool:
+    """Whether the statement is a string, with nothing in it to evaluate."""
+    string = _only_expression(statement)
+    return kind(string) == "string" and all(each.type != "interpolation" for each in parts(string))
 
 
-def _is_inert_expression(expression: Node | None) -> bool:
+def _only_expression(statement: Node) -> Node | None:
+    """The expression that makes up a statement. None for another statement, and for a tuple such as `"a", f()`."""
+    expressions = parts(statement)
+    if statement.type == "expression_statement" and len(expressions) == 1:
+        return expressions[0]
+    return None
+
+
+def _is_inert_statement(statement: Node) -> bool:
+    """Whether an expression statement is a docstring, an ellipsis, or there only for types."""
+    expression = _only_expression(statement)
     if expression is None or expression.type != "assignment":
-        return is_docstring(expression) or kind(expression) == "ellipsis"
+        return is_docstring(statement) or kind(expression) == "ellipsis"
     annotation, value = field(expression, "type"), field(expression, "right")
     if value is None:
         return annotation is not None and _is_erased(annotation)
@@ -50,7 +62,7 @@ def _is_inert_expression(expression: Node | None) -> bool:
 
 
 def _is_erased(annotation: Node) -> bool:
-    """Libraries act on an annotation that holds a call, and on those that declare the fields of a record."""
+    """Whether an annotation has no effect. Libraries act on one that holds a call, and on the fields of a record."""
     if "(" in text(annotation) and any(node.type == "call" for node in walk(annotation)):
         return False
     if kind(annotation.parent) != "assignment":

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from vibegit.toolchains.languages.python.inert import decorator_names
 from vibegit.toolchains.languages.shared.loading import callee, is_main_guard, risky_calls
 from vibegit.toolchains.languages.shared.rules import Rules
 from vibegit.toolchains.languages.shared.syntax import field, first_part, names_in, one_line, parts, text, walk
@@ -46,12 +47,11 @@ def _is_plain(statement: Node) -> bool:
 
 def _run_by_definition(rules: Rules, statement: Node) -> Iterator[Node]:
     definition = field(statement, "definition") or statement
-    for decorator in parts(statement):
-        if decorator.type == "decorator" and (expression := first_part(decorator)):
-            name = callee(expression)
-            if _WIDE_FIXTURE.match(one_line(expression)) or not _PLAIN_DECORATOR.fullmatch(name):
-                yield decorator if _is_test(definition) else statement
-            yield from risky_calls(rules, field(expression, "arguments"))
+    for decorator in _decorators(statement):
+        expression = first_part(decorator) or decorator
+        if _reaches_other_files(expression):
+            yield decorator if _is_test(definition) else statement
+        yield from risky_calls(rules, field(expression, "arguments"))
     if _HOOK.fullmatch(rules.name(definition)):
         yield statement
     yield from risky_calls(rules, field(definition, "parameters", "superclasses"))
@@ -59,9 +59,21 @@ def _run_by_definition(rules: Rules, statement: Node) -> Iterator[Node]:
         yield from run_on_loading(rules, body)
 
 
+def _decorators(statement: Node) -> list[Node]:
+    return [each for each in parts(statement) if each.type == "decorator"]
+
+
+def _reaches_other_files(decorator: Node) -> bool:
+    """Whether the decorator is unknown, or makes a fixture that runs unasked beyond its own file."""
+    return bool(_WIDE_FIXTURE.match(one_line(decorator))) or not _PLAIN_DECORATOR.fullmatch(callee(decorator))
+
+
 def _is_test(statement: Node) -> bool:
+    """Whether the statement defines a test. A fixture is none, even if it has a name such as `test_client`."""
     definition = field(statement, "definition") or statement
-    return definition.type == "function_definition" and text(field(definition, "name")).startswith("test")
+    if definition.type != "function_definition" or "fixture" in decorator_names(definition.parent):
+        return False
+    return text(field(definition, "name")).startswith("test")
 
 
 def helpers(rules: Rules, statement: Node) -> Iterator[tuple[str, Node]]:
@@ -70,14 +82,20 @@ def helpers(rules: Rules, statement: Node) -> Iterator[tuple[str, Node]]:
         for part in rules.statements(statement):
             yield from helpers(rules, part)
     elif definition.type == "class_definition":
-        header = [
-            each for each in (*parts(statement), *parts(definition)) if each.type in ("decorator", "argument_list")
-        ]
-        members = [each for each in rules.statements(field(definition, "body") or definition) if not _is_test(each)]
-        for code in dict.fromkeys([*header, *members]):
+        for code in _class_without_tests(rules, statement, definition):
             yield rules.name(definition), code
     elif definition.type == "function_definition" and not _is_test(definition):
         yield rules.name(definition), statement
     elif statement.type == "expression_statement":
         for name in names_in(field(first_part(statement), "left")) - {"pytestmark"}:
             yield name, statement
+
+
+def _class_without_tests(rules: Rules, statement: Node, definition: Node) -> Iterator[Node]:
+    """A class's decorators, its bases, and the members that are no tests."""
+    yield from _decorators(statement)
+    if bases := field(definition, "superclasses"):
+        yield bases
+    for member in rules.statements(field(definition, "body") or definition):
+        if not _is_test(member):
+            yield member

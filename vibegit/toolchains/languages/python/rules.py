@@ -29,6 +29,7 @@ from vibegit.toolchains.languages.shared.syntax import (
     kind,
     kinds,
     text,
+    unwrapped,
 )
 from vibegit.toolchains.languages.shared.tripwire import EQUALS, LOOKS, REACHES, RUNNER_VARIABLE, SKIPS
 from vibegit.toolchains.mixed import Mixed
@@ -123,8 +124,9 @@ class Python(Rules):
             case "string_end":
                 return text(node).rstrip("\"'") + '"'
             case "string_content":
-                is_raw = "r" in text(first_part(node.parent)).lower()
-                return text(node).replace("\r\n", "\n") if is_raw else without_quoting(text(node))
+                if "r" in text(first_part(node.parent)).lower():  # a raw string
+                    return text(node).replace("\r\n", "\n")
+                return without_quoting(text(node))
             case "format_specifier":
                 return text(node)
             case "integer" | "float":
@@ -145,7 +147,9 @@ class Python(Rules):
         return is_empty and re.search(r"\bProtocol\b", bases) is not None
 
     def imports(self, statement: Node) -> Iterator[Import]:
-        module = "__future__" if statement.type == "future_import_statement" else text(field(statement, "module_name"))
+        module = text(field(statement, "module_name"))
+        if statement.type == "future_import_statement":
+            module = "__future__"
         if has_child(statement, "wildcard_import") and module not in _TYPING_MODULES:
             yield Import(name="", origin=module)
         for each in statement.children_by_field_name("name"):
@@ -158,16 +162,16 @@ class Python(Rules):
             return False
         if kind(step.value) == "none":
             return True
-        call = first_part(step.value) if kind(step.value) == "await" else step.value
+        call = unwrapped(step.value, "await")
         declared = text(field(enclosing(step.node, self.functions), "return_type"))
-        return (
-            kind(call) == "call"
-            and declared in ("", "None")
-            and not _MAKES_A_VALUE.match(text(field(call, "function")))
-        )
+        if kind(call) != "call" or declared not in ("", "None"):
+            return False
+        return not _MAKES_A_VALUE.match(text(field(call, "function")))
 
     def inline_tests(self, *, doctests: bool) -> Mixed | None:
-        return Doctests(self) if doctests else None
+        if not doctests:
+            return None
+        return Doctests(self)
 
     def prelude(self, source: Source) -> Insertions:
         return templates.prelude(source)
@@ -200,9 +204,8 @@ class Python(Rules):
     def thrown(self, function: Definition) -> Insertions:
         error = f"AssertionError({THROWN!r})"
         if function.node.type == "lambda":
-            return self.wrapped(
-                function.source, function.body, f"((_ for _ in ()).throw({error}) if {GUARD} else (", "))"
-            )
+            throw = f"(_ for _ in ()).throw({error})"  # `raise` is no expression
+            return self.wrapped(function.source, function.body, f"({throw} if {GUARD} else (", "))")
         return templates.at_start(function, [f"if {GUARD}: raise {error}"])
 
     def run_on_loading(self, statement: Node) -> Iterator[Node]:

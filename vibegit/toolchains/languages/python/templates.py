@@ -69,10 +69,11 @@ def _vibe_other(on, value, depth=0):
 def prelude(source: Source) -> Insertions:
     """Defines the helper as early as the language allows."""
     for statement in parts(source.root):
-        is_string = statement.type == "expression_statement" and is_docstring(first_part(statement))
-        if not is_string and statement.type != "future_import_statement":
-            is_first_on_line = not indentation(source, statement).strip("\ufeff")
-            return [(statement.start_byte, _OTHER_VALUE if is_first_on_line else "\n" + _OTHER_VALUE)]
+        if is_docstring(statement) or statement.type == "future_import_statement":
+            continue
+        if indentation(source, statement):  # it follows a semicolon
+            return [(statement.start_byte, "\n" + _OTHER_VALUE)]
+        return [(statement.start_byte, _OTHER_VALUE)]
     return []
 
 
@@ -81,10 +82,13 @@ def indentation(source: Source, node: Node) -> str:
     return source.between(source.data.rfind(b"\n", 0, node.start_byte) + 1, node.start_byte).lstrip("\ufeff")
 
 
+def _starts_its_line(source: Source, node: Node) -> bool:
+    return not indentation(source, node).strip()
+
+
 def guarded_line(source: Source, statement: Node, opening: str) -> Insertions:
     """Puts `opening` before a simple statement. One that follows a colon moves to a line of its own."""
-    before = indentation(source, statement)
-    if not before.strip():
+    if _starts_its_line(source, statement):
         return [(statement.start_byte, opening)]
     if statement != first_part(statement.parent) or not statement.parent:
         return []
@@ -93,22 +97,25 @@ def guarded_line(source: Source, statement: Node, opening: str) -> Insertions:
 
 def at_start(function: Definition, lines: list[str]) -> Insertions:
     """Has the function start with these lines, after its docstring."""
-    source, statements = function.source, parts(function.body)
-    first = statements[0]
-    is_inline = bool(indentation(source, first).strip())
-    indent = _deeper(source, function.body) if is_inline else indentation(source, first)
-    code = "".join(f"\n{indent}{each}" for each in lines)
-    if is_inline:
-        return [(first.start_byte, f"{code}\n{indent}")]
-    if not is_docstring(first_part(first)) or first.type != "expression_statement":
-        return [(first.start_byte - len(indent), code[1:] + "\n")]
-    shares_its_line = len(statements) > 1 and indentation(source, statements[1]).strip()
-    if shares_its_line:
-        return [(statements[1].start_byte, f"{code}\n{indent}")]
+    source = function.source
+    first, *others = parts(function.body)
+    if not _starts_its_line(source, first):
+        indent = _deeper(source, function.body)
+        return [(first.start_byte, f"\n{_indented(lines, indent)}\n{indent}")]
+    indent = indentation(source, first)
+    code = _indented(lines, indent)
+    if not is_docstring(first):
+        return [(first.start_byte - len(indent), f"{code}\n")]
+    if others and not _starts_its_line(source, others[0]):
+        return [(others[0].start_byte, f"\n{code}\n{indent}")]
     end_of_line = source.data.find(b"\n", first.end_byte)
     if end_of_line < 0:
-        return [(len(source.data), code)]
-    return [(end_of_line + 1, code[1:] + "\n")]
+        return [(len(source.data), f"\n{code}")]
+    return [(end_of_line + 1, f"{code}\n")]
+
+
+def _indented(lines: list[str], indent: str) -> str:
+    return "\n".join(indent + line for line in lines)
 
 
 def _deeper(source: Source, block: Node) -> str:
@@ -118,18 +125,27 @@ def _deeper(source: Source, block: Node) -> str:
 def put_back(old: Definition, new: Definition) -> Insertions:
     """Runs the old body as an inner function, so that its local names and its `yield`s stay its own."""
     is_async = has_child(new.node, "async")
-    if has_child(old.node, "async") != is_async or (_yields(old) != _yields(new) and (is_async or _yields(new))):
+    if has_child(old.node, "async") != is_async:
         return []
-    names = ", ".join(_parameter_names(new))
-    call = f"_vibe_old({names})"
-    if is_async and _yields(new):
-        finish = [f" async for _vibe_item in {call}: yield _vibe_item", " return"]
-    elif is_async:
-        finish = [f" return await {call}"]
-    else:
-        finish = [f" return (yield from {call})" if _yields(new) else f" return {call}"]
-    header = f" {'async def' if is_async else 'def'} {call}:"
-    return at_start(new, [f"if {GUARD}:", header, *("  " + each for each in _lines(old)), *finish])
+    # A plain function can return the generator that its old body makes. No other change of kind can be bridged.
+    if _yields(old) != _yields(new) and (is_async or _yields(new)):
+        return []
+    call = f"_vibe_old({', '.join(_parameter_names(new))})"
+    keyword = "async def" if is_async else "def"
+    body = ["  " + line for line in _lines(old)]
+    finish = _delegation(call, is_async=is_async, is_generator=_yields(new))
+    return at_start(new, [f"if {GUARD}:", f" {keyword} {call}:", *body, *finish])
+
+
+def _delegation(call: str, *, is_async: bool, is_generator: bool) -> list[str]:
+    """The lines with which a function hands on all that the call gives."""
+    if is_async and is_generator:
+        return [f" async for _vibe_item in {call}: yield _vibe_item", " return"]
+    if is_async:
+        return [f" return await {call}"]
+    if is_generator:
+        return [f" return (yield from {call})"]
+    return [f" return {call}"]
 
 
 def _yields(function: Definition) -> bool:
@@ -149,8 +165,9 @@ def _lines(function: Definition) -> list[str]:
     """The body's lines. A string that spans lines stays in one piece, so that indenting them leaves it alone."""
     source, body = function.source, function.body
     strings = [node for node in walk(body, enter=lambda node: node.type != "string") if node.type == "string"]
-    indent = indentation(source, body)
-    lines = ["" if indent.strip() else indent]
+    lines = [""]
+    if _starts_its_line(source, body):
+        lines = [indentation(source, body)]
     position = body.start_byte
     for start, end in [*(node.byte_range for node in strings), (body.end_byte, body.end_byte)]:
         rest_of_line, *next_lines = source.between(position, start).split("\n")

@@ -49,8 +49,14 @@ class _Container(NamedTuple):
 
 
 class _Doc(NamedTuple):
-    start: int
+    """The doc comments of one item."""
+
     comments: list[Node]
+    vacant_place: int  # where they would go, if there are none
+
+    @property
+    def start(self) -> int:
+        return self.comments[0].start_byte if self.comments else self.vacant_place
 
     @property
     def lines(self) -> str:
@@ -74,7 +80,8 @@ class InlineTests:
         return product.split(), (_tests(data), examples)
 
     def join(self, product: bytes, tests: bytes) -> bytes:
-        wanted, edits = _docs(tests), []
+        wanted = _docs(tests)
+        edits = []
         for name, doc in _docs(product).items():
             if name in wanted and wanted[name].examples != doc.examples:
                 edits += [(doc.start, doc.start, encoded(wanted[name].lines)), *doc.removal]
@@ -97,13 +104,19 @@ def _named_items(container: _Container) -> Iterator[tuple[str, Node]]:
     """The items that are not for tests, each under a name that no other has."""
     taken = set()
     for item in container.items:
-        fields = ("trait", "type") if item.type == "impl_item" else ("name",)
-        path = " ".join([container.path, item.type, *(one_line(field(item, name)) for name in fields)])
-        if not is_test_item(item):
-            while path in taken and item.type in ("impl_item", "mod_item", "function_item"):
-                path += " again"
-            taken.add(path)
-            yield path, item
+        if is_test_item(item):
+            continue
+        path = f"{container.path} {item.type} {_item_name(item)}"
+        while path in taken and item.type in ("impl_item", "mod_item", "function_item"):
+            path += " again"
+        taken.add(path)
+        yield path, item
+
+
+def _item_name(item: Node) -> str:
+    if item.type == "impl_item":
+        return f"{one_line(field(item, 'trait'))} {one_line(field(item, 'type'))}"
+    return one_line(field(item, "name"))
 
 
 def _tests(data: bytes) -> dict[str, bytes]:
@@ -125,8 +138,8 @@ def _docs(data: bytes) -> dict[str, _Doc]:
     docs = {}
     for container in _containers(data):
         inner = [each for each in container.body.named_children if text(each).startswith("//!")]
-        docs[container.path + "!"] = _Doc(inner[0].start_byte if inner else container.start, inner)
+        docs[container.path + "!"] = _Doc(comments=inner, vacant_place=container.start)
         for path, item in _named_items(container):
             outer = [each for each in leading(item) if text(each).startswith("///")]
-            docs[path] = _Doc(outer[0].start_byte if outer else item.start_byte, outer)
+            docs[path] = _Doc(comments=outer, vacant_place=item.start_byte)
     return docs

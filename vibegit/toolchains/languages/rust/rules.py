@@ -33,6 +33,7 @@ from vibegit.toolchains.languages.shared.tripwire import EQUALS, LOOKS, RUNNER_V
 from vibegit.toolchains.mixed import Mixed
 
 _NOTE = re.compile(r"#!?\[(?:allow|expect|warn|deny|forbid|doc|must_use|rustfmt)\b")
+_RUNS_UNCALLED = re.compile(r"\b(?:ctor|link_section|global_allocator)\b")
 _ITEM_HOLDERS = ("source_file", "declaration_list")
 _EVIDENT_TYPES = {
     r"true|false": "bool",
@@ -82,7 +83,7 @@ class Rust(Rules):
         return super().is_inert(node)
 
     def is_import(self, node: Node) -> bool:
-        """One under an attribute is compared in its place, since the attribute goes with it."""
+        """Whether this is a `use` with no attribute. One with an attribute is compared in its place, with that."""
         return super().is_import(node) and len(self.declaration(node)) == 1
 
     def imports(self, statement: Node) -> Iterator[Import]:
@@ -91,7 +92,9 @@ class Rust(Rules):
             yield Import(name=re.split(r"::| as ", path)[-1], origin=f"{visibility} {path}")
 
     def name(self, node: Node) -> str:
-        return values.name_of(field(node, "type")) if node.type == "impl_item" else super().name(node)
+        if node.type == "impl_item":
+            return values.name_of(field(node, "type"))
+        return super().name(node)
 
     def declaration(self, function: Node) -> tuple[Node, ...]:
         return (*(each for each in leading(function) if not self.is_inert(each)), function)
@@ -100,22 +103,20 @@ class Rust(Rules):
         return statements.step(node, parent_kind)
 
     def may_return_nothing(self, step: Step) -> bool:
-        is_call = kind(step.value) in (*self.calls, "await_expression") and not text(step.value).startswith(
-            ("Ok(", "Err(")
-        )
-        return is_call and values.is_result_of_nothing(_declared_type(step))
+        if kind(step.value) not in (*self.calls, "await_expression") or text(step.value).startswith(("Ok(", "Err(")):
+            return False
+        return values.is_result_of_nothing(_declared_type(step))
 
     def inline_tests(self, *, doctests: bool) -> Mixed | None:
         return InlineTests()
 
     def prelude(self, source: Source) -> Insertions:
         """Allows every warning, after the file's own attributes, so that a crate which denies them still builds."""
-        first = next(
-            (each for each in parts(source.root) if each.type not in ("inner_attribute_item", "shebang")), None
-        )
-        if first is None:
-            return []
-        return [([*leading(first), first][0].start_byte, "#![allow(warnings, unused)] ")]
+        for item in parts(source.root):
+            if item.type not in ("inner_attribute_item", "shebang"):
+                start = min(node.start_byte for node in (*leading(item), item))
+                return [(start, "#![allow(warnings, unused)] ")]
+        return []
 
     def dropped(self, source: Source, step: Step) -> Insertions:
         if step.value and step.role is Role.RETURN and self.may_return_nothing(step):
@@ -127,12 +128,14 @@ class Rust(Rules):
     def changed_value(self, source: Source, step: Step) -> Insertions:
         if step.value is None:
             return []
-        declared = _declared_type(step)
-        if declared:
-            name, other = text(declared), values.other_value(source, declared, text(step.value))
-        else:
-            name = _evident_type(step.value) if step.role is Role.BINDING else ""
+        if declared := _declared_type(step):
+            name = text(declared)
+            other = values.other_value(source, declared, text(step.value))
+        elif step.role is Role.BINDING:
+            name = _evident_type(step.value)
             other = values.for_simple_type(name)
+        else:
+            return []
         if _is_constant(step.node):
             other = values.for_constant(name)
         if not other or re.search(r"\bimpl\b", name):
@@ -150,10 +153,8 @@ class Rust(Rules):
         return [(function.body.start_byte + 1, f' if {GUARD} {{ panic!("{THROWN}"); }} ')]
 
     def run_on_loading(self, statement: Node) -> Iterator[Node]:
-        if any(
-            re.search(r"\b(?:ctor|link_section|global_allocator)\b", text(each))
-            for each in self.declaration(statement)[:-1]
-        ):
+        attributes = self.declaration(statement)[:-1]
+        if any(_RUNS_UNCALLED.search(text(each)) for each in attributes):
             yield statement
 
     def helpers(self, statement: Node) -> Iterator[tuple[str, Node]]:

@@ -7,6 +7,7 @@ from tree_sitter import Node
 from vibegit.toolchains.languages.shared.rules import Role, Step
 from vibegit.toolchains.languages.shared.syntax import enclosing, field, first_part, kind, kinds, parts, text, walk
 
+_CHECKS = re.compile(r"(?:assert\w*|ensure)!")
 _PANICS = re.compile(r"(?:\w+::)*(?:panic|unreachable|todo|unimplemented|bail|ensure|assert\w*)!")
 _PASS_A_VALUE_ON = kinds("block unsafe_block if_expression else_clause match_arm match_block match_expression")
 _LOOPS = {"for_expression": Role.FOR_EACH, "while_expression": Role.WHILE, "loop_expression": Role.WHILE}
@@ -18,18 +19,28 @@ def step(node: Node, parent_kind: str) -> Step | None:
     if node.type in _DECLARATIONS:
         return Step(Role.BINDING, node, value=field(node, "value"), target=field(node, "pattern", "name"))
     if node.type == "expression_statement":
-        inner = first_part(node) or node
-        if text(node).endswith(";") and inner.type not in _PASS_A_VALUE_ON and inner.type not in _LOOPS:
-            return _jump(node, inner) or _effect(node, inner)
-        return _compound(inner) or Step(Role.OTHER, inner)
+        return _expression_statement(node)
     if parent_kind == "expression_statement" or not node.is_named:
         return None
-    is_last = parent_kind in ("block", "match_arm") and not node.type.endswith(("_item", "_declaration", "_definition"))
     if compound := _compound(node):
         return compound
-    if not is_last or node.type in _PASS_A_VALUE_ON or node.type in ("match_pattern", "label"):
-        return None
-    return _jump(node, node) or _last_expression(node)
+    if _is_last_expression(node, parent_kind):
+        return _jump(node, node) or _last_expression(node)
+    return None
+
+
+def _expression_statement(node: Node) -> Step:
+    inner = first_part(node) or node
+    if text(node).endswith(";") and inner.type not in _PASS_A_VALUE_ON and inner.type not in _LOOPS:
+        return _jump(node, inner) or _effect(node, inner)
+    return _compound(inner) or Step(Role.OTHER, inner)
+
+
+def _is_last_expression(node: Node, parent_kind: str) -> bool:
+    """Whether the node itself makes the value of a block or of a match arm."""
+    if parent_kind not in ("block", "match_arm") or node.type.endswith(("_item", "_declaration", "_definition")):
+        return False
+    return node.type not in _PASS_A_VALUE_ON and node.type not in ("match_pattern", "label")
 
 
 def _compound(node: Node) -> Step | None:
@@ -40,8 +51,10 @@ def _compound(node: Node) -> Step | None:
         return None
     if condition.type not in ("let_condition", "let_chain"):
         return Step(Role.BRANCH, node, value=condition)
-    stands_alone = kind(node.parent) == "expression_statement" and not field(node, "alternative")
-    return Step(Role.EFFECT if stands_alone else Role.OTHER, node)
+    # An `if let` cannot be negated, but one that stands alone can be left out.
+    if kind(node.parent) == "expression_statement" and not field(node, "alternative"):
+        return Step(Role.EFFECT, node)
+    return Step(Role.OTHER, node)
 
 
 def _jump(node: Node, expression: Node) -> Step | None:
@@ -49,8 +62,10 @@ def _jump(node: Node, expression: Node) -> Step | None:
         return Step(Role.RETURN, node, value=first_part(expression))
     if expression.type in ("break_expression", "continue_expression"):
         return Step(Role.JUMP, node)
+    if _CHECKS.match(text(expression)):
+        return Step(Role.EFFECT, node)
     if _PANICS.match(text(expression)):
-        return Step(Role.EFFECT if re.match("assert|ensure", text(expression)) else Role.THROW, node)
+        return Step(Role.THROW, node)
     return None
 
 

@@ -21,6 +21,7 @@ _BY_NAME = {
 }
 _COLLECTIONS = ("Vec", "VecDeque", "HashMap", "HashSet", "BTreeMap", "BTreeSet")
 _TYPE_DEFINITIONS = ("struct_item", "enum_item", "type_item")
+_SLICE = re.compile(r"&(?:'\w+ )?\[[^;]*\]$")
 _EMPTY = re.compile(r"None$|vec!\[\s*\]$|[\w:<>]+::(?:new|default)\(\)$|&\[\]$")
 
 
@@ -45,45 +46,60 @@ def for_simple_type(name: str) -> str:
 
 
 def for_constant(name: str) -> str:
+    """Writes the expression with only such operations as the compiler can evaluate. Empty if there is no way."""
     if re.fullmatch(r"&(?:'\w+ )?str", name):
         return 'if v.len() == 1 { "~~" } else { "~" }'
-    if re.match(r"&(?:'\w+ )?\[[^;]*\]$", name):
+    if _SLICE.match(name):
         return "if let [_, rest @ ..] = v { rest } else { v }"
-    return for_simple_type(name) if re.fullmatch(r"bool|char|[fiu]\w+", name) else ""
+    if re.fullmatch(r"bool|char|[fiu]\w+", name):
+        return for_simple_type(name)
+    return ""
 
 
 def other_value(source: Source, type_node: Node, written: str = "", depth: int = 0) -> str:
-    """Empty if there is no way, or if the way would leave the value as it is `written`."""
+    """Writes the expression for any type. Empty if there is none that would change the `written` value."""
     name = name_of(type_node)
+    arguments = _arguments(type_node)
     if simple := for_simple_type(text(type_node)):
         return simple
     if depth > 3:
         return ""
     if type_node.type == "tuple_type":
         return _other_members(source, dict(enumerate(parts(type_node))), depth)
-    if _arguments(type_node) and (name in (*_COLLECTIONS, "Option") or name.endswith("Result")):
-        return _other_container(source, type_node, written, depth)
-    if re.match(r"&(?:'\w+ )?\[[^;]*\]$", text(type_node)):
+    if arguments and name.endswith("Result"):
+        return _other_result(source, arguments[0], written, depth)
+    if arguments and name in (*_COLLECTIONS, "Option"):
+        return _other_container(source, name, arguments[0], written, depth)
+    if _SLICE.match(text(type_node)):
         return "" if _EMPTY.match(written) else "v.get(1..).unwrap_or(v)"
     return _other_of_own_type(source, type_node, written, depth)
 
 
-def _other_container(source: Source, type_node: Node, written: str, depth: int) -> str:
-    name, item = name_of(type_node), _arguments(type_node)[0]
-    other_item = other_value(source, item, depth=depth + 1)
-    is_simple = bool(for_simple_type(text(item))) and name_of(item) != "Ordering"
-    has_default = is_simple or name_of(item) in (*_COLLECTIONS, "Option", "()")
-    if name.endswith("Result"):
-        if written.startswith("Err("):
-            return "v.or(Ok(Default::default()))" if has_default else ""
-        inner = other_value(source, item, written.removeprefix("Ok(").removesuffix(")"), depth + 1)
-        return f"v.map(|v| {inner})" if inner else ""
-    if _EMPTY.match(written) and not (has_default and name in ("Option", "Vec")):
+def _has_default(type_node: Node) -> bool:
+    name = name_of(type_node)
+    if name in (*_COLLECTIONS, "Option", "()"):
+        return True
+    return name != "Ordering" and bool(for_simple_type(text(type_node)))
+
+
+def _other_result(source: Source, item: Node, written: str, depth: int) -> str:
+    if written.startswith("Err("):
+        return "v.or(Ok(Default::default()))" if _has_default(item) else ""
+    if inner := other_value(source, item, written.removeprefix("Ok(").removesuffix(")"), depth + 1):
+        return f"v.map(|v| {inner})"
+    return ""
+
+
+def _other_container(source: Source, name: str, item: Node, written: str, depth: int) -> str:
+    can_add_an_item = name in ("Option", "Vec") and _has_default(item)
+    if _EMPTY.match(written) and not can_add_an_item:
         return ""
+    other_item = other_value(source, item, depth=depth + 1)
     if name == "Option":
-        some = f"Some({other_item})" if other_item else "None"
-        return f"match v {{ Some(v) => {some}, None => {'Some(Default::default())' if has_default else 'None'} }}"
-    if name == "Vec" and has_default and other_item:
+        for_some = f"Some({other_item})" if other_item else "None"
+        for_none = "Some(Default::default())" if can_add_an_item else "None"
+        return f"match v {{ Some(v) => {for_some}, None => {for_none} }}"
+    if can_add_an_item and other_item:
         return f"v.into_iter().chain(Some(Default::default())).map(|v| {other_item}).collect()"
     return "v.into_iter().skip(1).collect()"
 
@@ -91,11 +107,13 @@ def _other_container(source: Source, type_node: Node, written: str, depth: int) 
 def _other_members(source: Source, members: dict[int, Node] | dict[str, Node], depth: int) -> str:
     others = {name: other_value(source, member, depth=depth + 1) for name, member in members.items()}
     changes = "".join(f"v.{name} = {{ let v = v.{name}; {code} }}; " for name, code in others.items() if code)
-    return f"{{ let mut v = v; {changes}v }}" if changes else ""
+    if not changes:
+        return ""
+    return f"{{ let mut v = v; {changes}v }}"
 
 
 def _other_of_own_type(source: Source, type_node: Node, written: str, depth: int) -> str:
-    """For a struct, an enum or an alias that the file defines."""
+    """Writes the expression for a struct, an enum or an alias that the file defines."""
     path = name = name_of(type_node)
     if name == "Self":
         name = name_of(field(enclosing(type_node, ["impl_item"]), "type"))
@@ -114,13 +132,17 @@ def _other_of_definition(source: Source, definition: Node, path: str, depth: int
     if body is None:
         return ""
     if body.type == "enum_variant_list":
-        plain = [
-            text(field(each, "name")) for each in parts(body) if each.type == "enum_variant" and not field(each, "body")
-        ]
-        if len(plain) < 2 or depth:
-            return ""
-        return f"if let {path}::{plain[0]} = v {{ {path}::{plain[1]} }} else {{ {path}::{plain[0]} }}"
+        return _other_variant(body, path, depth)
     if body.type == "ordered_field_declaration_list":
         return _other_members(source, dict(enumerate(body.children_by_field_name("type"))), depth)
     members = {text(field(each, "name")): member for each in parts(body) if (member := field(each, "type"))}
     return _other_members(source, members, depth)
+
+
+def _other_variant(variants: Node, path: str, depth: int) -> str:
+    """Switches between the first two variants that hold no data, unless the enum is inside another value."""
+    plain = [each for each in parts(variants) if each.type == "enum_variant" and not field(each, "body")]
+    if len(plain) < 2 or depth > 0:
+        return ""
+    first, second = (f"{path}::{text(field(each, 'name'))}" for each in plain[:2])
+    return f"if let {first} = v {{ {second} }} else {{ {first} }}"

@@ -1,7 +1,7 @@
 """Compares two versions of a product file."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cached_property
 
 from vibegit.toolchains.language import Function, Mutant, SourceChange
@@ -27,14 +27,18 @@ class Comparison:
         differing = [(old, new) for old, new in self._pairs if not self._are_equal(old, new)]
         functions = [self._function(old, new) for old, new in differing if new]
         statements_differ = self._before.outside() != self._after.outside()
-        lost_a_function = any(old and not new and old.node in self._before.outermost for old, new in differing)
-        outside = statements_differ or lost_a_function or self._imports_differ() or self._namesakes_traded_places()
+        differs_outside = statements_differ or self._declarations_differ()
         return SourceChange(
-            changes_logic=outside or bool(differing),
+            changes_logic=differs_outside or bool(differing),
             functions=tuple(sorted(filter(None, functions), key=lambda function: function.line)),
-            changes_logic_outside=outside,
+            changes_logic_outside=differs_outside,
             mutants_outside=self._mutants_outside() if statements_differ else (),
         )
+
+    def _declarations_differ(self) -> bool:
+        """Whether a function is gone, an import changed, or a name now means another definition."""
+        gone = {old.node for old, new in self._pairs if old and not new}
+        return bool(gone & self._before.outermost) or self._imports_differ() or self._namesakes_traded_places()
 
     def _are_equal(self, old: Definition | None, new: Definition | None) -> bool:
         if old is None or new is None:
@@ -44,35 +48,27 @@ class Comparison:
         return self._before.shape_of(old) == self._after.shape_of(new)
 
     def _imports_differ(self) -> bool:
-        before, after = self._before, self._after
-        differing = [each.name for each, _ in before.imports ^ after.imports]
-        return not all(
-            outline.is_only_a_type(name) or all(each.name != name for each, _ in outline.imports)
-            for name in differing
-            for outline in (before, after)
-        )
+        names = {each.name for each, _ in self._before.imports ^ self._after.imports}
+        return any(self._before.needs_import(name) or self._after.needs_import(name) for name in names)
 
     def _namesakes_traded_places(self) -> bool:
-        """Of two definitions with one name and signature, the place decides which counts."""
-        by_name = defaultdict(list)
-        for old, new in self._pairs:
-            if old and new:
-                by_name[new.name].append((old, new))
-        places = defaultdict(list)
-        for name, pairs in by_name.items():
-            for old, new in pairs if len(pairs) > 1 else ():
-                places[name, self._after.signature(new)].append((new.node.start_byte, old.node.start_byte))
-        return any(sorted(each) != sorted(each, key=lambda place: place[1]) for each in places.values())
+        """Whether two definitions with one name and signature changed their order, which decides which counts."""
+        kept = [(old, new) for old, new in self._pairs if old and new]
+        counts = Counter(new.name for _, new in kept)
+        old_places = defaultdict(list)
+        for old, new in sorted(kept, key=lambda pair: pair[1].node.start_byte):
+            if counts[new.name] > 1:
+                old_places[new.name, self._after.signature(new)].append(old.node.start_byte)
+        return any(places != sorted(places) for places in old_places.values())
 
     def _mutants_outside(self) -> tuple[Mutant, ...]:
-        old, new = (
-            Steps(self._rules, each.source.root, each.left_out_of_outside) for each in (self._before, self._after)
-        )
+        old = Steps(self._rules, self._before.source.root, self._before.left_out_of_outside)
+        new = Steps(self._rules, self._after.source.root, self._after.left_out_of_outside)
         changed = [step for step in new.changed_since(old) if step.value not in self._after.left_out_of_outside]
         return tuple(self._mutator.silent(new, changed, _LIMIT + 1))
 
     def _function(self, old: Definition | None, new: Definition) -> Function | None:
-        """None if there is nothing that a test could check."""
+        """Describes a new or changed function, with its mutants. None if there is nothing that a test could check."""
         if self._rules.is_abstract(new):
             return None
         steps = Steps(self._rules, new.body, self._after.declarations)
@@ -84,7 +80,8 @@ class Comparison:
             if not body_differs and self._before.signature(old) == self._after.signature(new):
                 return None
             changed = steps.changed_since(old_steps)
-            mutants += self._put_back(old, new) if body_differs else []
+            if body_differs:
+                mutants += self._put_back(old, new)
         mutants += self._silent(steps, changed, _LIMIT - len(mutants))
         is_empty = all(re.match(self._rules.placeholder, text(step.node)) for step in steps.working)
         throw = self._mutator.mutant("throw", line(new.node), "the function throwing", self._rules.thrown(new))
@@ -118,11 +115,9 @@ class Comparison:
         if names_in(old.body) & (gone | self._called_differently):
             return []
         insertions = self._rules.put_back(old, new)
-        return (
-            [self._mutator.mutant("put_back", line(new.node), "its old body put back", insertions)]
-            if insertions
-            else []
-        )
+        if not insertions:
+            return []
+        return [self._mutator.mutant("put_back", line(new.node), "its old body put back", insertions)]
 
     @cached_property
     def _gone_names(self) -> set[str]:
@@ -134,12 +129,14 @@ class Comparison:
         names = set()
         for old, new in self._pairs:
             if old and new and text(field(old.node, "parameters")) != text(field(new.node, "parameters")):
-                (old_least, old_most), (new_least, new_most) = self._arity(old), self._arity(new)
+                old_least, old_most = self._arity(old)
+                new_least, new_most = self._arity(new)
                 if new_least > old_least or new_most < old_most:
                     names.add(short_name(new))
         return names
 
     def _arity(self, function: Definition) -> tuple[int, int]:
+        """The least and the most arguments that the function takes."""
         parameters = parts(field(function.node, "parameters"))
         optional = self._rules.optional_parameters
         required = [each for each in parameters if each.type not in optional and not field(each, "value")]

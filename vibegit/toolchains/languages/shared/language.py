@@ -60,9 +60,11 @@ class SyntaxLanguage:
 
 
 def _require_same_errors(source: Source, other: Source, place: str) -> None:
-    """Lines that the grammar cannot read do no harm if both versions have them."""
+    """Raises Unparsable for a line that the grammar cannot read, unless the other version has that line too."""
     errors = source.errors()
-    shared = Counter(tuple(other.whole_lines(error).split()) for error in other.errors()) if errors else Counter()
+    if not errors:
+        return
+    shared = Counter(tuple(other.whole_lines(error).split()) for error in other.errors())
     for error in errors:
         words = tuple(source.whole_lines(error).split())
         if not shared[words]:

@@ -53,44 +53,56 @@ def _reached(effects: list[Node], helpers: dict[str, list[Node]]) -> set[str]:
     return reached
 
 
+def evaluated(rules: Rules, code: Node) -> Iterator[Node]:
+    """The nodes that are evaluated with the code. That leaves out the insides of the functions that it defines."""
+    return walk(code, enter=lambda node: node.type not in rules.callables)
+
+
 def risky_calls(rules: Rules, code: Node | None) -> Iterator[Node]:
     """The calls made in evaluating the code, other than those that only make a value."""
     if code is None:
         return
-    deferred = rules.functions | rules.lambdas
-    for node in walk(code, enter=lambda node: node.type not in deferred):
+    for node in evaluated(rules, code):
         if node.type in rules.calls and not re.fullmatch(rules.harmless_calls, callee(node)):
             yield node
 
 
 def callee(call: Node) -> str:
     """The text of a call up to its arguments, without spaces or type arguments."""
-    arguments = field(call, "type_arguments", "arguments")
-    length = (arguments.start_byte if arguments else call.end_byte) - call.start_byte
-    return "".join((call.text or b"")[:length].decode(errors="replace").split())
+    code = call.text or b""
+    if arguments := field(call, "type_arguments", "arguments"):
+        code = code[: arguments.start_byte - call.start_byte]
+    return "".join(code.decode(errors="replace").split())
 
 
 def exits_on_loading(rules: Rules, source: Source) -> bool:
-    """Whether an exit is among the statements that run on loading, or in a function that those call."""
-    if _exits_abruptly(rules, source):
-        return True
-    functions = defaultdict(list)
-    for function in source.find(rules.functions | rules.lambdas):
+    """Whether importing the file can end the process with exit code 0."""
+    return _exits_abruptly(rules, source) or any(_is_exit(rules, node) for node in _executed_on_loading(rules, source))
+
+
+def _is_exit(rules: Rules, node: Node) -> bool:
+    is_call_or_throw = node.type in rules.calls or rules.roles.get(node.type) is Role.THROW
+    return is_call_or_throw and re.match(rules.exit, one_line(node)) is not None
+
+
+def _executed_on_loading(rules: Rules, source: Source) -> Iterator[Node]:
+    """The file's top-level code, and that of each of its functions that the loader or such code calls."""
+    uncalled = defaultdict(list)
+    for function in source.find(rules.callables):
         if name := rules.name(function):
-            functions[name].append(function)
-    waiting = [source.root, *(each for name in rules.run_by_loader for each in functions.pop(name, []))]
+            uncalled[name].append(function)
+    waiting = [source.root]
+    for name in rules.run_by_loader:
+        waiting += uncalled.pop(name, [])
     while waiting:
         for node in _executed(rules, waiting.pop()):
-            is_call = node.type in rules.calls
-            if (is_call or rules.roles.get(node.type) is Role.THROW) and re.match(rules.exit, one_line(node)):
-                return True
-            if is_call:
-                waiting += functions.pop(callee(node), [])
-    return False
+            yield node
+            if node.type in rules.calls:
+                waiting += uncalled.pop(callee(node), [])
 
 
 def _exits_abruptly(rules: Rules, source: Source) -> bool:
-    """A file that forks is excused, since that is how a child process ends."""
+    """Whether the file has an exit that no runner can catch. One that forks is excused: that is how a child ends."""
     calls = source.find(rules.calls)
     if any(callee(call).endswith("fork") for call in calls):
         return False
@@ -100,7 +112,7 @@ def _exits_abruptly(rules: Rules, source: Source) -> bool:
 
 def _executed(rules: Rules, code: Node) -> Iterator[Node]:
     def runs(node: Node) -> bool:
-        is_deferred = node != code and (node.type in rules.functions or node.type in rules.lambdas)
+        is_deferred = node != code and node.type in rules.callables
         return not is_deferred and not is_main_guard(rules, node)
 
     return (node for node in walk(code, enter=runs) if runs(node))

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from functools import cached_property
+from typing import NamedTuple
 
 from tree_sitter import Node
 
@@ -14,6 +15,7 @@ from vibegit.toolchains.languages.shared.syntax import (
     field,
     first_part,
     is_name,
+    kind,
     names_in,
     one_line,
     parts,
@@ -25,7 +27,15 @@ _VERSION_NAME = re.compile(r"(?i)(?:(?:module\.)?exports\.)?_*(?:(?:app|cli|lib|
 _VERSION_NUMBER = re.compile(r"""["']v?\d+(?:\.\d+)+[\w.+-]*["']""")
 
 
+class _Binding(NamedTuple):
+    target: Node
+    value: Node | None
+    is_outside: bool  # of every function
+
+
 class Outline:
+    """The functions, imports and names of one version of a file."""
+
     def __init__(self, rules: Rules, source: Source) -> None:
         self.rules = rules
         self.source = source
@@ -37,19 +47,29 @@ class Outline:
 
     def _find_functions(self) -> None:
         around: list[Definition] = []
-        for node in self.source.find(self.rules.functions | self.rules.lambdas):
+        for node in self.source.find(self.rules.callables):
             while around and around[-1].node.end_byte <= node.start_byte:
                 around.pop()
-            body = field(node, "body")
-            name = self.rules.name(node)
-            if body is None or (around and not name) or self._is_in_inert_code(node):
-                continue
-            name = self._qualified(node, name or self._label(node), around[-1] if around else None)
-            function = Definition(name, node, body, declaration=self.rules.declaration(node), source=self.source)
-            if not around:
-                self.outermost.add(node)
-            self.functions.append(function)
-            around.append(function)
+            outer = around[-1] if around else None
+            if function := self._definition(node, outer):
+                self.functions.append(function)
+                around.append(function)
+                if outer is None:
+                    self.outermost.add(node)
+
+    def _definition(self, node: Node, outer: Definition | None) -> Definition | None:
+        """The node as a function of its own. An anonymous one inside another is only part of that other."""
+        body = field(node, "body")
+        name = self.rules.name(node)
+        if body is None or (outer and not name) or self._is_in_inert_code(node):
+            return None
+        return Definition(
+            name=self._qualified(node, name or self._label(node), outer),
+            node=node,
+            body=body,
+            declaration=self.rules.declaration(node),
+            source=self.source,
+        )
 
     def _is_in_inert_code(self, node: Node) -> bool:
         for each in (node, *ancestors(node)):
@@ -76,10 +96,7 @@ class Outline:
                 return one_line(field(each, self.rules.bindings[each.type][0]))
             callee = field(each, "function", "constructor")
             if each.type in self.rules.calls and callee and callee.end_byte <= node.start_byte:
-                name = re.search(r"[\w$.]*$", one_line(callee)[-60:])
-                argument = first_part(field(each, "arguments"))
-                subject = one_line(argument)[:60].strip("\"'`") if argument and "string" in argument.type else ""
-                return f"{name[0].lstrip('.') if name else ''}({subject})"
+                return _call_label(each, callee)
         return "(anonymous)"
 
     def shape_of(self, function: Definition, without: frozenset[Node] = frozenset()) -> Shape:
@@ -91,16 +108,17 @@ class Outline:
         return self.shape_of(function, without=frozenset([function.body]))
 
     @cached_property
-    def _bindings(self) -> list[tuple[Node, Node | None, bool]]:
-        """The target and the value of each binding, and whether it is outside functions."""
-        found, end_of_function = [], 0
-        for node in self.source.find({*self.rules.bindings, *self.rules.functions, *self.rules.lambdas}):
+    def _bindings(self) -> list[_Binding]:
+        found = []
+        end_of_function = 0
+        for node in self.source.find({*self.rules.bindings, *self.rules.callables}):
             if node in self.outermost:
                 end_of_function = node.end_byte
             elif node.type in self.rules.bindings:
                 target_field, value_field = self.rules.bindings[node.type]
                 if target := field(node, target_field):
-                    found.append((target, field(node, value_field), node.start_byte >= end_of_function))
+                    is_outside = node.start_byte >= end_of_function
+                    found.append(_Binding(target=target, value=field(node, value_field), is_outside=is_outside))
         return found
 
     @cached_property
@@ -115,6 +133,7 @@ class Outline:
         return self.declarations | versions | imports
 
     def outside(self) -> Shape:
+        """The shape of the statements that are in no function."""
         return shapes(self.rules, self.rules.statements(self.source.root), self.left_out_of_outside)
 
     @cached_property
@@ -128,7 +147,11 @@ class Outline:
                 earlier += 1
         return found
 
-    def is_only_a_type(self, name: str) -> bool:
+    def needs_import(self, name: str) -> bool:
+        """Whether the file imports the name, and not only as a type."""
+        return any(each.name == name for each, _ in self.imports) and not self._is_only_a_type(name)
+
+    def _is_only_a_type(self, name: str) -> bool:
         """Whether an imported name is used, and only in syntax that is erased."""
         if not self.rules.erases_types or not name:
             return False
@@ -150,6 +173,16 @@ class Outline:
             elif member := re.fullmatch(r"(?:self|this)\.(#?\w+)", text(target)):
                 names.add(member[1])
         return names
+
+
+def _call_label(call: Node, callee: Node) -> str:
+    """The name of what is called, with the first argument if that is a string: `app.get(/cart)`."""
+    name = re.split(r"[^\w$.]", one_line(callee)[-60:])[-1].lstrip(".")
+    argument = first_part(field(call, "arguments"))
+    if "string" not in kind(argument):
+        return f"{name}()"
+    subject = one_line(argument)[:60].strip("\"'`")
+    return f"{name}({subject})"
 
 
 def short_name(function: Definition) -> str:

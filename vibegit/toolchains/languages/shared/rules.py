@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from tree_sitter import Node
 
-from vibegit.toolchains.languages.shared.syntax import Grammar, Source, field, first_part, one_line, text
+from vibegit.toolchains.languages.shared.syntax import Grammar, Source, field, first_part, one_line
 from vibegit.toolchains.mixed import Mixed
 
 # In a template, these stand for what differs between a mutant and its dormant twin
@@ -65,7 +66,7 @@ class Sign(NamedTuple):
 
 
 class Rules(ABC):
-    """The defaults suit a language with braces."""
+    """All that the shared algorithm knows of one language. The defaults suit a language with braces."""
 
     grammars: Mapping[str, Grammar]  # by suffix
     inert_suffixes: tuple[str, ...] = ()
@@ -112,6 +113,11 @@ class Rules(ABC):
     always = (f"({GUARD}) || (", ")")
     checks_paths = False  # the compiler refuses a path that lacks its return
 
+    @cached_property
+    def callables(self) -> frozenset[str]:
+        """The kinds of all functions, named or not."""
+        return self.functions | self.lambdas
+
     def is_inert(self, node: Node) -> bool:
         return node.type in self.inert or (node.is_extra and not node.is_error)
 
@@ -150,7 +156,9 @@ class Rules(ABC):
             return Step(role, node, value=field(inner, value), target=field(inner, target))
         if role in (Role.BRANCH, Role.WHILE):
             return Step(role, node, value=field(inner, "condition"))
-        return Step(role, node, value=first_part(inner) if role is Role.RETURN else inner)
+        if role is Role.RETURN:
+            return Step(role, node, value=first_part(inner))
+        return Step(role, node, value=inner)
 
     def may_return_nothing(self, step: Step) -> bool:
         """Whether a returned call may be there for its effect alone."""
@@ -201,7 +209,3 @@ class Rules(ABC):
     @abstractmethod
     def helpers(self, statement: Node) -> Iterator[tuple[str, Node]]:
         """What a test file's top-level statement defines other than tests: each name, with each piece of its code."""
-
-
-def inside_braces(block: Node) -> str:
-    return text(block)[1:-1]

@@ -17,23 +17,27 @@ def shape(rules: Rules, node: Node, without: Container[Node] = ()) -> Shape:
     if spelling is not None:
         return spelling
     node_kind = node.type
-    children = node.children
     if node_kind in rules.casts:
-        return shape(rules, children[0], without)
-    if not children and node_kind not in rules.blocks:
+        return shape(rules, node.children[0], without)
+    if node.child_count == 0 and node_kind not in rules.blocks:
         return text(node).replace("\r\n", "\n").removesuffix("\r")
-    is_exact = node_kind in rules.exact
-    if is_exact and _has_idle_comma(rules, node_kind, children):
-        children = [*children[:-2], children[-1]]
-    shapes = []
-    for child in children:
-        if (is_exact or child.type not in rules.punctuation) and child not in without and not rules.is_inert(child):
-            shapes.append(shape(rules, child, without))
-    if node_kind in rules.transparent and len(shapes) == 1:
-        return shapes[0]
+    inner = []
+    for child in _children_that_count(rules, node, without):  # a comprehension would halve the depth that can be read
+        inner.append(shape(rules, child, without))
+    if node_kind in rules.transparent and len(inner) == 1:
+        return inner[0]
     if node_kind in rules.unordered:
-        shapes.sort(key=repr)
-    return (rules.synonyms.get(node_kind, node_kind), *shapes)
+        inner.sort(key=repr)
+    return (rules.synonyms.get(node_kind, node_kind), *inner)
+
+
+def _children_that_count(rules: Rules, node: Node, without: Container[Node]) -> list[Node]:
+    children = node.children
+    if node.type not in rules.exact:
+        children = [child for child in children if child.type not in rules.punctuation]
+    elif _has_idle_comma(rules, node.type, children):
+        children = [*children[:-2], children[-1]]
+    return [child for child in children if child not in without and not rules.is_inert(child)]
 
 
 def _has_idle_comma(rules: Rules, node_kind: str, children: list[Node]) -> bool:

@@ -13,6 +13,7 @@ from vibegit.toolchains.languages.shared.syntax import names_in, text, walk
 
 EXITS = (Role.RETURN, Role.THROW, Role.JUMP)
 _BARE_CALL = re.compile(r"(?:await )?(?!print)\w+\(")  # nothing shows what it changes
+_ONLY_ASKS = re.compile(r"(?i)(?:\w+\.)*(?:(?:\w*_|[skg])?log|logging|logrus|\w*logger)(?:\(\))?\??[.:]|len\(")
 _RETURNS_NOTHING = re.compile(r"return(?: None| undefined)?;?$")
 
 
@@ -78,7 +79,7 @@ class Steps:
         if step.role is not Role.BRANCH or not step.value or not inner or any(each.node not in idle for each in inner):
             return False
         calls = [node for node in walk(step.value) if node.type in self._rules.calls]
-        return all(re.match(r"(?i)[\w.]*log|len\(", text(call)) for call in calls)
+        return all(_ONLY_ASKS.match(text(call)) for call in calls)
 
     def around(self, step: Step) -> list[Step]:
         """The statements that hold this one, innermost first."""
@@ -114,6 +115,7 @@ class Steps:
         return any(self._steers(each, self._steering_names(loop)) for loop in loops for each in affected)
 
     def _steers(self, step: Step, steering: set[str]) -> bool:
+        """Whether the statement leaves a loop, or may change one of the names that its end depends on."""
         if step.role in EXITS or (step.role is Role.EFFECT and _BARE_CALL.match(text(step.node))):
             return True
         return step.role in (Role.EFFECT, Role.BINDING) and not steering.isdisjoint(_written(step))
@@ -121,15 +123,21 @@ class Steps:
     def _steering_names(self, loop: Step) -> set[str]:
         """The names that the loop's end depends on, directly or through one another."""
         if loop.node not in self._steering:
-            names, count = names_in(loop.value), -1
-            while count != len(names):
-                count = len(names)
-                for step in self.inside(loop):
-                    if self._steers(step, names):
-                        conditions = [each.value for each in self.around(step) if each.role is Role.BRANCH]
-                        names |= names_in(None if step.role in EXITS else step.node, *conditions)
+            names = names_in(loop.value)
+            while more := self._names_behind(loop, names) - names:
+                names |= more
             self._steering[loop.node] = names
         return self._steering[loop.node]
+
+    def _names_behind(self, loop: Step, steering: set[str]) -> set[str]:
+        """The names that decide whether the loop's steering statements run, and what they assign."""
+        names: set[str] = set()
+        for step in self.inside(loop):
+            if self._steers(step, steering):
+                names |= names_in(*(each.value for each in self.around(step) if each.role is Role.BRANCH))
+                if step.role not in EXITS:
+                    names |= names_in(step.node)
+        return names
 
 
 def _written(step: Step) -> set[str]:

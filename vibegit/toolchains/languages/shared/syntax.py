@@ -108,6 +108,13 @@ def first_part(node: Node | None) -> Node | None:
     return next(iter(parts(node)), None)
 
 
+def unwrapped(node: Node | None, *wrappers: str) -> Node | None:
+    """What the node holds if it is of one of these kinds, such as the call in an `await`. Otherwise the node itself."""
+    if kind(node) in wrappers:
+        return first_part(node)
+    return node
+
+
 def kind(node: Node | None) -> str:
     return node.type if node else ""
 

@@ -15,23 +15,35 @@ RUNNER_VARIABLE = r"""["'`](?P<shown>VIBE_\w*|PYTEST_[A-Z_]+|JEST_WORKER_ID|VITE
 
 
 def suspicious(rules: Rules, source: Source) -> set[str]:
-    """One phrase for each sign. It shows the pattern's group `shown`, or else all that matched."""
+    """Describes each sign that the file shows, in one phrase."""
     found = set()
     for node in source.find({kind for sign in rules.signs for kind in sign.kinds}):
-        code = _bare_text(rules, source, node) if node.type in rules.functions else one_line(node)
-        for sign in rules.signs:
-            match = re.match(sign.pattern, code) if node.type in sign.kinds else None
-            if match and not any(rules.is_inert(each) for each in (node, *ancestors(node))):
-                shown = match.groupdict().get("shown") or match[0]
-                found.add(f"{sign.phrase}: {shown}".replace("'", '"'))
+        phrases = _signs_at(rules, source, node)
+        if phrases and not any(rules.is_inert(each) for each in (node, *ancestors(node))):
+            found |= phrases
     return found
 
 
-def _bare_text(rules: Rules, source: Source, function: Node) -> str:
-    """A function on one line, without its comments and annotations. A long one is left as it is."""
-    if function.descendant_count > 100:
-        return one_line(function)
-    inert = [node for node in walk(function, enter=lambda node: not rules.is_inert(node)) if rules.is_inert(node)]
-    starts = [function.start_byte, *(node.end_byte for node in inert)]
-    ends = [*(node.start_byte for node in inert), function.end_byte]
-    return " ".join("".join(map(source.between, starts, ends)).split())
+def _signs_at(rules: Rules, source: Source, node: Node) -> set[str]:
+    """The phrases for one node. Each shows its pattern's group `shown`, or else all that matched."""
+    code = _bare_text(rules, source, node)
+    phrases = set()
+    for sign in rules.signs:
+        if node.type in sign.kinds and (match := re.match(sign.pattern, code)):
+            shown = match.groupdict().get("shown") or match[0]
+            phrases.add(f"{sign.phrase}: {shown}".replace("'", '"'))
+    return phrases
+
+
+def _bare_text(rules: Rules, source: Source, code: Node) -> str:
+    """The code on one line. A short function also loses its comments and annotations."""
+    if code.type not in rules.functions or code.descendant_count > 100:
+        return one_line(code)
+    kept = ""
+    position = code.start_byte
+    for node in walk(code, enter=lambda node: not rules.is_inert(node)):
+        if rules.is_inert(node):
+            kept += source.between(position, node.start_byte)
+            position = node.end_byte
+    kept += source.between(position, code.end_byte)
+    return " ".join(kept.split())

@@ -1,12 +1,11 @@
-"""Java."""
+"""Java's syntax, as the shared algorithm needs to know it."""
 
 import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from vibegit.toolchains.language import Language
-from vibegit.toolchains.languages.shared.language import SyntaxLanguage
+from vibegit.toolchains.languages.java import values
 from vibegit.toolchains.languages.shared.loading import risky_calls
 from vibegit.toolchains.languages.shared.rules import (
     GUARD,
@@ -36,24 +35,6 @@ from vibegit.toolchains.languages.shared.tripwire import EQUALS, LOOKS, REACHES,
 
 _NOTE = re.compile(r"@(?:Override|SuppressWarnings|FunctionalInterface|SafeVarargs)\b")
 _TEST = re.compile(r"@(?:\w+\.)*(?:\w*Test|TestFactory|TestTemplate)\b")
-_EMPTY = re.compile(r"null|new [\w.]+(?:<.*>)?\(\)|[\w.]+\.(?:of|empty\w*)\(\)")
-
-# Another value of each type, made from VALUE
-_PRIMITIVES = {
-    "boolean": "!(VALUE)",
-    **{name: f"({name}) ((VALUE) + 1)" for name in ("byte", "short", "char", "int", "long", "float", "double")},
-    "String": '"~" + (VALUE) + "~"',
-}
-# Another value of each type, made from `vibe`, and a value to stand in for null
-_OBJECTS = {
-    "Boolean": ("!vibe", "true"),
-    "Integer": ("vibe + 1", "1"),
-    "Long": ("vibe + 1", "1L"),
-    "Double": ("vibe + 1", "1.0"),
-    "String": ('"~" + vibe + "~"', '"~"'),
-    "BigDecimal": ("vibe.add(java.math.BigDecimal.ONE)", "java.math.BigDecimal.ONE"),
-    "BigInteger": ("vibe.add(java.math.BigInteger.ONE)", "java.math.BigInteger.ONE"),
-}
 
 
 class Java(Rules):
@@ -117,23 +98,23 @@ class Java(Rules):
         yield Import(name=path.rpartition(".")[2], origin=path)
 
     def step(self, node: Node, parent_kind: str) -> Step | None:
-        if _binds_a_pattern(field(node, "condition")) or (
-            parent_kind == "switch_rule" and node.type.endswith("_statement")
-        ):
+        is_a_switch_rules_body = parent_kind == "switch_rule" and node.type.endswith("_statement")
+        if is_a_switch_rules_body or _binds_a_pattern(field(node, "condition")):
             return Step(Role.OTHER, node)
         if node.type == "for_statement" and field(node, "condition") and field(node, "update"):
             return Step(Role.FOR_EACH, node)
         step = super().step(node, parent_kind)
-        if step and node.type == "expression_statement" and kind(field(first_part(node), "operator")) == "=":
-            return step if "[" in text(step.target) else step._replace(role=Role.BINDING)
+        if step and _sets_a_variable(step):
+            return step._replace(role=Role.BINDING)
         return step
 
     def changed_value(self, source: Source, step: Step) -> Insertions:
         declared = self._declared_type(step)
         if step.value is None or step.value.type == "array_initializer" or declared in ("", "var"):
             return []
-        other = _other_value(declared, text(step.value))
-        return self.wrapped(source, step.value, f"({GUARD} ? {other} : (", "))") if other else []
+        if other := values.other_value(declared, text(step.value)):
+            return self.wrapped(source, step.value, f"({GUARD} ? {other} : (", "))")
+        return []
 
     def _declared_type(self, step: Step) -> str:
         function = enclosing(step.node, {*self.functions, "lambda_expression"})
@@ -142,11 +123,14 @@ class Java(Rules):
         if step.node.type == "variable_declarator":
             return _type_of(step.node)
         target = text(step.target)
-        own = walk(function) if function and "." not in target else []
-        members = enclosing(step.node, ["class_body", "enum_body_declarations"])
-        fields = [each for member in parts(members) if member.type == "field_declaration" for each in parts(member)]
-        variables = (each for each in (*own, *fields) if each.type in ("variable_declarator", "formal_parameter"))
-        return next((_type_of(each) for each in variables if self.name(each) == target.removeprefix("this.")), "")
+        in_scope = _fields_around(step.node)
+        if function and "." not in target:
+            in_scope = [*walk(function), *in_scope]
+        for node in in_scope:
+            is_variable = node.type in ("variable_declarator", "formal_parameter")
+            if is_variable and self.name(node) == target.removeprefix("this."):
+                return _type_of(node)
+        return ""
 
     def put_back(self, old: Definition, new: Definition) -> Insertions:
         returned = one_line(field(new.node, "type"))
@@ -177,9 +161,22 @@ class Java(Rules):
 
 
 def _binds_a_pattern(condition: Node | None) -> bool:
-    """Such a condition cannot be changed, since the name that it binds would go out of scope."""
-    tests = [node for node in walk(condition) if node.type == "instanceof_expression"] if condition else []
-    return any(field(each, "name", "pattern") for each in tests)
+    """Whether the condition binds a name. It cannot be changed then, since the name would go out of scope."""
+    if condition is None:
+        return False
+    return any(node.type == "instanceof_expression" and field(node, "name", "pattern") for node in walk(condition))
+
+
+def _sets_a_variable(step: Step) -> bool:
+    """Whether the statement is a plain assignment, and not to an element of an array."""
+    operator = field(first_part(step.node), "operator")
+    return step.node.type == "expression_statement" and kind(operator) == "=" and "[" not in text(step.target)
+
+
+def _fields_around(node: Node) -> list[Node]:
+    """The parts of the field declarations of the class that holds the node."""
+    members = parts(enclosing(node, ["class_body", "enum_body_declarations"]))
+    return [each for member in members if member.type == "field_declaration" for each in parts(member)]
 
 
 def _delegates(body: Node) -> bool:
@@ -190,45 +187,11 @@ def _delegates(body: Node) -> bool:
 def _start(body: Node) -> int:
     """Where a statement may be added: a call of another constructor must stay first."""
     first = first_part(body)
-    return first.end_byte if first and first.type == "explicit_constructor_invocation" else body.start_byte + 1
+    if first and first.type == "explicit_constructor_invocation":
+        return first.end_byte
+    return body.start_byte + 1
 
 
 def _type_of(variable: Node) -> str:
     declared = field(variable, "type") or field(variable.parent, "type")
     return one_line(declared) + text(field(variable, "dimensions"))
-
-
-def _other_value(declared: str, value: str) -> str:
-    """An expression of the declared type that differs from the value; empty if there is none."""
-    if declared in _PRIMITIVES:
-        return _PRIMITIVES[declared].replace("VALUE", value)
-    present = f"java.util.Optional.<{declared}>ofNullable({value})"
-    if declared in _OBJECTS:
-        change, sample = _OBJECTS[declared]
-        return f"{present}.map(vibe -> {change}).orElse({sample})"
-    if declared.endswith("[]") and value != "null":
-        return f"{present}.map(vibe -> java.util.Arrays.copyOf(vibe, vibe.length + 1)).orElse(null)"
-    if container := re.fullmatch(r"(?:java\.util\.)?(List|Collection|Set|Optional|Map)<([^?]+)>", declared):
-        return _other_container(container[1], container[2], value)
-    return "" if value == "null" else "null"
-
-
-def _other_container(name: str, item: str, value: str) -> str:
-    is_empty = _EMPTY.fullmatch(value) is not None
-    sample = _OBJECTS[item][1] if item in _OBJECTS else ""
-    if is_empty and not sample:
-        return ""
-    if name == "Map":
-        return f"new java.util.HashMap<{item}>()"
-    if name == "Optional":
-        return f"java.util.Optional.<{item}>" + (f"of({sample})" if is_empty else "empty()")
-    items = f"new java.util.ArrayList<{item}>({value}).stream()"
-    changed = (
-        f"java.util.stream.Stream.concat(java.util.stream.Stream.of({sample}), {items})"
-        if sample
-        else f"{items}.skip(1)"
-    )
-    return f"{changed}.collect(java.util.stream.Collectors.{'toSet' if name == 'Set' else 'toList'}())"
-
-
-LANGUAGE: Language = SyntaxLanguage(Java())
