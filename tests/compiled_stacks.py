@@ -27,7 +27,6 @@ class Stack(NamedTuple):
     alias: str
     broken: Callable[[str], str]  # makes a test file fail to compile
     can_list: bool = True
-    can_name_crash: bool = True  # without running the tests one by one
     prepare_home: Callable | None = None
 
     def id(self, short):
@@ -153,14 +152,13 @@ MAVEN = Stack(
     | _java_module("cart", POM, "org.junit.jupiter.api")
     | _java_module("till", JUNIT_4_POM, "org.junit"),
     command="mvn -q -fae test",
-    other_commands=("cd .. && sh shop/mvnw -f shop/pom.xml test",),
-    only_b="mvn -q test '-Dtest=*Test#b'",
+    other_commands=(),
+    only_b="cd .. && sh shop/mvnw -f shop/pom.xml test '-Dtest=*Test#b'",
     file="{group}/src/test/java/shop/{Group}Test.java",
     name="{Group}Test.{test}",
     alias="shop.{Group}Test::{test}",
     broken=lambda text: text + "class Broken { int n = missing; }\n",
     can_list=False,
-    can_name_crash=False,
     prepare_home=prepare_home,
 )
 

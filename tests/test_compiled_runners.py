@@ -26,6 +26,8 @@ from vibegit.toolchains.runners.stand_ins import (
 )
 
 real = pytest.mark.runners
+# Maven is slow to start, so it is spared what is the same code for every stand-in, and what its own tests show.
+without_maven = pytest.mark.parametrize("built", ["go", "cargo"], indirect=True)
 
 
 class Shop(Folder):
@@ -78,6 +80,7 @@ def test_every_test_is_reported_and_a_failure_has_its_error(shop):
 
 
 @real
+@without_maven
 def test_it_is_heard_however_it_is_started(shop):
     shop.write({"Makefile": f"test:\n\t{shop.stack.command}\n"})
     for command in ("make test", *shop.stack.other_commands):
@@ -85,6 +88,7 @@ def test_it_is_heard_however_it_is_started(shop):
 
 
 @real
+@without_maven
 def test_a_step_is_repeated_alone_with_chosen_tests(shop):
     shop.run(command=f"echo before; {shop.stack.command}")
     chosen = shop.ids("cart.b") | {TestId(shop.stack.id("till.a").file), TestId("gone/gone_test.go", "TestA")}
@@ -94,6 +98,7 @@ def test_a_step_is_repeated_alone_with_chosen_tests(shop):
 
 
 @real
+@without_maven
 def test_choosing_what_does_not_exist_runs_nothing(shop):
     assert shop.run(chosen=shop.ids("cart.z", "gone.a")) == {}
     assert (shop.ran, shop.ended, shop.exit_code) == ([], [True], 0)
@@ -101,27 +106,32 @@ def test_choosing_what_does_not_exist_runs_nothing(shop):
 
 @real
 def test_the_users_own_filter_still_restricts(shop):
-    chosen = shop.ids("cart.a", "cart.b") | {TestId(shop.stack.id("till.a").file)}
+    chosen = shop.ids("cart.a", "cart.b", "gone.b") | {TestId(shop.stack.id("till.a").file)}
     assert shop.run(command=shop.stack.only_b, chosen=chosen) == all_are("passed", ["cart.b", "till.b"])
     assert shop.ran == ["cart.b", "till.b"]
 
 
 @real
+@without_maven  # which runs its tests to list them
 def test_listing_runs_nothing(shop):
-    if not shop.stack.can_list:
-        pytest.skip("it runs its tests to list them")
     assert (shop.run("cart.a=fail", list_only=True), shop.ran, shop.exit_code) == (all_are("listed"), [], 0)
     assert shop.run(command=shop.stack.only_b, list_only=True) == all_are("listed", ["cart.b", "till.b"])
+
+
+@real
+@without_maven
+def test_a_run_passes_without_its_known_failure(shop):
+    assert "cart.b" not in shop.run("cart.b=fail", known_failures=(str(shop.stack.id("cart.b")),))
+    assert (shop.ended, shop.exit_code) == ([True], 0)
 
 
 @real
 def test_a_known_failure_is_not_run_and_excuses_nothing_else(shop):
     known = (shop.stack.fill(shop.stack.alias, "cart.b"), str(shop.stack.id("till.c")))
     others = ["cart.a", "cart.c", "till.a", "till.b"]
-    assert shop.run("cart.b=fail till.c=crash", known_failures=known) == all_are("passed", others)
-    assert (shop.ran, shop.ended, shop.exit_code) == (others, [True], 0)
-    assert shop.run("cart.b=fail till.b=fail", known_failures=known)["till.b"] == "failed"
-    assert shop.ended == [False]
+    found = shop.run("cart.b=fail till.b=fail till.c=crash", known_failures=known)
+    assert found == all_are("passed", others) | {"till.b": "failed"}
+    assert (shop.ran, shop.ended, shop.exit_code > 0) == (others, [False], True)
 
 
 @real
@@ -132,12 +142,15 @@ def test_a_failure_stops_the_run_if_asked(shop):
 
 
 @real
-def test_a_crash_fails_the_test_that_was_running_and_stops_no_chosen_one(shop):
-    expected = ("cart.b", "failed") if shop.stack.can_name_crash else (shop.stack.id("cart.b").file, "unloaded")
-    assert expected in shop.run("cart.b=crash").items()
-    assert shop.ended == [False]
+@without_maven
+def test_a_crash_fails_the_test_that_was_running(shop):
+    assert (shop.run("cart.b=crash")["cart.b"], shop.ended) == ("failed", [False])
+
+
+@real
+def test_a_crash_stops_no_other_chosen_test(shop):
     found = shop.run("cart.a=crash", chosen=shop.ids("cart.a", "cart.b", "till.a"))
-    assert found == {"cart.a": "failed", "cart.b": "passed", "till.a": "passed"}
+    assert (found, shop.ended) == ({"cart.a": "failed", "cart.b": "passed", "till.a": "passed"}, [False])
 
 
 @real
@@ -159,6 +172,7 @@ def test_a_file_that_does_not_build_is_unloaded_and_hides_no_other(shop):
 
 
 @real
+@without_maven
 def test_a_runner_that_a_test_starts_is_not_reported(shop, tmp_path):
     inner = Shop(tmp_path, shop.stack)
     shop.env["INNER"] = f"cd {inner.path} && ACT=cart.a=fail {shop.stack.command}"
@@ -167,6 +181,7 @@ def test_a_runner_that_a_test_starts_is_not_reported(shop, tmp_path):
 
 
 @real
+@without_maven
 def test_a_signal_ends_the_stand_in_and_leaves_no_end(shop):
     shop._ran.write_text("")
     env = shop.reporting.prepare("", Request(), shop.env | {"ACT": "cart.a=hang"})
@@ -364,6 +379,19 @@ def test_cargo_in_a_member_with_a_program_features_and_a_dependencys_tests(tmp_p
     assert shop.run(command="cargo test -p my-bank -Fx", chosen=frozenset({gated})) == {str(gated): "passed"}
     shop.env["ACT"] = "till.a=fail"
     assert (shop.ask("cargo test -p my-bank -p shop"), shop.exit_code) == (None, 101)
+
+
+@real
+def test_cargo_never_excuses_a_failed_doctest_that_it_cannot_name(tmp_path):
+    printed = (
+        "test - half (line 1) ... FAILED\n\nfailures:\n    - half (line 1)\n\n"
+        "test result: FAILED. 0 passed; 1 failed; 0 ignored; 0 measured; 0 filtered out\n"
+    )
+    shop = Shop(tmp_path, CARGO, {"rustdoc": f"#!/bin/sh\nprintf '{printed}'\nexit 101\n"})
+    (shop.path / "rustdoc").chmod(0o755)
+    shop.env["RUSTDOC"] = str(shop.path / "rustdoc")
+    shop.run(command="cargo test --doc")
+    assert (shop.ended, shop.exit_code) == ([False], 101)
 
 
 @real

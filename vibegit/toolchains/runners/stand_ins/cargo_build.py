@@ -5,7 +5,6 @@ program itself, with cargo's own folder and variables but with arguments for tha
 """
 
 import json
-import os
 import shlex
 import sys
 from collections.abc import Sequence
@@ -63,14 +62,18 @@ class Build:
     is_unobserved: bool = False  # cargo did not begin to build, or the project has a target runner of its own
 
     def error_of(self, target: Target) -> str:
-        return self.errors.get(target.root) or next(
-            iter(self.errors.values()), libtest.error_in(without_colour("".join(self.complaints)))
-        )
+        """Why the target was not built: its own error, or else another's, or else what cargo said."""
+        if target.root in self.errors:
+            return self.errors[target.root]
+        if self.errors:
+            return next(iter(self.errors.values()))
+        return libtest.error_in(without_colour("".join(self.complaints)))
 
 
 def narrowed(command: Command, targets: Sequence[Target], *, by_package: bool) -> Command:
     """The command for these targets alone."""
-    options, flags = command.options.without(*CHOOSE_TARGETS), [flag for target in targets for flag in target.flags]
+    options = command.options.without(*CHOOSE_TARGETS)
+    flags = [target.flag for target in targets]
     if by_package and not options.has("features"):  # which may name a feature that only another package has
         options = options.without(*CHOOSE_PACKAGES)
         flags += [f"--package={target.package}" for target in targets]
@@ -79,7 +82,7 @@ def narrowed(command: Command, targets: Sequence[Target], *, by_package: bool) -
 
 
 class Builder:
-    """For one start of cargo."""
+    """Starts cargo once, and gathers what it built and would have run."""
 
     def __init__(self, step: Step, command: Command, targets: Sequence[Target]) -> None:
         self._step, self._command, self._targets = step, command, targets
@@ -112,22 +115,19 @@ class Builder:
         words = [self._step.program, *start.words(), "test"]
         words += ["--config", f"target.'cfg(all())'.runner={json.dumps(_RECORDER, ensure_ascii=False)}"]
         if not self._wants_json:
-            is_short = options.last("message-format") == "short"
-            words.append("--message-format=json-diagnostic-short" if is_short else "--message-format=json")
+            form = "json-diagnostic-short" if options.last("message-format") == "short" else "json"
+            words.append(f"--message-format={form}")
             options = options.without("message-format")
         return [*words, *options.words(), "--", *rest]
 
     def _write_rustdoc(self) -> Path:
+        """Writes a rustdoc that records a run of doctests, and passes any other use on."""
         real = self._step.env.get("RUSTDOC") or self._step.env.get("CARGO_BUILD_RUSTDOC") or "rustdoc"
         lines = (
-            "#!/bin/sh",
             f'for word; do [ "$word" = --test ] && exec {shlex.join([*_RECORDER, real])} "$@"; done',
-            f'exec {shlex.quote(real)} "$@"\n',
+            f'exec {shlex.quote(real)} "$@"',
         )
-        script = self._step.scratch_file(".rustdoc")
-        script.write_bytes(os.fsencode("\n".join(lines)))
-        script.chmod(0o755)
-        return script
+        return self._step.write_script(".rustdoc", lines)
 
     def _read_error(self, line: Line) -> None:
         if line.text.startswith(cargo_recorder.MARK):
@@ -147,17 +147,27 @@ class Builder:
         if self._wants_json:
             line.show()
         self._has_begun = True
-        self._build.is_built |= message.success
-        if message.target and message.message and (text := message.message.rendered):
-            if not self._wants_json:
-                Line(text, is_error=True).show()
-            if message.message.level.startswith("error"):
-                self._build.errors.setdefault(Path(message.target.src_path), text)
-        if message.target and message.executable and message.profile.test:
-            key = (message.target.plain_kind, message.target.name, Path(message.manifest_path))
-            for target in self._targets:
-                if (target.kind, target.name, target.manifest) == key:
-                    self._programs[message.executable] = target
+        if message.success:
+            self._build.is_built = True
+        if message.target is None:
+            return
+        if message.message:
+            self._note_diagnostic(message.target, message.message)
+        if message.executable and message.profile.test:
+            self._note_program(message.target, Path(message.manifest_path), message.executable)
+
+    def _note_diagnostic(self, target: Described, diagnostic: _Diagnostic) -> None:
+        if not diagnostic.rendered:
+            return
+        if not self._wants_json:
+            Line(diagnostic.rendered, is_error=True).show()
+        if diagnostic.level.startswith("error"):
+            self._build.errors.setdefault(Path(target.src_path), diagnostic.rendered)
+
+    def _note_program(self, built: Described, manifest: Path, executable: str) -> None:
+        for target in self._targets:
+            if (target.kind, target.name, target.manifest) == (built.plain_kind, built.name, manifest):
+                self._programs[executable] = target
 
     def _launch(self, record: str, heading: Line) -> Launch | None:
         recorded = json.loads(record)  # which, unlike msgspec, keeps bytes that are not UTF-8
@@ -166,15 +176,16 @@ class Builder:
         if target is None and "--crate-name" in command:
             folder = Path(env.get("CARGO_MANIFEST_DIR", ""))
             docs = (each for each in self._targets if each.kind == "doc" and each.manifest.parent == folder)
-            target, command = next(docs, None), _without_recorder(command)
-        env = {name: value for name, value in env.items() if name not in ("RUSTDOC", "CARGO_MAKEFLAGS")}
+            target = next(docs, None)
+            command = _without_recorder(command)
         if target is None:
             return None
+        env = {name: value for name, value in env.items() if name not in ("RUSTDOC", "CARGO_MAKEFLAGS")}
         return Launch(target=target, command=command, folder=recorded["folder"], env=env, heading=heading)
 
 
 def _without_recorder(rustdoc: list[str]) -> list[str]:
-    """cargo tells rustdoc to start doctests with the target runner, as an option and a value for each of its words."""
+    """Takes the recorder out of rustdoc's command, where cargo put an option and a value for each of its words."""
     if cargo_recorder.__file__ not in rustdoc:
         return rustdoc
     end = rustdoc.index(cargo_recorder.__file__) + 1

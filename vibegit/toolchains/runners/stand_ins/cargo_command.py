@@ -26,7 +26,8 @@ class Command(NamedTuple):
 def parse(arguments: list[str]) -> Command | None:
     """Reads what follows `cargo`. None unless it runs tests."""
     split = arguments.index("--") if "--" in arguments else len(arguments)
-    given, rest = options.parse(arguments[:split], with_value=_WITH_VALUE, short=_SHORT), arguments[split + 1 :]
+    given = options.parse(arguments[:split], with_value=_WITH_VALUE, short=_SHORT)
+    rest = arguments[split + 1 :]
     places = [place for place, option in enumerate(given) if not option.name and not option.words[0].startswith("+")]
     if not places or given[places[0]].value not in ("test", "t"):
         return None

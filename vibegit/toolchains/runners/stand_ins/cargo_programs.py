@@ -9,6 +9,7 @@ from vibegit.toolchains.results import Result, TestId
 from vibegit.toolchains.runners.stand_ins import libtest
 from vibegit.toolchains.runners.stand_ins.cargo_build import Launch
 from vibegit.toolchains.runners.stand_ins.cargo_command import harness_options
+from vibegit.toolchains.runners.stand_ins.options import Options
 from vibegit.toolchains.runners.stand_ins.process import Process, output_of
 from vibegit.toolchains.runners.stand_ins.step import Step
 
@@ -27,6 +28,12 @@ class _Ran(NamedTuple):
     output: str
     errors: str
 
+    @property
+    def how_it_ended(self) -> str:
+        if self.exit_code < 0:
+            return f"by signal {-self.exit_code}"
+        return f"with exit code {self.exit_code}"
+
 
 def run(step: Step, launch: Launch) -> Ending:
     if launch.target.kind == "doc":
@@ -37,6 +44,8 @@ def run(step: Step, launch: Launch) -> Ending:
 
 
 class _Program:
+    """What all kinds of test program share. `ids` maps the names that the program uses to those of the journal."""
+
     def __init__(self, step: Step, launch: Launch) -> None:
         self._step, self._launch = step, launch
         self._is_quiet = False
@@ -45,10 +54,10 @@ class _Program:
         return f"{self._launch.target.crate}::{name}"
 
     def _wanted(self, ids: dict[str, TestId]) -> list[str]:
-        step = self._step
-        return [
-            name for name, test in ids.items() if step.is_chosen(test) and not step.is_left_out(test, self._alias(name))
-        ]
+        return [name for name, test in ids.items() if self._step.is_wanted(test, self._alias(name))]
+
+    def _listing(self, command: list[str]) -> str | None:
+        return output_of(command, self._launch.env, self._launch.folder)
 
     def _report(self, test: TestId, name: str, result: Result, message: str = "") -> None:
         self._step.report(test, result, message if result == "failed" else "", aliases=(self._alias(name),))
@@ -85,63 +94,76 @@ class _OwnHarness(_Program):
 
 
 class _Tests(_Program):
+    """A program with the standard test harness."""
+
     def run(self) -> Ending:
         step, target = self._step, self._launch.target
         program, *arguments = self._launch.command
         given = harness_options(arguments)
         self._is_quiet = given.has("quiet") or given.last("format") == "terse"
         options = given.without("quiet", "format")
-        listing = output_of([program, *options.words(), "--list"], self._launch.env, self._launch.folder)
+        listing = self._listing([program, *options.words(), "--list"])
         if listing is None or not re.search(r"^\d+ tests?, \d+ benchmarks?$", listing, re.MULTILINE):
             return self._report_unloaded()
         ids = {name: TestId(step.relative(target.file_of(name)), name) for name in libtest.listed(listing)}
         if step.request.list_only:
             return self._list(ids)
+        return self._run_wanted(program, options, ids)
+
+    def _run_wanted(self, program: str, options: Options, ids: dict[str, TestId]) -> Ending:
         wanted = self._wanted(ids)
         if not wanted:
             return Ending(passed=True)
-        unfiltered = [program, *options.without("", "skip", "exact").words()]
-        command = [program, *options.words()] if len(wanted) == len(ids) else [*unfiltered, "--exact", *wanted]
-        ran = self._start(command, stop_at_failure=step.request.stop_at_failure)
+        unfiltered = options.without("", "skip", "exact")
+        if len(wanted) == len(ids):
+            command = [program, *options.words()]
+        else:
+            command = [program, *unfiltered.words(), "--exact", *wanted]
+        ran = self._start(command, stop_at_failure=self._step.request.stop_at_failure)
         outcome = self._report_run(ran, wanted, ids)
         if outcome.is_complete:
             return Ending(passed=ran.exit_code == 0)
-        serial = [program, *options.without("", "skip", "exact", "test-threads").words(), "--test-threads=1", "--exact"]
+        serial = [program, *unfiltered.without("test-threads").words(), "--test-threads=1", "--exact"]
         exited_with_0 = self._after_death(serial, outcome, {name: ids[name] for name in wanted})
         return Ending(passed=ran.exit_code == 0, cut_short=ran.exit_code == 0 or exited_with_0)
 
     def _after_death(self, serial: list[str], outcome: libtest.Outcome, ids: dict[str, TestId]) -> bool:
         """Runs the unfinished tests one at a time, which shows the one that ends the program.
 
-        Chosen tests all get their turn. Returns whether the program exited with 0 among them.
+        Returns whether the program exited with 0 among them.
         """
-        stop_at_failure, exited_with_0 = self._step.request.stop_at_failure, False
-        remaining = [name for name in ids if name not in outcome.results and name != outcome.running]
-        while remaining:
-            has_failed = outcome.running is not None or "failed" in outcome.results.values()
-            if (stop_at_failure and has_failed) or (outcome.running and self._step.chosen is None):
-                break
-            ran = self._start([*serial, *remaining], stop_at_failure=stop_at_failure)
+        exited_with_0 = False
+        remaining = outcome.not_reached(ids)
+        while remaining and not self._has_seen_enough(outcome):
+            ran = self._start([*serial, *remaining], stop_at_failure=self._step.request.stop_at_failure)
             outcome = self._report_run(ran, remaining, ids)
-            exited_with_0 |= ran.exit_code == 0 and not outcome.is_complete
-            if not outcome.results and outcome.running is None:
+            if ran.exit_code == 0 and not outcome.is_complete:
+                exited_with_0 = True
+            if outcome.not_reached(remaining) == remaining:  # it dies before any test
                 break
-            remaining = [name for name in remaining if name not in outcome.results and name != outcome.running]
+            remaining = outcome.not_reached(remaining)
         return exited_with_0
+
+    def _has_seen_enough(self, outcome: libtest.Outcome) -> bool:
+        """Whether to leave the other tests unrun. Chosen tests all get their turn, unless a failure ends the run."""
+        knows_the_fatal_test = outcome.running is not None
+        if self._step.request.stop_at_failure:
+            return knows_the_fatal_test or bool(outcome.failed)
+        return knows_the_fatal_test and self._step.chosen is None
 
     def _report_run(self, ran: _Ran, names: list[str], ids: dict[str, TestId]) -> libtest.Outcome:
         outcome = libtest.read(ran.output, names)
         last_words = libtest.error_in(ran.errors)
         for name, result in outcome.results.items():
             self._report(ids[name], name, result, outcome.messages.get(name) or last_words)
-        was_stopped = self._step.request.stop_at_failure and "failed" in outcome.results.values()
+        was_stopped = self._step.request.stop_at_failure and bool(outcome.failed)
         if outcome.running and not was_stopped:
-            how = f"by signal {-ran.exit_code}" if ran.exit_code < 0 else f"with exit code {ran.exit_code}"
-            self._report(ids[outcome.running], outcome.running, "failed", f"the program ended {how}\n{last_words}")
+            message = f"the program ended {ran.how_it_ended}\n{last_words}"
+            self._report(ids[outcome.running], outcome.running, "failed", message)
         return outcome
 
     def _report_unloaded(self) -> Ending:
-        """For a program that ends before its harness starts."""
+        """Reports a program that ends before its harness starts."""
         ran = self._start([*self._launch.command, "--list"])
         root = TestId(self._step.relative(self._launch.target.root))
         self._step.report(root, "unloaded", libtest.error_in(ran.errors) or "the program ended before its tests")
@@ -149,28 +171,42 @@ class _Tests(_Program):
 
 
 class _Doctests(_Program):
+    """rustdoc, which builds and runs the examples in a library's documentation."""
+
     def run(self) -> Ending:
-        step = self._step
         command = ["" if word in _QUIET else word for word in self._launch.command]  # each follows a `--test-args`
         self._is_quiet = command != self._launch.command
-        ids = None
-        if step.request.list_only or step.chosen is not None or step.request.leave_out is not None:
-            listing = output_of([*command, "--test-args=--list"], self._launch.env, self._launch.folder)
-            ids = None if listing is None else self._ids(libtest.listed(listing))
-        if step.request.list_only:
-            return self._list(ids or {})
-        if ids is not None:
-            if not (wanted := self._wanted(ids)):
-                return Ending(passed=True)
-            command += [f"--test-args=--skip={word}" for word in _words_to_skip(list(ids), wanted)]
+        if self._step.request.list_only:
+            return self._list(self._listed(command) or {})
+        if self._step.wants_every_test:
+            return self._run_doctests(command, {})
+        ids = self._listed(command)
+        if ids is None:
+            return self._run_doctests(command, {})
+        wanted = self._wanted(ids)
+        if not wanted:
+            return Ending(passed=True)
+        skips = [f"--test-args=--skip={word}" for word in _words_to_skip(list(ids), wanted)]
+        return self._run_doctests([*command, *skips], ids)
+
+    def _listed(self, command: list[str]) -> dict[str, TestId] | None:
+        """All the doctests. None if rustdoc cannot list them."""
+        listing = self._listing([*command, "--test-args=--list"])
+        if listing is None:
+            return None
+        return self._ids(libtest.listed(listing))
+
+    def _run_doctests(self, command: list[str], listed: dict[str, TestId]) -> Ending:
         ran = self._start(command)
-        outcome = libtest.read(ran.output, None)
-        ids = self._ids(list(outcome.results)) | (ids or {})
-        results = {name: outcome.results[name] for name in self._wanted(ids) if name in outcome.results}
-        for name, result in results.items():
-            self._report(ids[name], name, result, outcome.messages.get(name, ""))
-        only_others_failed = "failed" in outcome.results.values() and "failed" not in results.values()
-        passed = ran.exit_code == 0 or (outcome.is_complete and only_others_failed)
+        outcome = libtest.read_doctests(ran.output)
+        ids = self._ids(list(outcome.results)) | listed
+        wanted = self._wanted(ids)
+        for name in wanted:
+            if name in outcome.results:
+                self._report(ids[name], name, outcome.results[name], outcome.messages.get(name, ""))
+        unwanted = ids.keys() - wanted
+        only_unwanted_failed = outcome.is_complete and bool(outcome.failed) and outcome.failed <= unwanted
+        passed = ran.exit_code == 0 or only_unwanted_failed
         return Ending(passed=passed, cut_short=passed and not outcome.is_complete)
 
     def _ids(self, names: list[str]) -> dict[str, TestId]:
@@ -179,7 +215,8 @@ class _Doctests(_Program):
         ids: dict[str, TestId] = {}
         counts: Counter[tuple[str, str]] = Counter()
         for found in sorted(parsed, key=lambda found: int(found[3])):
-            file, item = self._step.relative(Path(self._launch.folder, found[1])), found[2] or ""
+            file = self._step.relative(Path(self._launch.folder, found[1]))
+            item = found[2] or ""
             counts[file, item] += 1
             label = "doctest" if counts[file, item] == 1 else f"doctest {counts[file, item]}"
             ids[found[0]] = TestId(file, f"{item} ({label})".lstrip())

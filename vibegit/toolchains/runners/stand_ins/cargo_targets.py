@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -32,7 +33,10 @@ class Described(msgspec.Struct):
 
     @property
     def plain_kind(self) -> str:
-        return self.kind[0] if self.kind[0] in (*_PLURALS, "custom-build") else "lib"
+        """Its kind, with every sort of library as `lib`."""
+        if self.kind[0] in (*_PLURALS, "custom-build"):
+            return self.kind[0]
+        return "lib"
 
 
 class _Package(msgspec.Struct):
@@ -50,7 +54,7 @@ class _Metadata(msgspec.Struct):
 
 
 class Target(NamedTuple):
-    """The doctests of a library count as a target of the kind `doc`."""
+    """Something that cargo can test. The doctests of a library count as a target of the kind `doc`."""
 
     kind: str
     name: str
@@ -65,20 +69,25 @@ class Target(NamedTuple):
         return self.name.replace("-", "_")
 
     @property
-    def flags(self) -> tuple[str, ...]:
-        """What chooses it. cargo refuses the name of a target whose features are off, but passes it over in a group."""
+    def flag(self) -> str:
+        """The argument that has cargo test it."""
         if self.kind in ("lib", "doc"):
-            return (f"--{self.kind}",)
-        return (f"--{_PLURALS[self.kind]}",) if self.needs_features else (f"--{self.kind}={self.name}",)
+            return f"--{self.kind}"
+        if self.needs_features:  # if they are off, cargo refuses its name, but passes it over in a group
+            return f"--{_PLURALS[self.kind]}"
+        return f"--{self.kind}={self.name}"
 
     def file_of(self, test: str) -> Path:
         return rust_modules.file_of(self.root, tuple(test.split("::")[:-1]))
 
     def has_harness(self) -> bool:
         """Whether the standard test harness runs it. Only the manifest tells."""
-        declared = tomllib.loads(self.manifest.read_text("utf-8-sig")).get(self.kind, [])
-        tables = [declared] if self.kind == "lib" else [table for table in declared if table.get("name") == self.name]
-        return not any(table and table.get("harness") is False for table in tables)
+        manifest = tomllib.loads(self.manifest.read_text("utf-8-sig"))
+        if self.kind == "lib":
+            tables = [manifest.get("lib", {})]
+        else:
+            tables = [table for table in manifest.get(self.kind, []) if table.get("name") == self.name]
+        return all(table.get("harness", True) for table in tables)
 
 
 def list_targets(step: Step, command: Command) -> list[Target] | None:
@@ -119,19 +128,28 @@ def _chosen_packages(metadata: _Metadata, options: Options) -> list[_Package]:
     return [package for package in metadata.packages if members is None or package.id in members]
 
 
-def _kinds_to_test(target: Described, options: Options) -> list[str]:
+def _kinds_to_test(target: Described, options: Options) -> Iterator[str]:
     kind = target.plain_kind
-    if kind not in _PLURALS:
-        return []
+    if kind in _PLURALS and _is_tested(target, options):
+        yield kind
+    if kind == "lib" and _has_doctests_run(target, options):
+        yield "doc"
+
+
+def _is_tested(target: Described, options: Options) -> bool:
+    if not options.has(*CHOOSE_TARGETS):
+        return target.test
+    kind = target.plain_kind
+    is_in_a_chosen_group = kind != "test" and options.has(_PLURALS[kind])
+    is_named = any(fnmatchcase(target.name, pattern) for pattern in options.values(kind))
+    return is_in_a_chosen_group or is_named or options.has("all-targets") or (options.has("tests") and target.test)
+
+
+def _has_doctests_run(library: Described, options: Options) -> bool:
     if options.has(*CHOOSE_TARGETS):
-        in_group = options.has(_PLURALS[kind]) and kind != "test"
-        is_named = any(fnmatchcase(target.name, pattern) for pattern in options.values(kind))
-        is_tested = in_group or is_named or options.has("all-targets") or (options.has("tests") and target.test)
-        has_doctests = options.has("doc")
-    else:
-        is_tested, has_doctests = target.test, target.doctest and not options.has("")
-    kinds = [kind] if is_tested else []
-    return [*kinds, "doc"] if kind == "lib" and has_doctests else kinds
+        return options.has("doc")
+    has_a_name_filter = options.has("")
+    return library.doctest and not has_a_name_filter
 
 
 def holders(targets: list[Target], test: TestId, checkout: Path) -> list[Target]:
@@ -139,25 +157,46 @@ def holders(targets: list[Target], test: TestId, checkout: Path) -> list[Target]
     file = checkout / test.file
     if not file.is_file():
         return []
+    if DOCTEST.search(test.name):
+        return _doctest_holders(targets, file)
+    if test.name:
+        return [target for target in _programs(targets) if target.file_of(test.name).resolve() == file]
+    return _file_holders(targets, file)
+
+
+def _file_holders(targets: list[Target], file: Path) -> list[Target]:
+    """The targets that may hold any of a file's tests."""
+    found = [target for target in _programs(targets) if _has_module_at(target, file)]
+    if not found and file.suffix == ".rs":  # a `#[path]` may lead to it
+        found = _programs(_of_nearest_package(targets, file))
+    is_integration_test = any(target.kind == "test" for target in found)
+    if not is_integration_test and _DOC_EXAMPLE.search(file.read_bytes()):
+        found += _doctest_holders(targets, file)
+    return found
+
+
+def _doctest_holders(targets: list[Target], file: Path) -> list[Target]:
+    """The doctests of the file's package. Any package may include a file that is in none."""
+    candidates = _of_nearest_package(targets, file) or targets
+    return [target for target in candidates if target.kind == "doc"]
+
+
+def _programs(targets: list[Target]) -> list[Target]:
+    return [target for target in targets if target.kind != "doc"]
+
+
+def _of_nearest_package(targets: list[Target], file: Path) -> list[Target]:
+    """The targets of the innermost package whose folder holds the file."""
     owners = [target for target in targets if file.is_relative_to(target.manifest.parent.resolve())]
     depth = max((len(target.manifest.parts) for target in owners), default=0)
-    near = [target for target in owners if len(target.manifest.parts) == depth]
-    docs = [target for target in near or targets if target.kind == "doc"]
-    if DOCTEST.search(test.name):
-        return docs
-    programs = [target for target in targets if target.kind != "doc"]
-    if test.name:
-        return [target for target in programs if target.file_of(test.name).resolve() == file]
-    found = [target for target in programs if _has_module_at(target, file)]
-    if not found and file.suffix == ".rs":  # a `#[path]` may lead to it
-        found = [target for target in near if target.kind != "doc"]
-    is_documented = all(target.kind != "test" for target in found) and _DOC_EXAMPLE.search(file.read_bytes())
-    return [*found, *docs] if is_documented else found
+    return [target for target in owners if len(target.manifest.parts) == depth]
 
 
 def _has_module_at(target: Target, file: Path) -> bool:
     root = target.root.resolve()
-    if file == root or not file.is_relative_to(root.parent):
-        return file == root
+    if file == root:
+        return True
+    if not file.is_relative_to(root.parent):
+        return False
     modules = tuple(part for part in file.relative_to(root.parent).with_suffix("").parts if part != "mod")
     return rust_modules.file_of(root, modules).resolve() == file

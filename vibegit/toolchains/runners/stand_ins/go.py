@@ -4,7 +4,6 @@ It runs the real one with `-json`. `-run` and `-skip` apply to every package ali
 ones, a script given to `-exec` adds them to each test program by its folder.
 """
 
-import os
 import re
 import shlex
 import shutil
@@ -27,8 +26,10 @@ Plan = dict[Package, set[str] | None]  # the tests and subtests to run in each p
 
 def main(step: Step) -> int:
     command = go_command.parse(step.arguments)
-    packages = list_packages(step, command) if command else None
-    if command is None or not packages:
+    if command is None:
+        step.hand_over()
+    packages = list_packages(step, command)
+    if not packages:
         step.hand_over()
     step.start("go_test")
     command = _with_goflags(step, command)
@@ -69,7 +70,10 @@ def _list(step: Step, command: Command, packages: list[Package]) -> None:
 
 
 def _chosen_in(step: Step, package: Package) -> set[str]:
-    """The package is built even if this is empty, since a chosen file may be too broken to show its tests."""
+    """The names of a package's chosen tests and subtests.
+
+    The package is built even if there are none, since a chosen file may be too broken to show its tests.
+    """
     whole = {name for name in package.tests if step.is_chosen(package.id_of(name))}
     named = {test.name for test in step.chosen or () if test.name and test.file in package.test_files}
     return whole | {name for name in named if name.partition("/")[0] not in whole}
@@ -86,7 +90,8 @@ def _left_out(step: Step, package: Package) -> set[str]:
 
 def _run(step: Step, command: Command, plan: Plan) -> int:
     """Runs the plan, and again for the chosen tests that a panic or an exit robbed of their turn."""
-    exit_code, cut_short = 0, False
+    exit_code = 0
+    cut_short = False
     while plan:
         events = Events(step, plan, _form(command))
         process = Process(_words(step, command, plan), step.env)
@@ -95,8 +100,11 @@ def _run(step: Step, command: Command, plan: Plan) -> int:
         code = process.exit_code()
         if code and not (step.request.stop_at_failure or command.is_on("failfast")):
             events.report_unheard()
-        exit_code, cut_short = exit_code or code, cut_short or events.cut_short
-        plan = {} if step.request.stop_at_failure else _still_to_run(plan, events)
+        exit_code = exit_code or code
+        cut_short = cut_short or events.cut_short
+        if step.request.stop_at_failure:
+            break
+        plan = _still_to_run(plan, events)
     if not cut_short:
         step.end(passed=exit_code == 0)
     return exit_code
@@ -119,6 +127,7 @@ def _form(command: Command) -> Form:
 
 def _words(step: Step, command: Command, plan: Plan) -> list[str]:
     flags = command.flags.without("C", "json", "v")
+    packages = command.packages
     added = ["-json"]
     if not flags.has("count"):
         added.append("-count=1")  # never a cached result
@@ -126,20 +135,21 @@ def _words(step: Step, command: Command, plan: Plan) -> list[str]:
         added.append("-vet=off")
     if step.request.stop_at_failure:
         added.append("-failfast")
-    filters = {package: _filters(step, command, package, names) for package, names in plan.items()}
-    if step.chosen is not None or step.request.leave_out is not None:
+    if not step.wants_every_test:
         flags = flags.without("skip", "exec")
-        added.append(f"-exec={_exec_script(step, command, filters)}")
-    packages = [package.import_path for package in plan]
-    is_whole = step.chosen is None and step.request.leave_out is None
-    if is_whole or not command.packages or command.packages[0].endswith(".go"):
-        packages = command.packages
+        added.append(f"-exec={_exec_script(step, command, plan)}")
+        if packages and not packages[0].endswith(".go"):  # a list of files has no import path
+            packages = [package.import_path for package in plan]
     return [step.program, "test", *command.flags.only("C").words(), *flags.words(), *added, *packages, *command.rest]
 
 
 def _filters(step: Step, command: Command, package: Package, names: set[str] | None) -> list[str]:
-    """The user's own `-run` stays in force, so beside it tests are chosen by skipping the others."""
-    skipped, filters = _left_out(step, package), []
+    """The arguments that have a package's test program run these tests, and no known failure.
+
+    The user's own `-run` stays in force, so beside it tests are chosen by skipping the others.
+    """
+    skipped = _left_out(step, package)
+    filters = []
     if names is not None and command.flags.last("run"):
         skipped |= set(package.tests) - {name.partition("/")[0] for name in names}
     elif names is not None and len(run := pattern_for(names) or "^$") < _LONGEST_PATTERN:
@@ -151,15 +161,16 @@ def _filters(step: Step, command: Command, package: Package, names: set[str] | N
     return filters
 
 
-def _exec_script(step: Step, command: Command, filters: dict[Package, list[str]]) -> str:
+def _exec_script(step: Step, command: Command, plan: Plan) -> str:
+    """Writes the script that gives each test program its filters. Returns the value for `-exec`."""
     launcher = shlex.split(command.flags.last("exec"))
     default = f"go_{step.env.get('GOOS')}_{step.env.get('GOARCH')}_exec"  # what go starts another system's tests with
     if not launcher and shutil.which(default):
         launcher = [default]
     lines = ["program=$1", "shift"]
-    for package, added in filters.items():
+    for package, names in plan.items():
+        added = _filters(step, command, package, names)
         lines.append(f'[ . -ef {shlex.quote(package.folder)} ] && set -- {shlex.join(added)} "$@"')
-    lines.append(f'exec {shlex.join(launcher)} "$program" "$@"\n')
-    script = step.scratch_file(".sh")
-    script.write_bytes(os.fsencode("\n".join(lines)))
+    lines.append(f'exec {shlex.join(launcher)} "$program" "$@"')
+    script = step.write_script(".sh", lines)
     return f'/bin/sh "{script}"'

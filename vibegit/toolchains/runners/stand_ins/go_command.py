@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from vibegit.toolchains.runners.stand_ins.options import Option, Options, take
@@ -32,9 +32,10 @@ class Command(NamedTuple):
 
 def parse(arguments: list[str]) -> Command | None:
     """Reads what follows `go`. None unless it runs tests."""
-    before = arguments[: arguments.index("test")] if "test" in arguments else ["no test"]
-    folder = read_flags(before)
-    if folder.flags.only("C").words() != before:
+    if "test" not in arguments:
+        return None
+    before = arguments[: arguments.index("test")]
+    if read_flags(before).flags.only("C").words() != before:  # only `-C folder` may precede a subcommand
         return None
     command = read_flags([*before, *arguments[len(before) + 1 :]])
     if command.flags.has("list", "h", "help") or command.is_on("c") or command.is_on("n"):
@@ -43,32 +44,45 @@ def parse(arguments: list[str]) -> Command | None:
 
 
 def read_flags(words: list[str]) -> Command:
-    """As go has it, the packages stand together, and before any flag that it does not know."""
+    """Parts the words into go's flags, the packages, and what goes to the test programs.
+
+    As go has it, the packages stand together, and before any flag that it does not know.
+    """
     flags: list[Option] = []
     packages: list[str] = []
     rest: list[str] = []
-    may_be_package, may_be_value = True, False
+    may_be_package = True
+    may_be_value = False  # of an unknown flag
     remaining = iter(words)
     for word in remaining:
-        name, equals, value = word.lstrip("-").removeprefix("test.").partition("=")
         follows_unknown_flag, may_be_value = may_be_value, False
         if word in ("--", "-args", "--args"):
             rest += [word, *remaining]
-        elif not word.startswith("-"):
-            if may_be_package:
-                packages.append(word)
-            else:
-                rest += [word] if follows_unknown_flag else ["-args", word, *remaining]
-        elif name in _WITH_VALUE or name in _SWITCHES:
-            needs_value = name in _WITH_VALUE
-            flags.append(
-                Option(name, value, (word,)) if equals else take(name, word, remaining, needs_value=needs_value)
-            )
-            may_be_package = may_be_package and not packages
-        else:
+        elif flag := _known_flag(word, remaining):
+            flags.append(flag)
+            if packages:
+                may_be_package = False
+        elif word.startswith("-"):
             rest.append(word)
-            may_be_package, may_be_value = False, not equals
+            may_be_package = False
+            may_be_value = "=" not in word
+        elif may_be_package:
+            packages.append(word)
+        elif follows_unknown_flag:
+            rest.append(word)
+        else:
+            rest += ["-args", word, *remaining]
     return Command(flags=Options(flags), packages=packages, rest=rest)
+
+
+def _known_flag(word: str, remaining: Iterator[str]) -> Option | None:
+    """Reads a flag of go's own, with its value. None for any other word."""
+    name, equals, value = word.lstrip("-").removeprefix("test.").partition("=")
+    if not word.startswith("-") or name not in _WITH_VALUE | _SWITCHES:
+        return None
+    if equals:
+        return Option(name, value, (word,))
+    return take(name, word, remaining, needs_value=name in _WITH_VALUE)
 
 
 def pattern_for(names: Iterable[str]) -> str:

@@ -26,6 +26,11 @@ class _Event(msgspec.Struct, rename="pascal"):
     import_path: str = ""
     failed_build: str = ""
 
+    @property
+    def is_summary(self) -> bool:
+        """Whether this is the line with which a test program ends after all its tests."""
+        return not self.test and self.output in ("PASS\n", "FAIL\n")
+
 
 @dataclass
 class _Progress:
@@ -40,7 +45,7 @@ class _Progress:
 
 
 class Events:
-    """For one start of `go test`."""
+    """Follows the events of one start of `go test`."""
 
     def __init__(self, step: Step, packages: Iterable[Package], form: Form) -> None:
         self._step, self._form = step, form
@@ -71,13 +76,16 @@ class Events:
     def finished_before_dying(self, package: Package) -> set[str]:
         """The tests that had their turn in a program that died. Empty if it did not die among its tests."""
         progress = self._progress[package.import_path]
-        return set() if progress.summed_up else progress.finished
+        if progress.summed_up:
+            return set()
+        return progress.finished
 
     def _follow(self, package: Package, event: _Event) -> None:
         progress = self._progress[package.import_path]
         if event.action == "output":
             progress.output[event.test].append(event.output)
-            progress.summed_up |= not event.test and event.output in ("PASS\n", "FAIL\n")
+            if event.is_summary:
+                progress.summed_up = True
         elif event.action in ("run", "cont"):
             progress.has_started = True
             progress.running[event.test] = None
@@ -101,13 +109,15 @@ class Events:
             self._end_early(package)
 
     def _end_early(self, package: Package) -> None:
-        """A `TestMain` may decline to run its tests. Any other early exit with 0 leaves the run without an end."""
+        """Handles a program that exited with 0 before its summary.
+
+        A `TestMain` may decline to run its tests, which are then skipped. Any other such exit cuts the run short.
+        """
         if self._progress[package.import_path].has_started or not package.has_test_main:
             self.cut_short = True
             return
         for name in package.tests:
-            test = package.id_of(name)
-            if self._step.is_chosen(test) and not self._step.is_left_out(test, package.alias_of(name)):
+            if self._step.is_wanted(package.id_of(name), package.alias_of(name)):
                 self._report(package, name, "skipped")
 
     def _report(self, package: Package, name: str, result: Result) -> None:
@@ -115,17 +125,14 @@ class Events:
         progress.running.pop(name, None)
         progress.finished.add(name)
         output = progress.output.pop(name, [])
-        if result == "failed" and self._form == "brief":
-            frames = [text for text in output if text.lstrip().startswith("--- FAIL")]
-            Line("".join(frames + [text for text in output if not text.lstrip().startswith(_FRAMES)])).show()
+        message = ""
+        if result == "failed":
+            message = _message(output or progress.output[""])
+            if self._form == "brief":
+                _show_failure(output)
         parent, is_subtest, _ = name.partition("/")
-        self._step.report(
-            package.id_of(name),
-            result,
-            _message(output or progress.output[""]) if result == "failed" else "",
-            family=parent if is_subtest else "",
-            aliases=(package.alias_of(name),),
-        )
+        family = parent if is_subtest else ""
+        self._step.report(package.id_of(name), result, message, family=family, aliases=(package.alias_of(name),))
 
     def _report_unloaded(self, package: Package, output: list[str]) -> None:
         for file in filter(self._step.has_chosen_in, package.test_files or [package.root or package.import_path]):
@@ -139,7 +146,7 @@ class Events:
 
 
 def _is_the_packages_pass(event: _Event, progress: _Progress) -> bool:
-    """When a program exits with 0 during a test, go gives the package's `pass` that test's name."""
+    """Whether a `pass` only bears a test's name. go does that when a program exits with 0 during the test."""
     return event.action == "pass" and not any("--- PASS: " in text for text in progress.output[event.test])
 
 
@@ -149,8 +156,17 @@ def _is_always_shown(event: _Event) -> bool:
     return event.output != "PASS\n"
 
 
+def _show_failure(output: list[str]) -> None:
+    """Shows a failed test as go does without `-v`: its heading first, then what it said."""
+    headings = [text for text in output if text.lstrip().startswith("--- FAIL")]
+    said = [text for text in output if not text.lstrip().startswith(_FRAMES)]
+    Line("".join(headings + said)).show()
+
+
 def _message(output: list[str]) -> str:
-    """What a test or the compiler said. A panic goes before whatever was logged."""
+    """What a test or the compiler said. After a panic, what was logged before it is left out."""
     lines = [line.strip() for line in output if line.strip() and not line.lstrip().startswith(_FRAMES)]
-    crashes = [place for place, line in enumerate(lines) if line.startswith(("panic: ", "fatal error: "))]
-    return "\n".join(lines[crashes[0] :] if crashes else lines)
+    for place, line in enumerate(lines):
+        if line.startswith(("panic: ", "fatal error: ")):
+            return "\n".join(lines[place:])
+    return "\n".join(lines)

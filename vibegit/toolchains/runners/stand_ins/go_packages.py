@@ -26,7 +26,7 @@ class _Listed(msgspec.Struct, rename="pascal"):
 
 
 class Package:
-    def __init__(self, step: Step, import_path: str, folder: str = "", test_files: tuple[str, ...] = ()) -> None:
+    def __init__(self, step: Step, import_path: str, folder: str, test_files: tuple[str, ...]) -> None:
         self.import_path, self.folder = import_path, folder
         self._paths = [Path(folder, name) for name in test_files]
         self.test_files = [step.relative(path) for path in self._paths]
@@ -54,7 +54,7 @@ class Package:
 
 
 def list_packages(step: Step, command: Command) -> list[Package] | None:
-    """None if go cannot tell, as when `go.mod` is broken."""
+    """Asks go which packages the command covers. None if it cannot tell, as when `go.mod` is broken."""
     fields = "-json=ImportPath,Dir,TestGoFiles,XTestGoFiles"
     flags = command.flags.only(*_CHOOSE_FILES).words()
     printed = output_of([step.program, "list", *flags, "-e", "-find", fields, *command.packages], step.env)

@@ -23,7 +23,7 @@ exec {real} "$@"
 
 
 def install(env: dict[str, str], folder: Path, program: str, *, module: str, words: str) -> Path | None:
-    """Returns the stand-in, or None if the program is not on PATH."""
+    """Writes a stand-in and puts it on `env`'s PATH. Returns it, or None if the program is not on PATH."""
     stand_ins = folder / "stand-ins"
     path = [entry for entry in env.get("PATH", os.defpath).split(os.pathsep) if entry != str(stand_ins)]
     real = shutil.which(program, path=os.pathsep.join(path))
@@ -36,9 +36,9 @@ def install(env: dict[str, str], folder: Path, program: str, *, module: str, wor
 
 
 def write_stand_in(path: Path, real: Path, folder: Path, *, module: str, words: str) -> None:
-    """`module` has a `main(step)`.
+    """Writes a script that starts the `main(step)` of `module` in place of the real program.
 
-    It is started only for a command with a word that matches `words`, a shell pattern, so that other uses of the
+    That is started only for a command with a word that matches `words`, a shell pattern, so that other uses of the
     program stay quick.
     """
     script = _SCRIPT.format(

@@ -1,6 +1,7 @@
 """Reads what Rust's standard test harness prints. On stable Rust it has no form that is meant for programs."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from vibegit.toolchains.journal import without_colour
@@ -26,6 +27,18 @@ class Outcome(NamedTuple):
     is_complete: bool  # every test had its turn
     running: str | None  # when the output ended. It shows only if tests run one at a time
 
+    @property
+    def failed(self) -> set[str]:
+        return {name for name, result in self.results.items() if result == "failed"}
+
+    def not_reached(self, names: Iterable[str]) -> list[str]:
+        return [name for name in names if name not in self.results and name != self.running]
+
+
+class _Summary(NamedTuple):
+    failed: list[str]
+    total: int
+
 
 def listed(printed: str) -> list[str]:
     """The names that `--list` prints."""
@@ -37,30 +50,62 @@ def is_failure(line: str) -> bool:
     return found is not None and found[2] == "FAILED"
 
 
-def read(printed: str, names: list[str] | None) -> Outcome:
-    """Reads the output of a program that was to run `names`, or of rustdoc if they are None.
+def read(printed: str, names: list[str]) -> Outcome:
+    """Reads the output of a program that was to run these tests.
 
     What tests print can land anywhere, even the output of another test program. So in a run that reached its end,
-    only the last summary says what failed. rustdoc has a summary for each of its programs.
+    only the last summary says what failed.
     """
-    text = without_colour(printed).replace("\x1b(B", "").replace("\x0f", "")
-    known = None if names is None else set(names)
-    lines = [(name, word) for name, word in _TEST.findall(text) if known is None or name in known]
-    summaries = _SUMMARY.findall(text) if names is None else _SUMMARY.findall(text)[-1:]
-    total = sum(int(count) for summary in summaries for count in summary[1:])
-    expected = list(dict(lines)) if names is None else names
-    if not summaries or total != len(expected):
-        results = {name: _RESULTS[word] for name, word in lines if word}
-        running = lines[-1][0] if lines and not lines[-1][1] else None
-        return Outcome(results=results, messages={}, is_complete=False, running=running)
-    results = dict.fromkeys(expected, "passed")
+    text = _plain(printed)
+    known = set(names)
+    lines = [(name, word) for name, word in _TEST.findall(text) if name in known]
+    return _outcome(text, names, lines, _summaries(text)[-1:])
+
+
+def read_doctests(printed: str) -> Outcome:
+    """Reads the output of rustdoc, which has a summary for each of its programs."""
+    text = _plain(printed)
+    lines = _TEST.findall(text)
+    return _outcome(text, list(dict(lines)), lines, _summaries(text))
+
+
+def _plain(printed: str) -> str:
+    return without_colour(printed).replace("\x1b(B", "").replace("\x0f", "")
+
+
+def _summaries(text: str) -> list[_Summary]:
+    return [
+        _Summary(failed=[name.strip() for name in failures.splitlines()], total=sum(map(int, counts)))
+        for failures, *counts in _SUMMARY.findall(text)
+    ]
+
+
+def _outcome(text: str, names: list[str], lines: list[tuple[str, str]], summaries: list[_Summary]) -> Outcome:
+    """Goes by the summaries if they count every test. Otherwise it goes by the lines, each a name and its result."""
+    if not summaries or sum(summary.total for summary in summaries) != len(names):
+        return _incomplete_outcome(lines)
+    results: dict[str, Result] = dict.fromkeys(names, "passed")
     results.update({name: "skipped" for name, word in lines if word == "ignored"})
-    results.update({name.strip(): "failed" for summary in summaries for name in summary[0].splitlines()})
+    for summary in summaries:
+        results.update(dict.fromkeys(summary.failed, "failed"))
     messages = {name: error_in(output) for name, output in _OUTPUT.findall(text)}
     return Outcome(results=results, messages=messages, is_complete=True, running=None)
 
 
+def _incomplete_outcome(lines: list[tuple[str, str]]) -> Outcome:
+    results = {}
+    running = None
+    for name, word in lines:
+        if word:
+            results[name] = _RESULTS[word]
+            running = None
+        else:
+            running = name
+    return Outcome(results=results, messages={}, is_complete=False, running=running)
+
+
 def error_in(output: str) -> str:
     """What a test said, from its error on."""
-    found = _ERROR.search(output)
-    return re.split(r"\n(?:stack backtrace:|note: run with )", output[found.end() if found else 0 :])[0].strip()
+    if found := _ERROR.search(output):
+        output = output[found.end() :]
+    return re.split(r"\n(?:stack backtrace:|note: run with )", output)[0].strip()

@@ -22,7 +22,9 @@ class Choice(NamedTuple):
 
     def patterns(self) -> list[str]:
         path = self.source.qualified(self.class_name).replace(".", "/")
-        return [f"{path}#{self.method}+{self.method}[*]"] if self.method else [path, f"{path}$*"]
+        if self.method:
+            return [f"{path}#{self.method}+{self.method}[*]"]
+        return [path, f"{path}$*"]
 
 
 def chosen(step: Step, sources: list[Source]) -> dict[Choice, list[TestId]]:
@@ -31,10 +33,17 @@ def chosen(step: Step, sources: list[Source]) -> dict[Choice, list[TestId]]:
     choices = defaultdict(list)
     for test in step.chosen or ():
         if source := by_file.get(test.file):
-            class_name, _, name = test.name.partition(".")
-            method = re.match(r"[\w$]+(?=$|[\[({])", name)  # else it has a display name, and its whole class runs
-            choices[Choice(source, class_name or source.path.stem, method[0] if method else "")].append(test)
+            choices[_choice_for(source, test)].append(test)
     return dict(choices)
+
+
+def _choice_for(source: Source, test: TestId) -> Choice:
+    """The test's method. For a whole file, or a test that goes by a display name, it is the whole class."""
+    class_name, _, name = test.name.partition(".")
+    class_name = class_name or source.path.stem
+    if method := re.match(r"[\w$]+(?=$|[\[({])", name):
+        return Choice(source, class_name, method[0])
+    return Choice(source, class_name)
 
 
 def left_out(step: Step, sources: list[Source]) -> set[Choice]:
@@ -65,12 +74,23 @@ def restricted(choice: Choice, own_filter: str) -> set[Choice]:
 
 
 def _matching(choice: Choice, pattern: str) -> list[Choice]:
+    """What one pattern, `classes#method+method`, leaves of a choice."""
     classes, _, methods = pattern.partition("#")
-    classes = re.sub(r"\.(?:java|class|\*)$", "", classes).replace(".", "/") or "*"
-    name = choice.source.qualified(choice.class_name).replace(".", "/")
-    if not any(fnmatchcase(f"/{each}", "*/" + classes.replace("**/", "*")) for each in (name, name.partition("$")[0])):
+    if not _is_class_matched(choice, classes):
         return []
     globs = [method.partition("[")[0] for method in methods.split("+") if method]
+    if not globs:
+        return [choice]
     if not choice.method:
-        return [choice._replace(method=glob) for glob in globs or [""]]
-    return [choice] if not globs or any(fnmatchcase(choice.method, glob) for glob in globs) else []
+        return [choice._replace(method=glob) for glob in globs]
+    if any(fnmatchcase(choice.method, glob) for glob in globs):
+        return [choice]
+    return []
+
+
+def _is_class_matched(choice: Choice, pattern: str) -> bool:
+    """Whether the pattern names the choice's class, or the class that it is nested in."""
+    glob = re.sub(r"\.(?:java|class|\*)$", "", pattern).replace(".", "/").replace("**/", "*") or "*"
+    name = choice.source.qualified(choice.class_name).replace(".", "/")
+    outer = name.partition("$")[0]
+    return fnmatchcase(f"/{name}", f"*/{glob}") or fnmatchcase(f"/{outer}", f"*/{glob}")

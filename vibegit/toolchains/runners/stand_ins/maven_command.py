@@ -1,6 +1,6 @@
 """The command line of Maven."""
 
-from vibegit.toolchains.runners.stand_ins.options import Option, Options, take
+from vibegit.toolchains.runners.stand_ins.options import Option, Options, positional, take
 
 # Those that reach the tests, as shell patterns.
 GOALS = "test prepare-package package *integration-test verify install deploy surefire:test"
@@ -21,15 +21,21 @@ def parse(arguments: list[str]) -> Options | None:
         name, equals, value = word.lstrip("-").partition("=")
         name = _SHORT.get(name, name)
         if not word.startswith("-"):
-            options.append(Option("", word, (word,)))
+            options.append(positional(word))
         elif equals:
             options.append(_as_property(Option(name, value, (word,))))
         else:
             options.append(_as_property(take(name, word, remaining, needs_value=name in _WITH_VALUE)))
     given = Options(options)
-    skips = (option.value in (None, "true") for option in given.only("DskipTests", "Dmaven.test.skip"))
-    runs_tests = any(goal in GOALS.split() or goal.endswith("integration-test") for goal in given.values(""))
-    return given if runs_tests and not any(skips) else None
+    if not _runs_tests(given):
+        return None
+    return given
+
+
+def _runs_tests(options: Options) -> bool:
+    if any(option.value in (None, "true") for option in options.only("DskipTests", "Dmaven.test.skip")):
+        return False
+    return any(goal in GOALS.split() or goal.endswith("integration-test") for goal in options.values(""))
 
 
 def _as_property(option: Option) -> Option:

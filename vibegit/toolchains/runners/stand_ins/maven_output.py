@@ -29,17 +29,30 @@ class Crash(NamedTuple):
 
 
 def read_report(path: Path) -> Iterator[Reported]:
-    """Raises SyntaxError. A test that passed only on a rerun has failed."""
+    """Reads one of Surefire's reports. A test that passed only on a rerun has failed. Raises SyntaxError."""
     suite = ElementTree.parse(path).getroot()
     for case in suite.iter("testcase"):
-        class_name, test = case.get("classname") or suite.get("name", ""), case.get("name", "")
-        test = "" if test == class_name else test
-        failure = next((child for child in case if child.tag in _FAILURES), None)
-        if failure is not None:
-            error = ": ".join(filter(None, (failure.get("type"), failure.get("message", "").strip())))
-            yield Reported(class_name, test, "failed" if test else "unloaded", error or failure.text or "")
-        elif test:
-            yield Reported(class_name, test, "passed" if case.find("skipped") is None else "skipped", "")
+        if reported := _read_case(case, class_name=case.get("classname") or suite.get("name", "")):
+            yield reported
+
+
+def _read_case(case: ElementTree.Element, class_name: str) -> Reported | None:
+    """Reads a `testcase`. One that stands for a whole class counts only if it failed."""
+    test = case.get("name", "")
+    failure = next((child for child in case if child.tag in _FAILURES), None)
+    if test in ("", class_name):
+        if failure is None:
+            return None
+        return Reported(class_name=class_name, test="", result="unloaded", message=_message(failure))
+    if failure is not None:
+        return Reported(class_name=class_name, test=test, result="failed", message=_message(failure))
+    result: Result = "passed" if case.find("skipped") is None else "skipped"
+    return Reported(class_name=class_name, test=test, result=result, message="")
+
+
+def _message(failure: ElementTree.Element) -> str:
+    error = ": ".join(filter(None, (failure.get("type"), failure.get("message", "").strip())))
+    return error or failure.text or ""
 
 
 def is_class_failure(line: str) -> bool:
@@ -56,9 +69,11 @@ def compiler_errors(output: str) -> dict[Path, str]:
     """The first error in each file, with the lines that explain it."""
     errors: dict[Path, str] = {}
     for found in _COMPILER_ERROR.finditer(output):
-        details = re.match(r"(?:\n  .*)*", output[found.end() : found.end() + 500])
-        text = found[0].removeprefix(f"[ERROR] {Path(found[1]).parent}/") + (details[0] if details else "")
-        errors.setdefault(Path(found[1]), " ".join(text.split()))
+        path = Path(found[1])
+        text = found[0].removeprefix(f"[ERROR] {path.parent}/")
+        if details := re.match(r"(?:\n  .*)+", output[found.end() : found.end() + 500]):
+            text += details[0]
+        errors.setdefault(path, " ".join(text.split()))
     return errors
 
 

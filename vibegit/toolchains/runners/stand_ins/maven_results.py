@@ -12,7 +12,7 @@ from vibegit.toolchains.runners.stand_ins.step import Step
 
 
 class Results:
-    """Make it before Maven starts: a report that is already there never counts."""
+    """Reports the tests of one step. Make it before Maven starts: a report that is already there never counts."""
 
     def __init__(self, step: Step, reactor: Reactor) -> None:
         self._step, self._reactor = step, reactor
@@ -29,6 +29,7 @@ class Results:
                 self._report_file(module, path)
 
     def unheard(self, choices: set[Choice]) -> set[Choice]:
+        """The choices whose class has no report."""
         return {choice for choice in choices if not any(map(choice.holds, self.classes))}
 
     def _report_file(self, module: Path, path: Path) -> None:
@@ -42,31 +43,47 @@ class Results:
         self.classes.update(case.class_name for case in cases)
 
     def _report_case(self, module: Path, case: Reported) -> None:
-        source = self._reactor.source_of(case.class_name, module)
-        test = source.id_of(case.class_name, case.test) if source else TestId("", f"{case.class_name}.{case.test}")
-        if source and not case.test:
-            test = TestId(source.file)
-        family = re.sub(r"[({\[].*", "", test.name) if test.name.endswith("]") else ""
+        test = self._id_of(module, case)
+        family = ""
+        if test.name.endswith("]"):  # one case of a method with parameters
+            family = re.sub(r"[({\[].*", "", test.name)
         alias = "::".join(filter(None, (case.class_name, case.test)))
         is_wanted = self._step.is_chosen(test) or self._step.is_chosen(TestId(test.file, family)) or not case.test
         if is_wanted and not self._step.is_left_out(test, alias):
             self._step.used([test.file])
             self._report(test, case.result, case.message, family=family, aliases=(alias,))
 
+    def _id_of(self, module: Path, case: Reported) -> TestId:
+        source = self._reactor.source_of(case.class_name, module)
+        if source is None:
+            return TestId("", f"{case.class_name}.{case.test}")
+        if not case.test:
+            return TestId(source.file)
+        return source.id_of(case.class_name, case.test)
+
     def report_unbuilt(self, errors: dict[Path, str], choices: set[Choice] | None) -> None:
-        """The compiler takes a module's tests together, and a module that needs a broken one is never built."""
+        """Reports the test files that the compiler's errors kept from running.
+
+        The compiler takes a module's tests together, and a module that needs a broken one is never built.
+        """
+        if not errors:
+            return
         if choices is None:
             modules = {self._reactor.module_of(path) for path in errors}
             sources = {each for each in self._reactor.sources if each.module in modules and each.is_named_as_test}
         else:
-            sources = {choice.source for choice in self.unheard(choices) if errors}
+            sources = {choice.source for choice in self.unheard(choices)}
         for source in sorted(sources):
             self._report(TestId(source.file), "unloaded", errors.get(source.path) or next(iter(errors.values())))
 
     def report_crash(self, crash: Crash, choices: set[Choice] | None) -> None:
-        """Surefire names only the class. So a test has failed if it ran alone, and otherwise its file is unloaded."""
+        """Reports a JVM that ended during its tests.
+
+        Surefire names only the class. So a test has failed if it ran alone, and otherwise its file is unloaded.
+        """
         self.has_failure = True
-        self.cut_short |= crash.exit_code == 0
+        if crash.exit_code == 0:
+            self.cut_short = True
         message = f"the JVM ended with exit code {crash.exit_code} during {crash.class_name or 'the tests'}"
         if choices is None:
             sources = (self._reactor.source_of(crash.class_name, module) for module in self._reactor.poms)
@@ -80,5 +97,6 @@ class Results:
     def _report(
         self, test: TestId, result: Result, message: str, *, family: str = "", aliases: tuple[str, ...] = ()
     ) -> None:
-        self.has_failure |= result in ("failed", "unloaded")
+        if result in ("failed", "unloaded"):
+            self.has_failure = True
         self._step.report(test, result, message, family=family, aliases=aliases)

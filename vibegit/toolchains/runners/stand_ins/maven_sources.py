@@ -24,7 +24,7 @@ class Source(NamedTuple):
 
     @property
     def is_integration_test(self) -> bool:
-        """By the names that Failsafe takes and Surefire does not, unless they are told otherwise."""
+        """Whether it has a name that, by default, Failsafe takes and Surefire does not."""
         return bool(_INTEGRATION_TEST.fullmatch(self.path.stem)) and not _UNIT_TEST.fullmatch(self.path.stem)
 
     @property
@@ -33,14 +33,17 @@ class Source(NamedTuple):
 
     def qualified(self, class_name: str) -> str:
         """The name of one of its classes, with the package."""
-        found = _PACKAGE.search(self.path.read_bytes())
-        return f"{found[1].decode(errors='replace')}.{class_name}" if found else class_name
+        if package := _PACKAGE.search(self.path.read_bytes()):
+            return f"{package[1].decode(errors='replace')}.{class_name}"
+        return class_name
 
     def id_of(self, class_name: str, test: str) -> TestId:
         return TestId(self.file, f"{class_name.rpartition('.')[2]}.{test}")
 
 
 class Reactor:
+    """The modules that Maven builds together. `poms` has each one's pom, by its folder."""
+
     def __init__(self, step: Step, start: Path) -> None:
         self._step, self._start = step, start
         self._found: dict[tuple[str, Path], Source | None] = {}
@@ -76,8 +79,16 @@ class Reactor:
     def module_of(self, path: Path) -> Path | None:
         return next((folder for folder in path.parents if folder in self.poms), None)
 
+    def has_own_excludes(self) -> bool:
+        """Whether any pom tells Surefire what to exclude."""
+        plugins = (plugin for each in self.poms.values() for plugin in pom.plugins(each, "maven-surefire-plugin"))
+        return any(plugin.find(".//excludes") is not None for plugin in plugins)
+
     def forget_compiling(self, broken: Iterable[Path]) -> None:
-        """After an error, javac leaves the classes that it did compile, and Maven's next run takes all for well."""
+        """Has Maven compile the modules of these files anew.
+
+        After an error, javac leaves the classes that it did compile, and Maven's next run would take all for well.
+        """
         for module in set(filter(None, map(self.module_of, broken))):
             shutil.rmtree(module / "target/maven-status", ignore_errors=True)
 

@@ -14,7 +14,10 @@ _MAIN_CLASSES = (
 
 
 def attach(env: dict[str, str], folder: Path) -> None:
-    """Maven's scripts prefer $JAVA_HOME to PATH, so that becomes a folder of links with a stand-in for `bin/java`."""
+    """Puts a stand-in for `java` where a project's `mvnw` will find it.
+
+    Maven's scripts prefer $JAVA_HOME to PATH, so that becomes a folder of links with a stand-in for `bin/java`.
+    """
     checkout = Path(msgspec.json.decode((folder / "request.json").read_bytes(), type=RequestFile).checkout)
     if not (checkout / "mvnw").exists() and not any(checkout.glob("*/mvnw")):
         return

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Option(NamedTuple):
-    """A word that is no option has an empty name, and itself as the value."""
+    """An option, with the words that gave it. A word that is no option has an empty name, and itself as the value."""
 
     name: str
     value: str | None
@@ -47,14 +47,19 @@ def parse(words: Iterable[str], *, with_value: Collection[str], short: Mapping[s
         elif word.startswith("-") and word != "-":
             options += _letters(word, remaining, with_value, short)
         else:
-            options.append(Option("", word, (word,)))
+            options.append(positional(word))
     return Options(options)
 
 
 def take(name: str, word: str, remaining: Iterator[str], *, needs_value: bool) -> Option:
     """Makes an option of a word, and of the next one if that is its value."""
-    value = next(remaining, None) if needs_value else None
-    return Option(name, value, (word,) if value is None else (word, value))
+    if needs_value and (value := next(remaining, None)) is not None:
+        return Option(name, value, (word, value))
+    return Option(name, None, (word,))
+
+
+def positional(word: str) -> Option:
+    return Option("", word, (word,))
 
 
 def _letters(

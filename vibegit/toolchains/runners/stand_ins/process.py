@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple, NoReturn
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
+_NEVER = float("inf")
 _LINGER = 0.5  # seconds to go on reading after the program's end, if a child of its own still holds the pipes
 
 
@@ -24,12 +25,15 @@ class Line(NamedTuple):
 
 
 class Process:
-    """A signal that stops the stand-in is passed on, and then ends the stand-in too, before it can report an end."""
+    """A running program.
+
+    A signal that stops the stand-in is passed on, and then ends the stand-in too, before it can report an end.
+    """
 
     def __init__(self, command: Sequence[str], env: Mapping[str, str], folder: str | None = None) -> None:
         pipe = subprocess.PIPE  # other descriptors stay open for make's job server
         self._child = subprocess.Popen(command, env=env, cwd=folder, stdout=pipe, stderr=pipe, close_fds=False)
-        self._stop_at: float | None = None
+        self._stop_at = _NEVER
         self._signal: int | None = None
         for number in _STOP_SIGNALS:
             if signal.getsignal(number) != signal.SIG_IGN:
@@ -49,8 +53,7 @@ class Process:
                 yield Line(held.decode(errors="replace") + "\n", is_error)
 
     def stop_in(self, seconds: float) -> None:
-        if self._stop_at is None:
-            self._stop_at = time.monotonic() + seconds
+        self._stop_at = min(self._stop_at, time.monotonic() + seconds)
 
     def wait(self) -> int:
         """The exit code, or minus the signal that ended the program."""
@@ -74,13 +77,13 @@ class Process:
         with selectors.DefaultSelector() as selector, self._child.stdout as output, self._child.stderr as errors:
             selector.register(output, selectors.EVENT_READ, False)
             selector.register(errors, selectors.EVENT_READ, True)
-            give_up_at = None
+            give_up_at = _NEVER
             while selector.get_map():
-                if self._stop_at is not None and time.monotonic() > self._stop_at:
+                if time.monotonic() > self._stop_at:
                     self._child.terminate()  # so that it can end its own children
-                is_last_round = give_up_at is not None and time.monotonic() > give_up_at
-                if give_up_at is None and self._child.poll() is not None:
-                    give_up_at = time.monotonic() + _LINGER
+                is_last_round = time.monotonic() > give_up_at
+                if self._child.poll() is not None:
+                    give_up_at = min(give_up_at, time.monotonic() + _LINGER)
                 for key, _ in selector.select(timeout=0.05):
                     if data := os.read(key.fd, 1 << 20):
                         yield data, key.data
@@ -97,7 +100,9 @@ class Process:
 def output_of(command: Sequence[str], env: Mapping[str, str], folder: str | None = None) -> str | None:
     """What a quick query prints, or None if it fails."""
     done = subprocess.run(command, env=env, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    return done.stdout.decode(errors="replace") if done.returncode == 0 else None
+    if done.returncode != 0:
+        return None
+    return done.stdout.decode(errors="replace")
 
 
 def _die_by(number: int) -> NoReturn:

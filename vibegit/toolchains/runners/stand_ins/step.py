@@ -15,7 +15,10 @@ from vibegit.toolchains.results import Result, TestId
 
 
 class Step:
-    """`env` is for the real program. It hides the journal, so that a runner which a test starts is not reported."""
+    """Holds the request, and writes the journal.
+
+    `env` is for the real program. It hides the journal, so that a runner which a test starts is not reported.
+    """
 
     def __init__(self, stand_in: str, program: str, arguments: list[str]) -> None:
         self.program, self.arguments = program, arguments
@@ -25,7 +28,7 @@ class Step:
         self.request = msgspec.json.decode((folder / "request.json").read_bytes(), type=journal.RequestFile)
         self.checkout = Path(self.request.checkout).resolve()
         self.chosen = None if self.request.chosen is None else frozenset(self.request.chosen)
-        self.chosen_files = {test.file for test in self.chosen or ()}
+        self._chosen_files = {test.file for test in self.chosen or ()}
         self.env = {name: value for name, value in os.environ.items() if name != journal.VARIABLE}
         path = (entry for entry in os.get_exec_path() if entry != str(self._stand_in.parent))
         self.env["PATH"] = os.pathsep.join(path)
@@ -73,11 +76,25 @@ class Step:
         return self.chosen is None or test in self.chosen or TestId(test.file) in self.chosen
 
     def has_chosen_in(self, file: str) -> bool:
-        return self.chosen is None or file in self.chosen_files
+        return self.chosen is None or file in self._chosen_files
 
     def is_left_out(self, test: TestId, *aliases: str) -> bool:
         pattern = self.request.leave_out
         return pattern is not None and any(re.match(pattern, name) for name in (str(test), *aliases))
+
+    def is_wanted(self, test: TestId, *aliases: str) -> bool:
+        return self.is_chosen(test) and not self.is_left_out(test, *aliases)
+
+    @property
+    def wants_every_test(self) -> bool:
+        return self.chosen is None and self.request.leave_out is None
+
+    def write_script(self, suffix: str, lines: Iterable[str]) -> Path:
+        """Writes a shell script beside the journal."""
+        script = self.scratch_file(suffix)
+        script.write_bytes(os.fsencode("\n".join(("#!/bin/sh", *lines, ""))))
+        script.chmod(0o755)
+        return script
 
     def _write(self, line: journal.Line) -> None:
         with self._journal.open("ab") as file:
