@@ -1,11 +1,9 @@
-"""Reads times as people type them. What could mean two things is refused, never guessed.
-
-A time is a span such as `3d`, or a day, then perhaps a time of day, then perhaps a zone.
-"""
+"""Reads a time: a span such as `3d`, or a day with perhaps a time and a zone. What is ambiguous is refused."""
 
 import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from zoneinfo import ZoneInfo
 
 from vibegit.model.errors import Refusal
 
@@ -13,12 +11,8 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 _UNIT = r"s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?"
 _SPAN = re.compile(rf"(?P<ahead>in |\+)?(?P<number>\d{{1,6}}(\.\d+)?)[ .]?(?P<unit>{_UNIT})(?P<ago>[ .]ago)?")
 _TIME = r"\d\d?:\d\d(:\d\d)?( ?[ap]m)?|\d\d? ?[ap]m"
-_OFFSET = r"[+-]\d\d(:?\d\d)?"
-_ZONE_NAME = r"z|utc|(?<=[\dm] )[a-z]{1,4}t|(?<= )[a-z]+/[a-z_/-]+"
-_MOMENT = re.compile(
-    rf"(?P<day>.+?)((t| | at )(?P<time>{_TIME})(\.\d+)?( ?(?P<offset>{_OFFSET}))?)?( ?(?P<zone>{_ZONE_NAME}))?",
-    re.IGNORECASE,
-)
+_ZONE = r"z|utc|[a-z]{1,4}t|[a-z]+/[a-z_/-]+|[+-]\d\d(:?\d\d)?"
+_MOMENT = re.compile(rf"(?P<day>.*?)((t| | at )(?P<time>{_TIME})(\.\d+)? ?(?P<zone>{_ZONE})?)?", re.IGNORECASE)
 _DAY_LAYOUTS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %B %Y", "%B %d %Y", "%d %b %Y", "%b %d %Y")
 _TIME_LAYOUTS = ("%H:%M", "%H:%M:%S", "%I%p", "%I:%M%p", "%I:%M:%S%p")
 _DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tomorrow": 1}
@@ -31,61 +25,43 @@ class _Ambiguous(Exception):
 
 
 def read(text: str, now: float, *, future: bool, end_of_day: bool = False) -> int:
-    """Returns seconds since the epoch, or raises a Refusal.
-
-    A time without a zone is local. `future` says which way a bare span counts from now. A day without a time stands
-    for its first second, or with `end_of_day` its last.
-    """
+    """Returns seconds since the epoch. A bare span counts into the `future` or the past. A bare day is local."""
     written = " ".join(text.replace(",", " ").split())[:200]
     try:
         if written.lower() == "now":
             seconds = now
         elif span := _SPAN.fullmatch(written.lower()):
-            seconds = now + _length(span, future=future)
+            length = float(span["number"]) * _SECONDS[span["unit"][0]]
+            is_ahead = (future or span["ahead"]) and not span["ago"]
+            seconds = now + length if is_ahead else now - length
         else:
             seconds = _moment(written, now, default_time=time(23, 59, 59) if end_of_day else time())
     except _Ambiguous as doubt:
         raise Refusal("bad_date", f"'{text[:80]}' is ambiguous: {doubt}", _HINT) from None
-    except (ValueError, OverflowError):
+    except (ValueError, OverflowError, KeyError, OSError):  # the last two are for a region that does not exist
         raise Refusal("bad_date", f"'{text[:80]}' is not a date", _HINT) from None
     if seconds >= _LATEST:
         raise Refusal("bad_date", f"'{text[:80]}' is too far off", _HINT)
     return max(int(seconds), 0)
 
 
-def _length(span: re.Match[str], *, future: bool) -> float:
-    """A span in seconds, negative if it reaches back."""
-    seconds = float(span["number"]) * _SECONDS[span["unit"][0]]
-    if span["ago"] or not (future or span["ahead"]):
-        return -seconds
-    return seconds
-
-
 def _moment(written: str, now: float, default_time: time) -> float:
     parts = _MOMENT.fullmatch(written)
-    if not parts or (parts["offset"] and parts["zone"]):
-        raise ValueError(written)
-    zone = _zone(parts["offset"] or parts["zone"])
+    assert parts  # any text can stand for the day
+    zone = _zone(parts["zone"]) if parts["zone"] else None
     day = _day(parts["day"].lower(), today=datetime.fromtimestamp(now, zone).date())
     if not parts["time"]:
-        return datetime.combine(day, default_time, zone).timestamp()
-    moment = datetime.combine(day, _time(parts["time"]), zone)
+        return datetime.combine(day, default_time).timestamp()
+    (clock,) = _readings(parts["time"].replace(" ", ""), _TIME_LAYOUTS)
+    moment = datetime.combine(day, clock.time(), zone)
     if moment.timestamp() != moment.replace(fold=1).timestamp():
         raise _Ambiguous("the clocks change at that hour, so give the offset")
     return moment.timestamp()
 
 
-def _zone(name: str | None) -> tzinfo | None:
-    """The zone that an offset or a name gives. None is the local one."""
-    if not name:
-        return None
+def _zone(name: str) -> tzinfo | None:
     if "/" in name:
-        from zoneinfo import ZoneInfo
-
-        try:
-            return ZoneInfo(name)
-        except (KeyError, OSError):
-            raise ValueError(name) from None
+        return ZoneInfo(name)
     if name.lower() in ("z", "utc", "gmt"):
         return UTC
     if name.isalpha():
@@ -93,28 +69,17 @@ def _zone(name: str | None) -> tzinfo | None:
     return time.fromisoformat(f"00:00{name}").tzinfo
 
 
-def _time(written: str) -> time:
-    readings = _readings(written.replace(" ", ""), _TIME_LAYOUTS)
-    if not readings:
-        raise ValueError(written)
-    return readings.pop().time()
-
-
 def _day(written: str, today: date) -> date:
     if written in _DAYS_FROM_TODAY:
         return today + timedelta(days=_DAYS_FROM_TODAY[written])
-    with suppress(ValueError):
-        return date.fromisoformat(written)
     words = re.sub(r"[-/.]|(?<=\d)(st|nd|rd|th)\b", " ", written).split()
     days = sorted(reading.date() for reading in _readings(" ".join(words), _DAY_LAYOUTS))
-    if len(days) == 1:
-        return days[0]
-    if days:
+    if len(days) > 1:
         raise _Ambiguous(f"it could be {' or '.join(map(str, days))}")
-    day_and_month, year = words[:2], "".join(words[2:])
-    if len(year) in (0, 2) and _readings(" ".join([*day_and_month, "2000"]), _DAY_LAYOUTS):
+    day_and_month, year = " ".join(words[:2]), "".join(words[2:])
+    if len(year) in (0, 2) and _readings(f"{day_and_month} 2000", _DAY_LAYOUTS):
         raise _Ambiguous("give the year, in four digits")
-    raise ValueError(written)
+    return days[0] if days else date.fromisoformat(written)
 
 
 def _readings(written: str, layouts: tuple[str, ...]) -> set[datetime]:
