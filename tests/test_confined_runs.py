@@ -1,7 +1,9 @@
 """Whole runs with the sandbox on, and what the host does with the files that a worker leaves."""
 
+import hashlib
 import json
 import os
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -131,3 +133,25 @@ def test_a_setup_cannot_have_the_host_write_through_a_link(shop):
     shop.configure(proof={"setup": f'{links}; ln -s ~/notes ".vibe/reports/$(basename "$(dirname "$PWD")").md"'})
     assert shop.run("claim blocked")["claim"] == "blocked"
     assert not Path(shop.home / "notes").exists()
+
+
+@slow
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="git LFS is not installed")
+def test_a_worker_can_use_lfs_and_the_files_of_all_its_commits_reach_the_user(confined):
+    shop = confined
+    shop.sh("git lfs install --skip-repo; git lfs track '*.bin'; echo one >a.bin; echo other >b.bin")
+    shop.sh("git add .gitattributes *.bin; git commit -qm Large")
+    shop.configure(proof={"verify": "touch b.bin && git status && python -m pytest -q"})
+    forged = hashlib.sha256(b"honest").hexdigest()
+    folder = f".git/lfs/objects/{forged[:2]}/{forged[2:4]}"
+    run = shop.run(
+        f"set -e; rm b.bin; git checkout b.bin; grep other b.bin; echo two >a.bin; git commit -qam Two; {GOOD}; "
+        "git vibe check --base HEAD; echo three >a.bin; "
+        'for file in .git/lfs/objects/*/*/*; do if grep other "$file"; then echo spoilt >"$file"; fi; done; '
+        f"mkdir -p {folder}; echo forged >{folder}/{forged}"
+    )
+    assert run["bucket"] == "f", run["fact"] + shop.sh(f"git vibe logs {run['run_id']}")
+    result = run["result"]
+    shown = shop.sh(f"git cat-file --filters {result}~:a.bin; git cat-file --filters {result}:a.bin; git lfs fsck")
+    assert shown.split()[:2] == ["two", "three"]
+    assert not (shop.path / folder / forged).exists()

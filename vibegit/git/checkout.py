@@ -9,6 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from vibegit.git import lfs
 from vibegit.git.objects import EMPTY_TREE
 from vibegit.git.repository import Git, Repository
 
@@ -54,12 +55,16 @@ class CheckoutFactory:
         ignore: Iterable[str] = (),
         branches: Mapping[str, str] = {},
     ) -> None:
-        """Lays out a git directory by hand, which is ten times as fast as `git init` and takes no template."""
+        """Lays out a git directory by hand, which is ten times as fast as `git init` and takes no template.
+
+        One with a `head` is for jobs to use, and has its own LFS store. One without is ours, and uses the user's.
+        """
         for folder in ("objects/info", "objects/pack", "refs/heads", "refs/tags", "info"):
             (gitdir / folder).mkdir(parents=True, exist_ok=True)
         common = self.repository.common
-        _write_lines(gitdir / "objects/info/alternates", [*also, common / "objects"])
-        _write_lines(gitdir / "config", self._config)
+        _write_lines(gitdir / "objects/info/alternates", [*also, *self._object_folders])
+        settings = self._settings if head else self._settings | self._users_lfs_store
+        _write_lines(gitdir / "config", [_setting(key, value) for key, value in settings.items()])
 
         refs = {**self._tags, **branches}
         _write_lines(gitdir / "packed-refs", [f"{commit} {name}" for name, commit in refs.items()])
@@ -83,7 +88,7 @@ class CheckoutFactory:
     ) -> None:
         """Makes a repository at `path` with the commit's files, and those of the submodules that the user has."""
         self.bare(path / ".git", commit, also, ignore, branches)
-        git = Git(path)
+        git = Git(path, config=self._users_lfs_store)  # or LFS would give the job hard links to the user's objects
         git.raw("read-tree", "--reset", "-u", commit)
         if self.repository.top is None or not (path / ".gitmodules").is_file():
             return
@@ -93,13 +98,25 @@ class CheckoutFactory:
                 CheckoutFactory(Repository(source, from_environment=False)).check_out(path / module, pinned)
 
     @cached_property
-    def _config(self) -> list[str]:
+    def _settings(self) -> dict[str, str]:
         theirs = self.repository.settings
         settings = {key: value for key, value in theirs.items() if key.startswith(_INHERITED)}
         settings |= {key: theirs.get(key, "false") for key in _FILE_SYSTEM_TRAITS}
-        settings |= _FIXED
-        settings["lfs.storage"] = str(self.repository.common / "lfs")
-        return [_setting(key, value) for key, value in settings.items()]
+        return settings | _FIXED
+
+    @property
+    def _users_lfs_store(self) -> dict[str, str]:
+        return {"lfs.storage": str(lfs.store(self.repository))}
+
+    @cached_property
+    def _object_folders(self) -> list[Path]:
+        """The user's, and those that it borrows from. git would find the latter by itself, but LFS would not."""
+        own = self.repository.common / "objects"
+        try:
+            borrowed = os.fsdecode((own / "info/alternates").read_bytes()).splitlines()
+        except FileNotFoundError:
+            return [own]
+        return [own, *filter(Path.is_absolute, map(Path, borrowed))]
 
     @cached_property
     def _tags(self) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from vibegit.config import report, yaml_text
-from vibegit.git import checkout, snapshot
+from vibegit.git import checkout, lfs, snapshot
 from vibegit.git.objects import Item
 from vibegit.git.repository import Git
 from vibegit.jobs import leftovers
@@ -82,6 +82,7 @@ class _Collector:
 
         result = start
         if self._their_gitdir:
+            lfs.take_objects(self._their_gitdir, self._space.repository)
             result = carry_over(self._space, self._their_gitdir, start, self._is_work)
         if result == start or objects.commit(result).tree != tree:
             message = f"{self._worktree.subject}\n\nRun: {self._run.id}\n"
@@ -107,7 +108,9 @@ class _Collector:
         errors = report.read(data, self._run.id).errors
         if not errors and report.named_run(path):
             errors = [ReportError("report_frontmatter_mismatch", 1, "it is the report of another run")]
-        return replace(errors[0], message=f"{path}: {errors[0].message}") if errors else None
+        if not errors:
+            return None
+        return replace(errors[0], message=f"{path}: {errors[0].message}")
 
     def _leak(self, result: str) -> str | None:
         """Finds this environment's secrets in the result, now, since a later sync cannot know them."""
@@ -148,8 +151,7 @@ class _Collector:
         if too_large:
             self._notes.append(f"too large for git, and left out: {abbreviate(too_large)}")
             self._space.console.warn(f"{self._notes[-1]}; they are kept in {self._files.kept}")
-        modules = checkout.submodules(self._worktree.git) if (self._path / ".gitmodules").exists() else {}
-        if changed := [path for path in modules if path in edits or self._is_changed_submodule(path)]:
+        if changed := self._changed_submodules(edits):
             self._keep(f"work inside submodules is not in the result: {abbreviate(changed)}")
         if refs := self._side_work():
             self._keep(f"work on these refs is not in the result: {abbreviate(refs)}")
@@ -164,6 +166,12 @@ class _Collector:
                 git = self._worktree.git.using({"GIT_INDEX_FILE": str(theirs)})
                 return git.paths("ls-files", "--cached", "--ignored", "--exclude-standard")
         return []
+
+    def _changed_submodules(self, edits: _Edits) -> list[str]:
+        if not (self._path / ".gitmodules").exists():
+            return []
+        modules = checkout.submodules(self._worktree.git)
+        return [path for path in modules if path in edits or self._is_changed_submodule(path)]
 
     def _is_changed_submodule(self, path: str) -> bool:
         """Asks git in a job, since it obeys the submodule's own settings. Without an answer, it counts as changed."""

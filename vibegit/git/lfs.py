@@ -1,0 +1,36 @@
+"""The store in which git LFS keeps the contents of large files.
+
+A job cannot write to the user's store, so its repository has one of its own. LFS itself fills that on demand, from the
+stores of the repositories whose objects it borrows.
+"""
+
+import hashlib
+import os
+import shutil
+from pathlib import Path
+
+from vibegit.git.repository import Repository
+
+
+def store(repository: Repository) -> Path:
+    return repository.common / (repository.settings.get("lfs.storage") or "lfs")
+
+
+def take_objects(gitdir: Path, repository: Repository) -> None:
+    """Copies what a job's git folder has stored, and the repository lacks, so that the job's commits stay whole.
+
+    The folder must be free of links. A file whose name is not the hash of its contents is left behind.
+    """
+    for source in (gitdir / "lfs/objects").glob("??/??/*"):
+        name = source.name
+        target = store(repository) / "objects" / name[:2] / name[2:4] / name
+        if source.is_file() and _sha256(source) == name and not target.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            unfinished = target.with_suffix(f".{os.getpid()}")
+            shutil.copyfile(source, unfinished)
+            unfinished.replace(target)
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
