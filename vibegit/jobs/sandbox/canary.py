@@ -17,6 +17,8 @@ from vibegit.jobs.sandbox import host, launch
 from vibegit.jobs.sandbox.mechanism import Mechanism
 from vibegit.jobs.sandbox.policy import INSTALLATION, Policy, real
 
+# The last lines see that a file can be renamed into another folder, and `mv` need not copy it. Landlock forbids that
+# inside a sandbox that has rules for sockets alone, as ours has under bubblewrap.
 _SCRIPT = """
 cat "$1/secret" >seen
 echo canary >>"$1/readable"
@@ -25,6 +27,10 @@ echo canary >own
 test -s "$1/readable"
 rm "$(mktemp "${TMPDIR:-/tmp}/canary.XXXXXX")"
 if test -d view; then test -s view/readable; echo canary >>view/readable; fi
+before=$(ls -i own)
+mkdir moved
+mv own moved
+test "$before" = "$(cd moved && ls -i own)"
 """
 
 
@@ -57,17 +63,7 @@ def try_command(mechanism: Mechanism, place: Path, command: Sequence[str] = ()) 
 
 def _try_in(folder: Path, mechanism: Mechanism, command: Sequence[str]) -> str | None:
     users, own = folder / "users", folder / "job/checkout"
-    users.mkdir()
-    own.mkdir(parents=True)
-    for name in ("readable", "secret"):
-        (users / name).write_text("dummy")
-    overlays = []
-    if mechanism.overlays:
-        overlays = [Overlay(lower=users, upper=own.parent / "upper", work=own.parent / "work", target=own / "view")]
-        for path in (overlays[0].upper, overlays[0].work, overlays[0].target):
-            path.mkdir()
-    shown = [users, INSTALLATION, real(sys.prefix), real(sys.base_prefix)]
-    policy = Policy(checkout=own, network=bool(command), hidden=[users / "secret"], shown=shown, overlays=overlays)
+    policy = _prepare(users, own, with_overlay=mechanism.overlays, network=bool(command))
     words = command or ["/bin/sh", "-c", _SCRIPT, "sh", str(users)]
     env = {name: os.environ[name] for name in ("PATH", "HOME", "TMPDIR") if name in os.environ}
     end = launch.run(mechanism, policy, process.Command(words=words, cwd=own, env=env, log=folder / "log", timeout=60))
@@ -80,6 +76,22 @@ def _try_in(folder: Path, mechanism: Mechanism, command: Sequence[str]) -> str |
     if not command and (own / "seen").read_text():
         return "a job could read a hidden file"
     return None
+
+
+def _prepare(users: Path, own: Path, *, with_overlay: bool, network: bool) -> Policy:
+    """Makes a folder that stands for the user's and one for the job, and returns the policy that keeps them apart."""
+    users.mkdir()
+    own.mkdir(parents=True)
+    for name in ("readable", "secret"):
+        (users / name).write_text("dummy")
+    overlays = []
+    if with_overlay:
+        overlay = Overlay(lower=users, upper=own.parent / "upper", work=own.parent / "work", target=own / "view")
+        for path in (overlay.upper, overlay.work, overlay.target):
+            path.mkdir()
+        overlays.append(overlay)
+    shown = [users, INSTALLATION, real(sys.prefix), real(sys.base_prefix)]
+    return Policy(checkout=own, network=network, hidden=[users / "secret"], shown=shown, overlays=overlays)
 
 
 def _places(mechanism: Mechanism) -> list[Path]:
