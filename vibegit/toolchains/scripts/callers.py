@@ -14,13 +14,14 @@ from vibegit.toolchains.scripts.recipes import Justfile, Makefile
 _RECIPES: dict[str, type[Makefile | Justfile]] = {"make": Makefile, "gmake": Makefile, "just": Justfile}
 _PACKAGE_MANAGERS = re.compile(r"p?npm|yarn|bun|run-[sp]|npm-run-all2?|concurrently|turbo|lerna|nx|--run")
 _EVERY_PACKAGE = re.compile(r"-r|--recursive|-ws?|--workspaces?|workspaces?|-F|--filter|turbo|lerna|nx")
+_SHORT_NAMES = {"t": "test", "tst": "test"}
 
 
 class Called(NamedTuple):
-    """`texts` holds each shell text with the folder that it runs in. `files` are wholly a part of the verifier."""
+    """What such a program runs."""
 
-    texts: list[tuple[str, str]]
-    files: list[str]
+    texts: list[tuple[str, str]]  # each shell text, with the folder that it runs in
+    files: list[str]  # that are wholly a part of the verifier
 
 
 def called_by(words: list[str], folder: str, read: Callable[[str], str], paths: Collection[str]) -> Called:
@@ -29,8 +30,9 @@ def called_by(words: list[str], folder: str, read: Callable[[str], str], paths: 
         if program in _RECIPES:
             return _recipes(_RECIPES[program], words[position + 1 :], folder, read)
         if _PACKAGE_MANAGERS.fullmatch(program) and (program != "--run" or "node" in words):
-            return Called(list(_package_scripts([program, *words[position + 1 :]], folder, read, paths)), [])
-    return Called([], [])
+            texts = _package_scripts([program, *words[position + 1 :]], folder, read, paths)
+            return Called(texts=list(texts), files=[])
+    return Called(texts=[], files=[])
 
 
 def _take(words: list[str], *options: str) -> tuple[list[str], list[str]]:
@@ -58,25 +60,43 @@ def _recipes(kind: type[Makefile | Justfile], words: list[str], folder: str, rea
     for name in files or kind.names:
         recipes.load(resolve(folder, name))
     targets = [word for word in words if not re.match(r"-|\w+=|\d+$|…$", word)]
-    return Called([(text, folder) for text in recipes.texts(targets)], recipes.files)
+    return Called(texts=[(text, folder) for text in recipes.texts(targets)], files=recipes.files)
 
 
 def _package_scripts(
     words: list[str], folder: str, read: Callable[[str], str], paths: Collection[str]
 ) -> Iterator[tuple[str, str]]:
-    end = words.index("--") if "--" in words else len(words)
-    passed_on = shlex.join(words[end + 1 :])
-    folders, own = _take(words[:end], "--prefix", "-C", "--dir", "--cwd")
-    packages = [_nearest_package(resolve(folder, "".join(folders[-1:])), read)]
-    if any(_EVERY_PACKAGE.fullmatch(word.partition("=")[0]) for word in own):
-        packages = [resolve(folder, each) for each in _take(own, "-w", "--workspace")[0]]
-        packages += [posixpath.dirname(path) for path in paths if path.endswith("/package.json")]
-    wanted = ["test" if word in ("t", "tst") else word.removeprefix("npm:") for word in own[1:]]
-    for package in dict.fromkeys(packages):
+    """The text of each script that a package manager's command may run, with its package's folder."""
+    passed_on = ""
+    if "--" in words:
+        end = words.index("--")
+        words, passed_on = words[:end], shlex.join(words[end + 1 :])
+    folders, words = _take(words, "--prefix", "-C", "--dir", "--cwd")
+    if any(_EVERY_PACKAGE.fullmatch(word.partition("=")[0]) for word in words):
+        packages = _every_package(words, folder, paths)
+    else:
+        packages = [_nearest_package(resolve(folder, "".join(folders[-1:])), read)]
+    for package in packages:
         scripts = _scripts_of(read(posixpath.join(package, "package.json")))
-        for name in (name for pattern in wanted for name in scripts if fnmatchcase(name, pattern)):
-            texts = (scripts.get(f"pre{name}"), f"{scripts[name]} {passed_on}", scripts.get(f"post{name}"))
-            yield from ((text, package) for text in texts if text)
+        for text in _texts_of(words[1:], scripts, passed_on):
+            yield text, package
+
+
+def _every_package(words: list[str], folder: str, paths: Collection[str]) -> list[str]:
+    """The workspaces that the words name, and all other packages below the top."""
+    workspaces, _ = _take(words, "-w", "--workspace")
+    packages = [resolve(folder, workspace) for workspace in workspaces]
+    packages += [posixpath.dirname(path) for path in paths if path.endswith("/package.json")]
+    return list(dict.fromkeys(packages))
+
+
+def _texts_of(arguments: list[str], scripts: dict[str, str], passed_on: str) -> Iterator[str]:
+    """The scripts that any of the arguments names, each with those that run before and after it."""
+    for argument in arguments:
+        pattern = _SHORT_NAMES.get(argument, argument.removeprefix("npm:"))
+        for name, text in scripts.items():
+            if fnmatchcase(name, pattern):
+                yield from filter(None, (scripts.get(f"pre{name}"), f"{text} {passed_on}", scripts.get(f"post{name}")))
 
 
 def _nearest_package(folder: str, read: Callable[[str], str]) -> str:

@@ -34,18 +34,23 @@ def resolve(folder: str, word: str) -> str:
 
 
 def text_of(node: Node | None) -> str:
-    return (node.text or b"").decode(errors="replace") if node else ""
+    if node is None or node.text is None:
+        return ""
+    return node.text.decode(errors="replace")
 
 
 def fields_of(node: Node, scope: Scope) -> list[list[str]]:
     """For each value of a word, the words that the shell splits it into."""
     if node.type == "command_name":
         node = node.children[0]
-    is_split = node.type in ("simple_expansion", "expansion")
-    return [value.split() if is_split else [value] for value in values_of(node, scope)]
+    values = values_of(node, scope)
+    if node.type in ("simple_expansion", "expansion"):
+        return [value.split() for value in values]
+    return [[value] for value in values]
 
 
 def values_of(node: Node, scope: Scope) -> list[str]:
+    """Each value that a word may have, without its quotes."""
     text = text_of(node)
     match node.type:
         case "raw_string":
@@ -69,39 +74,61 @@ def _variable(node: Node, scope: Scope) -> list[str]:
     known = scope.variables.get(name, [])
     if not rest:
         return known or [UNKNOWN]
-    if default := re.match(r":?[-=](.*)", rest):
-        return known or [UNKNOWN if "$" in default[1] else default[1].strip("\"'")]
+    default = re.match(r":?[-=](.*)", rest)
+    if default and known:
+        return known
+    if default and "$" not in default[1]:
+        return [default[1].strip("\"'")]
     return [UNKNOWN]
 
 
-def _printed_folder(node: Node, scope: Scope) -> str:
+def _printed_folder(substitution: Node, scope: Scope) -> str:
     """The output of the few commands by which a script finds its way: `pwd`, `dirname`, `cd … && pwd`."""
-    inner = node.named_children[0] if node.named_children else node
-    steps = inner.named_children if inner.type == "list" else [inner]
+    steps = substitution.named_children[:1]
+    if not steps:
+        return UNKNOWN
+    if steps[0].type == "list":
+        steps = steps[0].named_children
     path = f"{TOP}/{scope.folder}"
     for step in steps:
-        program = text_of(step.child_by_field_name("name"))
-        arguments = [values_of(each, scope)[0] for each in step.children_by_field_name("argument")]
-        if program in ("cd", "realpath", "readlink") and arguments:
-            path = f"{TOP}/{resolve(scope.folder, arguments[-1])}"
-        elif program == "dirname" and arguments and UNKNOWN not in arguments[-1]:
-            path = posixpath.dirname(arguments[-1]) or "."
-        elif program == "git" and "--show-toplevel" in arguments:
-            path = TOP
-        elif program != "pwd":
-            return UNKNOWN
+        program, arguments = _program_and_arguments(step, scope)
+        if program != "pwd":
+            path = _folder_found_by(program, arguments, scope)
+        if path == UNKNOWN:
+            break
     return path
+
+
+def _folder_found_by(program: str, arguments: list[str], scope: Scope) -> str:
+    if not arguments:
+        return UNKNOWN
+    if program in ("cd", "realpath", "readlink"):
+        return f"{TOP}/{resolve(scope.folder, arguments[-1])}"
+    if program == "dirname" and UNKNOWN not in arguments[-1]:
+        return posixpath.dirname(arguments[-1]) or "."
+    if program == "git" and "--show-toplevel" in arguments:
+        return TOP
+    return UNKNOWN
+
+
+def _program_and_arguments(command: Node, scope: Scope) -> tuple[str, list[str]]:
+    """A command's program, and the first value of each of its arguments."""
+    arguments = [values_of(each, scope)[0] for each in command.children_by_field_name("argument")]
+    return text_of(command.child_by_field_name("name")), arguments
 
 
 def listed_by(nodes: list[Node], scope: Scope) -> list[str]:
     """Globs for the files that `ls` or `find` prints, if one of them starts the first of these commands."""
-    if not nodes or nodes[0].type == "pipeline":
-        return listed_by(nodes[0].named_children, scope) if nodes else []
-    program = text_of(nodes[0].child_by_field_name("name"))
-    arguments = [values_of(each, scope)[0] for each in nodes[0].children_by_field_name("argument")]
+    if not nodes:
+        return []
+    if nodes[0].type == "pipeline":
+        return listed_by(nodes[0].named_children, scope)
+    program, arguments = _program_and_arguments(nodes[0], scope)
     if program == "ls":
         return [word for word in arguments if not word.startswith("-")]
-    return found_by(arguments) if program == "find" else []
+    if program == "find":
+        return found_by(arguments)
+    return []
 
 
 def found_by(arguments: list[str]) -> list[str]:

@@ -56,7 +56,7 @@ class Scripts:
 
     @property
     def folders(self) -> set[str]:
-        """Those that its commands run in."""
+        """The folders that its commands run in."""
         return {step.folder for step in self.steps}
 
     @property
@@ -73,13 +73,14 @@ class Scripts:
         return any(_matches(path, pattern) for pattern in self._if_scripts) and self._is_script(path)
 
     def _follow(self, texts: list[tuple[str, str]], origin: _Origin) -> None:
-        """Takes each shell text with the folder that it runs in."""
-        places = dict.fromkeys((text, folder, origin.script) for text, folder in texts)
-        new = [place for place in places if place not in self._followed]
+        """Adds the commands of shell texts, each of which comes with the folder that it runs in."""
         if origin.depth > _DEEPEST or len(self.steps) > _MOST_STEPS:
             return
-        self._followed.update(new)
-        found = [command for place in new for command in shell.commands(*place)]
+        found: list[Command] = []
+        for text, folder in texts:
+            if (text, folder, origin.script) not in self._followed:
+                self._followed.add((text, folder, origin.script))
+                found += shell.commands(text, folder, origin.script)
         if len(found) > 1 or any(command.repeats for command in found):
             self._has_several_steps = True
         for command in found:
@@ -103,16 +104,28 @@ class Scripts:
         self._follow(called.texts, _Origin(is_command=False, depth=origin.depth))
 
     def _add_file(self, pattern: str, mention: Mention, command: Command, origin: _Origin) -> None:
-        is_exact = not _WILDCARD.search(pattern)
-        (self._if_scripts if mention.role == "word" else self._files).add(pattern)
-        if origin.is_command and mention.is_certain and is_exact and self._text(pattern) and self.runs(pattern):
+        if mention.role == "word":
+            self._if_scripts.add(pattern)
+        else:
+            self._files.add(pattern)
+        if origin.is_command and mention.is_certain and self._is_one_script(pattern):
             self.named.add(pattern)
         if mention.role == "settings":
             return
-        paths = [pattern] if is_exact else [path for path in self._paths if _matches(path, pattern)]
-        for path in paths or [pattern.removeprefix(f"{UNKNOWN}/")]:
+        for path in self._paths_for(pattern):
             if self._is_shell_script(path, is_executed=mention.role == "program"):
-                self._follow([(self._text(path), command.folder)], _Origin(False, path, origin.depth))
+                inside = _Origin(is_command=False, script=path, depth=origin.depth)
+                self._follow([(self._text(path), command.folder)], inside)
+
+    def _is_one_script(self, pattern: str) -> bool:
+        return not _WILDCARD.search(pattern) and bool(self._text(pattern)) and self.runs(pattern)
+
+    def _paths_for(self, pattern: str) -> list[str]:
+        """The files that a pattern means. Where none is known to fit, a folder that is not known stands for the top."""
+        if not _WILDCARD.search(pattern):
+            return [pattern]
+        fitting = [path for path in self._paths if _matches(path, pattern)]
+        return fitting or [pattern.removeprefix(f"{UNKNOWN}/")]
 
     def _is_script(self, path: str) -> bool:
         return words.is_source(path) or self._text(path).startswith("#!")
@@ -125,9 +138,11 @@ class Scripts:
         return bool(text) and (path.endswith(_SHELL_SUFFIXES) or is_plain)
 
     def _text(self, path: str) -> str:
-        is_inside = path and not path.startswith(("/", "../")) and path != ".." and "\0" not in path
-        data = self._read(path) if is_inside else None
-        return (data or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        """A tracked file's text, which is empty if there is no such file."""
+        if path in ("", "..") or path.startswith(("/", "../")) or "\0" in path:
+            return ""
+        data = self._read(path) or b""
+        return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
 
 def _is_under_test(path: str, mention: Mention, command: Command, origin: _Origin, starts_runner: bool) -> bool:
@@ -142,7 +157,7 @@ def _is_under_test(path: str, mention: Mention, command: Command, origin: _Origi
 
 
 def _is_definite(path: str) -> bool:
-    """False where nothing is known of the file's name or folder, so that it could be any file."""
+    """Whether enough is known of the file's name or folder that it could not be just any file."""
     known = _WILDCARD.sub("", posixpath.splitext(path)[0]).strip("/")
     is_any_shell_script = path.endswith(_SHELL_SUFFIXES)
     return bool(known) or is_any_shell_script or (UNKNOWN not in path and words.is_source(path))

@@ -23,7 +23,10 @@ class Rule:
 
 
 class Recipes:
-    """`files` are those that the rules came from, or would if they existed. Both sides of a condition count."""
+    """The rules of a makefile or a justfile. Both sides of a condition count.
+
+    `files` are those that the rules came from, or would if they existed.
+    """
 
     def __init__(self, read: Callable[[str], str], folder: str, given: dict[str, str]) -> None:
         self.files: list[str] = []
@@ -58,7 +61,9 @@ class Recipes:
         """Its own rule and, if that has no recipe, each pattern rule that fits, with what `%` stands for."""
         own = self.rules.get(target, Rule())
         yield own, ""
-        for pattern in () if own.lines else self._patterns:
+        if own.lines:
+            return
+        for pattern in self._patterns:
             start, _, end = pattern.partition("%")
             if target.startswith(start) and target.endswith(end):
                 yield self.rules[pattern], target.removeprefix(start).removesuffix(end)
@@ -78,10 +83,8 @@ class Makefile(Recipes):
     names = ("GNUmakefile", "makefile", "Makefile")
 
     def _parse(self, text: str, path: str) -> None:
-        for name, body in re.findall(r"(?ms)^define +(\S+)[^\n]*\n(.*?)^endef", text):
-            self._variables[name] = re.sub(r"(?m)^\s*[@+-]+", "", body)
         current: list[Rule] = []
-        for line in re.sub(r"(?ms)^define .*?^endef", "", text).splitlines():
+        for line in self._take_definitions(text).splitlines():
             statement = line.partition("#")[0].strip()
             if line.startswith("\t") and current:
                 for rule in current:
@@ -94,12 +97,20 @@ class Makefile(Recipes):
             elif ":" in statement and not re.match(r"(?:else\s+)?ifn?(?:eq|def)\b", statement):
                 current = self._add_rules(statement)
 
+    def _take_definitions(self, text: str) -> str:
+        """Sets the variables that `define` blocks give, and returns the rest of the text."""
+        for name, body in re.findall(r"(?ms)^define +(\S+)[^\n]*\n(.*?)^endef", text):
+            self._variables[name] = re.sub(r"(?m)^\s*[@+-]+", "", body)
+        return re.sub(r"(?ms)^define .*?^endef", "", text)
+
     def _assign(self, name: str, operator: str, value: str) -> None:
         earlier = self._variables.get(name, "")
         value = value.replace(f"$({name})", earlier)
         if operator == "!":
             value = f"$(shell {value})"
-        self._variables[name] = value if earlier in value else f"{earlier} {value}"
+        if earlier not in value:  # it is not known which assignment holds, so all do
+            value = f"{earlier} {value}"
+        self._variables[name] = value
 
     def _add_rules(self, statement: str) -> list[Rule]:
         heading, _, line = statement.partition(";")
@@ -110,7 +121,8 @@ class Makefile(Recipes):
         rules = [self.rules[target] for target in targets.split()]
         for rule in rules:
             rule.needs += needs.rpartition(":")[2].replace("|", " ").split()
-            rule.lines += [line] if line else []
+            if line:
+                rule.lines.append(line)
         return rules
 
     def _expand(self, text: str, automatic: dict[str, str]) -> str:
@@ -126,6 +138,7 @@ class Makefile(Recipes):
 
 
 def _make_value(reference: str, variables: Mapping[str, str]) -> str:
+    """What `$(reference)` expands to. A function that is not known here gives all its arguments."""
     function, _, arguments = reference.partition(" ")
     parts = arguments.split(",")
     if not arguments:
@@ -139,7 +152,9 @@ def _make_value(reference: str, variables: Mapping[str, str]) -> str:
         )
     if function == "foreach" and len(parts) > 2:
         return " ".join(",".join(parts[2:]).replace(_DOLLAR + parts[0], value) for value in parts[1].split())
-    return " ".join(parts[1:]) if function in ("if", "filter", "filter-out") else " ".join(parts)
+    if function in ("if", "filter", "filter-out"):
+        return " ".join(parts[1:])
+    return " ".join(parts)
 
 
 class Justfile(Recipes):
@@ -157,7 +172,10 @@ class Justfile(Recipes):
                 self._variables |= dict(re.findall(r"""([\w-]+)=["']([^"']*)""", recipe[2]))
                 rule = self.rules[recipe[1]]
                 rule.needs += re.findall(r"[\w-]+", recipe[3])
-                rule.lines += [body] if body.lstrip().startswith("#!") else body.strip().splitlines()
+                if body.lstrip().startswith("#!"):  # one script, where otherwise each line has its own shell
+                    rule.lines.append(body)
+                else:
+                    rule.lines += body.strip().splitlines()
 
     def _expand(self, text: str, automatic: dict[str, str]) -> str:
         variables = {"justfile_directory()": f"{TOP}/{self._folder}"} | self._variables | self._given

@@ -41,6 +41,9 @@ _CONFIGURES = re.compile(r"-c|-f|--file|--makefile|--justfile|--rcfile|--noxfile
 _DRIVERS = ("make", "gmake", "just", "tox", "nox", "coverage", "awk", "nyc", "c8")
 _TOOLS = ("pytest", "coverage", "tox", "nox", "nose2", "django", "twisted", "pip", "uv", "poetry", *_READERS)
 _DOCTESTS = ("--doctest-modules", "--xdoctest", "doctest", "xdoctest")
+_SHELL_WITHOUT_SCRIPT = re.compile(r"-[a-z]*c")
+_WITHOUT_SCRIPT = re.compile(r"-c|-e|--eval|--test")
+_MODULE_OPTION = re.compile(r"-[A-Za-ln-z]*m(\S*)")
 _DOTTED = re.compile(r"[A-Za-z_]\w*(?:\.\w+)*")
 
 Role = Literal[
@@ -57,27 +60,62 @@ class Mention(NamedTuple):
     is_certain: bool = False  # the command cannot work without it
 
 
+class _Program(NamedTuple):
+    """What a command's program does with the files that it is given."""
+
+    is_runner: bool
+    takes_settings: bool
+    runs_doctests: bool
+
+    def only_examines(self, option: str, value: str) -> bool:
+        """Whether the value names code under test, or what to measure."""
+        if self.runs_doctests and value.endswith(".py"):
+            return True
+        if self.is_runner and value.endswith(".go"):
+            return True
+        return bool(_MEASURES.fullmatch(option))
+
+    def mention(self, option: str, value: str) -> Mention:
+        if self.takes_settings and _CONFIGURES.fullmatch(option):
+            return Mention(value, "settings", is_certain=True)
+        may_hold_tests = value.endswith((".rst", ".txt", ".md")) or value.startswith("@")
+        if may_hold_tests and (self.is_runner or self.runs_doctests):
+            return Mention(value.removeprefix("@"), "settings")
+        return Mention(value.partition("::")[0], "word")
+
+
 def is_source(path: str) -> bool:
     return bool(_SOURCE.search(path))
 
 
 def running_part(words: list[str]) -> list[str]:
     """The words, up to a program that only reads or compiles what follows it."""
-    program = words[0]
-    if program == "xargs":
-        program = next((word for word in words[1:] if word[:1].isalpha()), "echo")
-    if program in _UTILITIES:
+    if _program(words) in _UTILITIES:
         return []
     last_interpreter = max((position for position, word in enumerate(words) if _is_interpreter(word)), default=0)
-    for position, word in enumerate(words):
-        previous = words[position - 1] if position else ""
-        name = posixpath.basename(word) if "bin/" in word else word
+    for position, previous in enumerate(["", *words[:-1]]):
         may_be_a_value = previous.startswith("-") and previous not in ("-m", "--")
-        reads = name in _READERS or _ONLY_COMPILES.fullmatch(" ".join([name, *words[position + 1 : position + 2]]))
         starts_more = 0 < position < last_interpreter
-        if reads and not may_be_a_value and not starts_more:
-            return words[: position + 1] if previous == "-m" else words[:position]
+        if may_be_a_value or starts_more or not _only_reads(words[position : position + 2]):
+            continue
+        if previous == "-m":  # the module's name stays, since a file of the project could stand in for it
+            return words[: position + 1]
+        return words[:position]
     return words
+
+
+def _program(words: list[str]) -> str:
+    if words[0] == "xargs":
+        return next((word for word in words[1:] if word[:1].isalpha()), "echo")
+    return words[0]
+
+
+def _only_reads(words: list[str]) -> bool:
+    """Whether a program, given with its first argument, runs none of the files that it is given."""
+    name, *argument = words
+    if "bin/" in name:
+        name = posixpath.basename(name)
+    return name in _READERS or bool(_ONLY_COMPILES.fullmatch(" ".join([name, *argument])))
 
 
 def inner_texts(words: list[str], *, starts_runner: bool) -> list[str]:
@@ -85,32 +123,39 @@ def inner_texts(words: list[str], *, starts_runner: bool) -> list[str]:
     for position, word in enumerate(words[:-1]):
         if re.fullmatch(r"-[a-z]*c[a-z]*", word) and any(map(SHELL.fullmatch, words[:position])):
             return [words[position + 1]]
-    if starts_runner or any(_is_interpreter(word) or is_source(word) for word in words if " " not in word):
+    if starts_runner or any(map(_names_a_program, words)):
         return []
     return [word for word in words[1:] if " " in word and not re.match(r"-|\w+=\S* *$", word)]
 
 
+def _names_a_program(word: str) -> bool:
+    return " " not in word and (_is_interpreter(word) or is_source(word))
+
+
 def mentions(command: Command, *, starts_runner: bool, doctests: bool) -> Iterator[Mention]:
-    """`doctests` says that the project's settings have pytest collect them from the modules that it is given."""
+    """The files that a command may run, or take settings from.
+
+    `doctests` says that the project's settings have pytest collect them from the modules that it is given.
+    """
     words = running_part(command.words)
     if not words:
         return
     yield from _executed(words, command.input)
-    is_configurable = starts_runner or any(posixpath.basename(word) in _DRIVERS for word in words)
-    gives_modules = any(word in _DOCTESTS for word in words) or (doctests and starts_runner)
+    program = _Program(
+        is_runner=starts_runner,
+        takes_settings=starts_runner or any(posixpath.basename(word) in _DRIVERS for word in words),
+        runs_doctests=any(word in _DOCTESTS for word in words) or (doctests and starts_runner),
+    )
     for option, value in _with_options([*words, *command.options]):
-        is_product = (gives_modules and value.endswith(".py")) or (starts_runner and value.endswith(".go"))
-        if is_product or _MEASURES.fullmatch(option):
-            continue
-        if is_configurable and _CONFIGURES.fullmatch(option):
-            yield Mention(value, "settings", is_certain=True)
-        elif (starts_runner or gives_modules) and (value.endswith((".rst", ".txt", ".md")) or value.startswith("@")):
-            yield Mention(value.removeprefix("@"), "settings")
-        else:
-            yield Mention(value.partition("::")[0], "word")
-    if starts_runner:
-        yield from (Mention(path, "settings") for path in _test_modules(words))
-    elif (first := next(filter(is_source, words), "")).startswith("./"):  # as behind `timeout 60`
+        if not program.only_examines(option, value):
+            yield program.mention(option, value)
+    yield from _test_modules(words) if starts_runner else _wrapped_script(words)
+
+
+def _wrapped_script(words: list[str]) -> Iterator[Mention]:
+    """The script behind a wrapper, as in `timeout 60 ./check.sh`."""
+    first = next(filter(is_source, words), "")
+    if first.startswith("./"):
         yield Mention(first, "program", is_certain=True)
 
 
@@ -146,23 +191,30 @@ def _executed(words: list[str], standard_input: str | None) -> Iterator[Mention]
 
 
 def _operands(arguments: list[str], *, is_shell: bool) -> Iterator[Mention]:
-    """A word after an option may be its value or the script, so the search goes on to a word that is surely one."""
-    previous = ""
-    for position, word in enumerate(arguments):
-        if re.fullmatch(r"-[a-z]*c" if is_shell else r"-c|-e|--eval|--test", word):
+    """What an interpreter's arguments have it run.
+
+    A word after an option may be its value or the script, so the search goes on to a word that is surely the script.
+    """
+    takes_no_script = _SHELL_WITHOUT_SCRIPT if is_shell else _WITHOUT_SCRIPT
+    padded = ["", *arguments, ""]
+    for previous, word, following in zip(padded, arguments, padded[2:], strict=False):
+        if takes_no_script.fullmatch(word):
             return
-        if not is_shell and (module := re.fullmatch(r"-[A-Za-ln-z]*m(\S*)", word)):
-            yield from _module(module[1] or "".join(arguments[position + 1 : position + 2]))
+        if not is_shell and (module := _MODULE_OPTION.fullmatch(word)):
+            yield from _module(module[1] or following)
             return
-        if not word.startswith("-") and word != "run" and not _MEASURES.fullmatch(previous):
+        if _may_be_a_script(word, previous):
             yield Mention(word, "program", is_certain=True)
             if not previous.startswith("-") or is_source(word):
                 return
-        previous = word
+
+
+def _may_be_a_script(word: str, previous: str) -> bool:
+    return not word.startswith("-") and word != "run" and not _MEASURES.fullmatch(previous)
 
 
 def _module(name: str) -> Iterator[Mention]:
-    """A local file stands in for an installed module of the same name."""
+    """The files that `python -m NAME` may run. One of the project stands in for an installed module of its name."""
     path = name.replace(".", "/")
     is_installed = name.partition(".")[0] in (*sys.stdlib_module_names, *_TOOLS)
     if is_installed:
@@ -172,12 +224,13 @@ def _module(name: str) -> Iterator[Mention]:
         yield Mention(f"{path}/__main__.py", "main", is_certain=True)
 
 
-def _test_modules(words: list[str]) -> Iterator[str]:
+def _test_modules(words: list[str]) -> Iterator[Mention]:
     """The files that dotted names may mean: unittest's and Django's tests, and pytest's plugins."""
     takes_names = False
     for option, value in _with_options(words):
         is_name = option == "-p" or (takes_names and option in ("", "-v", "-q", "-b", "-f", "--verbose"))
         if is_name and _DOTTED.fullmatch(value):
             parts = value.split(".")
-            yield from ("/".join(parts[:length]) + ".py" for length in range(1, len(parts) + 1))
+            for length in range(1, len(parts) + 1):
+                yield Mention("/".join(parts[:length]) + ".py", "settings")
         takes_names = takes_names or value == "unittest" or (value == "test" and "manage.py" in " ".join(words))

@@ -95,11 +95,16 @@ class Plugin:
     def _finish(self, config: Any, exit_code: int) -> int:
         """Writes the end, if the run reached it, and returns the exit code."""
         had_their_turn = self._waiting == set()
-        was_stopped = self._session is not None and (self._session.shouldfail or self._session.shouldstop)
-        reached_limit = 0 < (config.option.maxfail or 0) <= self._failures
-        if not had_their_turn and not (self._failures and (was_stopped or reached_limit)):
+        if not had_their_turn and not self._was_stopped_by_failures(config):
             return exit_code
         if self._request.list_only or (self._request.may_be_empty and exit_code == pytest.ExitCode.NO_TESTS_COLLECTED):
             exit_code = 0
         self._journal.end(passed=exit_code == 0 and not self._failures)
         return exit_code
+
+    def _was_stopped_by_failures(self, config: Any) -> bool:
+        if not self._failures:
+            return False
+        if self._session is not None and (self._session.shouldfail or self._session.shouldstop):
+            return True
+        return 0 < (config.option.maxfail or 0) <= self._failures

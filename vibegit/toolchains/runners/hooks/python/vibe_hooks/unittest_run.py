@@ -76,19 +76,29 @@ class Run:
             suite._tests[:] = [case for case in suite._tests if id(case) not in dropped]
 
     def _keeps(self, case: Any, files: set[str]) -> bool:
+        """Takes note of a test and its file, and returns whether it is to run."""
         test = self._test_of(case)
         if _is_stand_in(case):
-            below = (file == test.file or _is_in_package(file, test.file) for file in self.request.chosen_files)
-            is_wanted = not self.request.is_known_failure(test) and (not self.request.is_choosing or any(below))
+            is_wanted = self._wants_stand_in(test)
         else:
             is_wanted = self.request.wants(test)
             if not hasattr(case, "_dt_test") or not test.file.endswith(".py"):  # a module's doctests leave it product
                 files.add(_source(case))
-        if is_wanted and self.request.list_only:
+        if not is_wanted:
+            return False
+        if self.request.list_only:
             self._list(case, test)
-        elif is_wanted:
-            self._waiting.add(test)
-        return is_wanted and not self.request.list_only
+            return False
+        self._waiting.add(test)
+        return True
+
+    def _wants_stand_in(self, test: Test) -> bool:
+        """Whether a module or package that was not loaded may hold a test that is wanted."""
+        if self.request.is_known_failure(test):
+            return False
+        if not self.request.is_choosing:
+            return True
+        return any(file == test.file or _is_in_package(file, test.file) for file in self.request.chosen_files)
 
     def _list(self, case: Any, test: Test) -> None:
         if hasattr(case, "_exception"):
