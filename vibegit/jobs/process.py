@@ -171,7 +171,13 @@ def detach(command: Sequence[str], cwd: Path, env: Mapping[str, str], log: Path,
     """Starts a process that outlives this one, with the descriptors in `keep`."""
     with log.open("ab") as file:
         child = subprocess.Popen(
-            command, cwd=cwd, env=env, stdin=subprocess.DEVNULL, stdout=file, stderr=file,
-            start_new_session=True, pass_fds=keep,
-        )  # fmt: skip
+            command,
+            cwd=cwd,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=file,
+            stderr=file,
+            start_new_session=True,
+            pass_fds=keep,
+        )
     threading.Thread(target=child.wait, daemon=True).start()

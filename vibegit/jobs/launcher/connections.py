@@ -69,7 +69,8 @@ class Guard:
                 ticket, pid, _, number, _, _, *arguments = _REQUEST.unpack(request.raw)
                 pointer, length = arguments[1:3] if number == self._connect else arguments[4:6]
                 error = self._decide(pid, pointer, length)
-                answer = struct.pack("QqiI", ticket, 0, -error, 0 if error else _CONTINUE)
+                flags = 0 if error else _CONTINUE
+                answer = struct.pack("QqiI", ticket, 0, -error, flags)
                 kernel.call("ioctl", self._listener, _SEND, answer)
             except OSError:  # the caller was interrupted, or has ended
                 continue
@@ -86,9 +87,15 @@ class Guard:
             return self._decide_unix(pid, address[2:])
         if family not in (_IPV4, _IPV6) or not self._offline:
             return 0
-        if not _is_loopback(address[4:8] if family == _IPV4 else address[8:24]):
+        host = address[4:8] if family == _IPV4 else address[8:24]
+        return self._decide_offline(host, port=int.from_bytes(address[2:4], "big"))
+
+    def _decide_offline(self, host: bytes, port: int) -> int:
+        if not _is_loopback(host):
             return errno.ENETUNREACH
-        return errno.ECONNREFUSED if int.from_bytes(address[2:4], "big") in self._users_ports else 0
+        if port in self._users_ports:
+            return errno.ECONNREFUSED
+        return 0
 
     def _decide_unix(self, pid: int, name: bytes) -> int:
         if self._unix_folders is None:
@@ -103,8 +110,9 @@ class Guard:
             return error.errno or errno.EACCES
         real = os.readlink(f"/proc/self/fd/{target}")
         os.close(target)
-        allowed = any(f"{real}/".startswith(folder.rstrip("/") + "/") for folder in self._unix_folders)
-        return 0 if allowed else errno.EACCES
+        if any(f"{real}/".startswith(folder.rstrip("/") + "/") for folder in self._unix_folders):
+            return 0
+        return errno.EACCES
 
 
 def _filter(machine: int, connect: int, sendto: int) -> list[tuple[int, int, int, int]]:

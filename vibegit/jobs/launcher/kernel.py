@@ -13,9 +13,16 @@ _CAPABILITY_VERSION = 0x20080522
 # What root keeps: its say over files and user ids, which package managers and tests expect. It cannot mount, load
 # modules, trace processes, make devices or open files by handle, each of which would lead out of the sandbox.
 _KEPT_CAPABILITIES = {
-    "chown": 0, "dac_override": 1, "fowner": 3, "fsetid": 4, "kill": 5, "setgid": 6, "setuid": 7,
-    "net_bind_service": 10, "setfcap": 31,
-}  # fmt: skip
+    "chown": 0,
+    "dac_override": 1,
+    "fowner": 3,
+    "fsetid": 4,
+    "kill": 5,
+    "setgid": 6,
+    "setuid": 7,
+    "net_bind_service": 10,
+    "setfcap": 31,
+}
 
 
 def call(function: str, *arguments: object) -> int:

@@ -15,6 +15,7 @@ from vibegit.jobs.sandbox.mechanism import Mechanism
 from vibegit.model.errors import Refusal
 
 SETTINGS = ("auto", "bubblewrap", "landlock", "seatbelt", "off")
+_NATIVE = ["seatbelt"] if sys.platform == "darwin" else ["bubblewrap", "landlock"]
 # Ours, a run's under its agent's own sandbox, Codex's, and that of Claude Code.
 _INSIDE_A_SANDBOX = (
     launch.CONFINED_BY, "VIBE_RUN_ID", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED", "SANDBOX_RUNTIME",
@@ -30,12 +31,14 @@ class Choice(NamedTuple):
 
 
 def setting(repository: Repository) -> str:
-    """It belongs to the machine, so no file in the repository has a say."""
-    written = os.environ.get("VIBE_SANDBOX") or repository.settings.get("vibe.sandbox") or "auto"
-    if written.strip().lower() not in SETTINGS:
-        source = "VIBE_SANDBOX" if os.environ.get("VIBE_SANDBOX") else "git config vibe.sandbox"
+    """The mechanism that the user wants. That belongs to the machine, so no file in the repository can set it."""
+    source, written = "VIBE_SANDBOX", os.environ.get("VIBE_SANDBOX")
+    if not written:
+        source, written = "git config vibe.sandbox", repository.settings.get("vibe.sandbox") or "auto"
+    wanted = written.strip().lower()
+    if wanted not in SETTINGS:
         raise Refusal("bad_sandbox", f"{source} is '{written[:60]}'", f"set it to one of {', '.join(SETTINGS)}")
-    return written.strip().lower()
+    return wanted
 
 
 def is_inside_a_sandbox() -> bool:
@@ -82,14 +85,21 @@ def nests(mechanism: Mechanism, *, with_proc: bool) -> bool:
 
 @cache
 def _first_that_works(wanted: str) -> Choice:
-    native = ("seatbelt",) if sys.platform == "darwin" else ("bubblewrap", "landlock")
+    if wanted == "auto":
+        names = _NATIVE
+    elif wanted in _NATIVE:
+        names = [wanted]
+    else:
+        return Choice(None, {wanted: "this system does not have it"})
     faults: dict[str, str] = {}
-    for name in native if wanted == "auto" else (wanted,):
-        fault: str | None = "it is not installed" if name in native else "this system does not have it"
-        for mechanism in _variants(name) if name in native else ():
-            if (fault := canary.fault(mechanism)) is None:
+    for name in names:
+        last_fault = "it is not installed"
+        for mechanism in _variants(name):
+            fault = canary.fault(mechanism)
+            if fault is None:
                 return Choice(mechanism, faults)
-        faults[name] = str(fault)
+            last_fault = fault
+        faults[name] = last_fault
     return Choice(None, faults)
 
 

@@ -53,12 +53,14 @@ def _run(mechanism: Mechanism, policy: Policy, command: process.Command, cleanup
         raise _NotStarted(error) from None
     env = {**command.env, **confinement.env, **marked(command.mark), CONFINED_BY: mechanism.name}
     plan = cleanup.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
-    plan.write(
-        marshal.dumps({
-            "command": [os.fspath(word) for word in command.words], "cwd": str(policy.checkout), "env": env,
-            "ruleset": confinement.ruleset, "guard": confinement.guard,
-        })
-    )  # fmt: skip
+    instructions = {
+        "command": [os.fspath(word) for word in command.words],
+        "cwd": str(policy.checkout),
+        "env": env,
+        "ruleset": confinement.ruleset,
+        "guard": confinement.guard,
+    }
+    plan.write(marshal.dumps(instructions))
     plan.seek(0)
     report, reporting = os.pipe()
     cleanup.callback(os.close, report)

@@ -117,18 +117,17 @@ class _Mirror:
         self._hidden = set(policy.hidden)
 
     def fill_home(self) -> None:
-        """Fills the innermost folders first, so that those around them are real folders too."""
+        """Mirrors the caches, and links the shared paths. Inner folders go first, so that outer ones are real."""
         users_home = real(Path.home())
-        shared = [path.relative_to(users_home) for path in self._policy.shared if users_home in path.parents]
-        caches = {Path(cache.path): cache for cache in CACHES}
-        named = {*shared, *caches}
-        for path in sorted(named.union(*(path.parents for path in named)), key=lambda path: -len(path.parts)):
-            if any(parent in shared for parent in path.parents):
+        shared = {path.relative_to(users_home) for path in self._policy.shared if users_home in path.parents}
+        moved = {Path(cache.path) for cache in self._moved}
+        for path in _innermost_first([*shared, *(Path(cache.path) for cache in CACHES)]):
+            if shared.intersection(path.parents):
                 continue  # the shared folder around it is linked as a whole
             if path in shared:
                 (self._home / path).parent.mkdir(parents=True, exist_ok=True)
                 (self._home / path).symlink_to(users_home / path)
-            elif os.path.isdir(self._source(path)) or caches.get(path) in self._moved:
+            elif os.path.isdir(self._source(path)) or path in moved:
                 self._fill_folder(path)
 
     def fill_agent_folder(self, agent: State, env: Mapping[str, str]) -> None:
@@ -193,10 +192,19 @@ class _Mirror:
             path, copy = Path(entry.path), target / entry.name
             if os.path.lexists(copy) or any(fnmatch(entry.name, pattern) for pattern in leave_out):
                 continue
-            if path in self._hidden and not any(path in shown.parents for shown in self._policy.shown):
+            if self._is_wholly_hidden(path):
                 continue
             if not _copy_if_small(entry, copy):
                 _link_tree(entry, str(copy), depth - 1)
+
+    def _is_wholly_hidden(self, path: Path) -> bool:
+        return path in self._hidden and not any(path in shown.parents for shown in self._policy.shown)
+
+
+def _innermost_first(paths: list[Path]) -> list[Path]:
+    """The paths and all the folders above them."""
+    with_parents = set(paths).union(*(path.parents for path in paths))
+    return sorted(with_parents, key=lambda path: len(path.parts), reverse=True)
 
 
 def _entries(folder: Path | str) -> list[os.DirEntry[str]]:

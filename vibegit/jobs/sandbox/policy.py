@@ -69,12 +69,13 @@ def is_inside(path: Path, any_of: Iterable[Path]) -> bool:
 
 
 def for_job(job: "Job", env: Mapping[str, str], overlays: Sequence[Overlay]) -> Policy:
+    """The policy for a job's role, with what the user's permissions open up."""
     workplace = job.workplace
     repository, permissions = workplace.repository, workplace.permissions
     checkout = real(workplace.checkout.parent) / workplace.checkout.name
     closed = _never_shown(job)
-    shared = [path for path in _shared(repository, permissions.write) if not is_inside(path, closed)]
-    opened = [path for path in _users_paths(repository, permissions.read) if not is_inside(path, closed)]
+    shared = _outside(_shared(repository, permissions.write), closed)
+    opened = _outside(_users_paths(repository, permissions.read), closed)
     sockets = _users_paths(repository, permissions.sockets)
     if "SSH_AUTH_SOCK" in permissions.pass_env and env.get("SSH_AUTH_SOCK"):
         sockets.append(real(env["SSH_AUTH_SOCK"]))
@@ -82,21 +83,25 @@ def for_job(job: "Job", env: Mapping[str, str], overlays: Sequence[Overlay]) -> 
     logins = _existing(_logins_of(job.agent, env)) if job.agent else []
 
     stand_ins = _stand_ins(job)
-    secrets = [path for path in (*_credentials(job), *stand_ins) if not is_inside(path, opened + logins)]
-    containers = [path for path in _job_containers() if not is_inside(path, shared)]
-    hidden = [*secrets, *containers, *closed]
-    needed = [*_needed(repository, checkout), *opened]
+    secrets = _outside([*_credentials(job), *stand_ins], opened + logins)
+    hidden = dict.fromkeys([*secrets, *_outside(_job_containers(), shared), *closed])
+    needed = _outside(_existing([*_needed(repository, checkout), *opened]), shared)
     return Policy(
         checkout=checkout,
         network=permissions.network or job.role != "verifier",
         shared=shared,
         sockets=sockets,
-        hidden=[path for path in dict.fromkeys(hidden) if path not in shared],
-        shown=[path for path in _existing(needed) if path not in hidden and not is_inside(path, shared)],
+        hidden=[path for path in hidden if path not in shared],
+        shown=[path for path in needed if path not in hidden],
         stand_ins=stand_ins,
         overlays=overlays,
         agent=job.agent,
     )
+
+
+def _outside(paths: Iterable[Path], others: Sequence[Path]) -> list[Path]:
+    """The paths that are neither among the others nor beneath one."""
+    return [path for path in paths if not is_inside(path, others)]
 
 
 def _users_paths(repository: Repository, paths: Iterable[str]) -> list[Path]:

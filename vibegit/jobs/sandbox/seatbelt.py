@@ -44,7 +44,7 @@ class Seatbelt:
 
 
 def profile(policy: Policy) -> str:
-    rules = ["(version 1)", "(allow default)", *_files(policy), *_network(policy)]
+    rules = ["(version 1)", "(allow default)", *_files(policy), *_fixed_folders(policy), *_network(policy)]
     rules += ["(deny signal)", "(allow signal (target same-sandbox))"]
     rules.append("(deny appleevent-send lsopen job-creation)")  # each starts a program outside the sandbox
     if not policy.network:
@@ -66,7 +66,10 @@ def _files(policy: Policy) -> Iterator[str]:
         yield f"({rule} {_beneath(path)})"
     # Resolving a path looks at every folder on the way, and the short way to the temporary folder is a link.
     yield "(allow file-read-metadata (vnode-type DIRECTORY) (vnode-type SYMLINK))"
-    # A rule holds for a path, so a hidden one must not be moved to another by renaming a folder above it.
+
+
+def _fixed_folders(policy: Policy) -> Iterator[str]:
+    """Forbids renaming a folder above a hidden path, which would move it out from under its rule."""
     for folder in sorted({parent for path in policy.hidden for parent in path.parents if parent != Path("/")}):
         yield f"(deny file-write-unlink (literal {_quoted(folder)}))"
 
