@@ -23,16 +23,22 @@ def _a_number(context: click.Context, option: click.Parameter, seconds: float) -
 
 
 timeout = click.option(
-    "--timeout", type=click.FloatRange(0, 30 * 86400, min_open=True), default=7200, metavar="SECONDS",
-    callback=_a_number, help="Stop a worker after this long (default: 7200).",
-)  # fmt: skip
+    "--timeout",
+    type=click.FloatRange(0, 30 * 86400, min_open=True),
+    default=7200,
+    metavar="SECONDS",
+    callback=_a_number,
+    help="Stop a worker after this long (default: 7200).",
+)
 agent = click.option(
     "--agent", metavar="NAME", shell_complete=completer("agents"), help="A preset, or an agent from the configuration."
 )
 deliver_to = click.option(
-    "--deliver-to", metavar="BRANCH", shell_complete=completer("branches"),
+    "--deliver-to",
+    metavar="BRANCH",
+    shell_complete=completer("branches"),
     help="Where the work is promised: main, or origin/main.",
-)  # fmt: skip
+)
 accept = click.option(
     "--accept",
     type=click.Choice(get_args(Waivable), False),
@@ -40,9 +46,11 @@ accept = click.option(
     help="Waive this finding. The verdict and the seal say so.",
 )
 commitment = click.option(
-    "--commitment", metavar="ID", shell_complete=completer("ids", "commitment"),
+    "--commitment",
+    metavar="ID",
+    shell_complete=completer("ids", "commitment"),
     help="The commitment that this works on.",
-)  # fmt: skip
+)
 
 
 def proof(callback: Callback) -> Callback:

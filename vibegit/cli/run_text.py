@@ -69,18 +69,29 @@ def _verdict(view: View) -> Iterator[Line]:
     reason = f" ({view['reason']})" if went_wrong else _caveats(view)
     yield bucket(view), "  ", paint(view["run_id"], "bold"), f"  {_HEADLINES[view['bucket']]}{reason}"
     yield row("claim", one_line(view["claim"] or "none"))
-    yield row("execution", view["execution"] + ("" if view["exit_code"] is None else f" {view['exit_code']}"))
+    yield row("execution", _execution(view))
     yield row("proof", f"{view['proof']}, as {_KINDS[view['kind']]}")
     yield from _evidence(view)
     yield row("delivery", _delivery(view))
-    is_told = any(finding["message"].startswith(view["fact"]) for finding in view["findings"])
-    extras = {
-        "because": went_wrong and not is_told and view["fact"],
-        "note": view["detail"] and view["detail"] not in view["fact"] and view["detail"],
-        "spent": _spent(view),
-        "seal": view["seal"],
-    }
-    yield from (row(label, text) for label, text in extras.items() if text)
+    if went_wrong and _is_news(view["fact"], view["findings"]):
+        yield row("because", view["fact"])
+    if view["detail"] and view["detail"] not in view["fact"]:
+        yield row("note", view["detail"])
+    if spent := _spent(view):
+        yield row("spent", spent)
+    if view["seal"]:
+        yield row("seal", view["seal"])
+
+
+def _execution(view: View) -> str:
+    if view["exit_code"] is None:
+        return str(view["execution"])
+    return f"{view['execution']} {view['exit_code']}"
+
+
+def _is_news(fact: str, findings: Iterable[View]) -> bool:
+    """Whether the fact says something that no finding does."""
+    return bool(fact) and not any(finding["message"].startswith(fact) for finding in findings)
 
 
 def _caveats(view: View) -> str:
@@ -109,7 +120,9 @@ def _evidence(view: View) -> Iterator[Line]:
 
 def _counts(cell: View) -> str:
     if cell["passed"] is None:
-        return "no exit code" if cell["exit_code"] is None else f"the verifier exited {cell['exit_code']}"
+        if cell["exit_code"] is None:
+            return "no exit code"
+        return f"the verifier exited {cell['exit_code']}"
     counts = [f"{cell[result]:,} {result}" for result in ("failed", "passed", "skipped") if cell[result]]
     return ", ".join(counts) or "none ran"
 

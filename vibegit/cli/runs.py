@@ -23,7 +23,7 @@ RUN = id_argument("run", "run")
 
 
 def show_run(app: App, run: "Run") -> int:
-    """Returns the exit code of its bucket."""
+    """Prints a run, and returns the exit code of its bucket."""
     from vibegit.operations.runs import view
 
     data = view.of(run)
@@ -45,36 +45,56 @@ def show_run(app: App, run: "Run") -> int:
 @click.option("--detach", is_flag=True, help="Return at once, and let the run go on.")
 @click.argument("program", nargs=-1, metavar="[-- CMD...]")
 def run(
-    app: App, agent: str | None, skill: str, prompt: str, base: str, options: "Options", deliver_to: str | None,
-    commitment: str | None, timeout: float, detach: bool, program: tuple[str, ...],
-) -> int:  # fmt: skip
+    app: App,
+    agent: str | None,
+    skill: str,
+    prompt: str,
+    base: str,
+    options: "Options",
+    deliver_to: str | None,
+    commitment: str | None,
+    timeout: float,
+    detach: bool,
+    program: tuple[str, ...],
+) -> int:
     """Run a worker in a throwaway checkout, prove its work, and settle it."""
     from vibegit.model.commitment import Commitment
     from vibegit.model.events import Launched
     from vibegit.model.text import abbreviate, one_line
     from vibegit.operations.runs import agents, launch, worktree
 
-    if not (prompt.strip() or program or commitment):
-        raise click.UsageError("say what to do, with -p TEXT or -f FILE")
-    if program and "--" not in sys.argv and not shutil.which(program[0]):
-        raise click.UsageError(f"'{program[0]}' is no program: a task goes after -p, and a command after --")
+    _require_a_task(prompt, program, commitment)
     space, options = app.space, options.for_task(prompt)
     space.open_to_jobs(options.opening(space.config.permissions))
     commit = space.repository.commit(base)
     terms, target = launch.contract(space, options, deliver_to)
     name, chosen = agents.choose(space.config, agent, program)
-    event = Launched(one_line(name, 64), one_line(skill, 64) or "implement", commit, terms, timeout, target)
-    order = launch.LaunchRequest(event, chosen, prompt, holdout=options.holdout)
+    event = Launched(
+        agent=one_line(name, 64),
+        skill=one_line(skill, 64) or "implement",
+        base=commit,
+        terms=terms,
+        timeout=timeout,
+        target=target,
+    )
+    request = launch.LaunchRequest(event=event, agent=chosen, prompt=prompt, holdout=options.holdout)
     if base == "HEAD" and not commitment and (unseen := worktree.uncommitted(space.repository)):
         app.console.warn(f"the worker starts from HEAD, without your uncommitted changes to {abbreviate(unseen, 3)}")
     if commitment:
         from vibegit.operations.commitments import episodes
 
-        started = episodes.start(space, space.ledger.get(Commitment, commitment), order, detach=detach)
+        started = episodes.start(space, space.ledger.get(Commitment, commitment), request, detach=detach)
     else:
-        started = launch.start(space, order, detach=detach)
+        started = launch.start(space, request, detach=detach)
     exit_code = show_run(app, started)
     return 0 if detach else exit_code
+
+
+def _require_a_task(prompt: str, program: tuple[str, ...], commitment: str | None) -> None:
+    if not (prompt.strip() or program or commitment):
+        raise click.UsageError("say what to do, with -p TEXT or -f FILE")
+    if program and "--" not in sys.argv and not shutil.which(program[0]):
+        raise click.UsageError(f"'{program[0]}' is no program: a task goes after -p, and a command after --")
 
 
 @command("supervise", "", hidden=True)
@@ -105,7 +125,9 @@ def check(app: App, base: str | None, options: "Options") -> int:
     from vibegit.operations.proving import check, view
 
     checked = check.check(app.space, base, options)
-    arguments = ["--base", base, *options.as_arguments()] if base else options.as_arguments()
+    arguments = options.as_arguments()
+    if base:
+        arguments = ["--base", base, *arguments]
     app.show("check", view.of_check(checked.base, checked.proof, checked.terms, arguments), run_text.checked)
     return _BY_PROOF.get(checked.status, 3)
 

@@ -93,8 +93,7 @@ def placement(text: bytes) -> tuple[str, dict[str, str]]:
 
 
 def _envelope(text: bytes) -> _Envelope:
-    parts = text.split(b"\n\n") if len(text) <= LIMIT else []
-    if len(parts) != 3:
+    if len(text) > LIMIT or len(parts := text.split(b"\n\n")) != 3:
         raise _malformed("it is not a subject, an event and trailers within 1 MB")
     return _decoded(_ENVELOPE, parts[1])
 
@@ -109,13 +108,21 @@ def _decoded(decoder: "msgspec.json.Decoder[T]", data: bytes | msgspec.Raw) -> T
 def check_summary(text: bytes, stream: str, event: ev.Event, after: AnyState | None) -> None:
     """Refuses a subject or trailers that the facts do not give, since people with only git read those."""
     bucket = _settlement(event, after).bucket
-    trailers, expected = text[text.rindex(b"\n\n") + 2 :], _trailers(stream, event, bucket).encode()
-    headed = text.startswith(f"{bucket} {stream} ".encode()) if bucket else _SUBJECT.match(text)
-    if headed and trailers == expected:
+    trailers = text[text.rindex(b"\n\n") + 2 :]
+    expected = _trailers(stream, event, bucket).encode()
+    subject_fits = _subject_fits(text, stream, bucket)
+    if subject_fits and trailers == expected:
         return
-    if not headed or _BUCKETS.findall(trailers) != _BUCKETS.findall(expected):
+    if not subject_fits or _BUCKETS.findall(trailers) != _BUCKETS.findall(expected):
         raise Refusal("false_bucket", f"it states a bucket that its facts do not give ({bucket})", "git vibe verify")
     raise Refusal("false_trailers", "its trailers are not those of its event", "git vibe verify")
+
+
+def _subject_fits(text: bytes, stream: str, bucket: str | None) -> bool:
+    """Whether the subject starts with the bucket or, if there is none, with nothing that could be taken for one."""
+    if bucket:
+        return text.startswith(f"{bucket} {stream} ".encode())
+    return bool(_SUBJECT.match(text))
 
 
 def _trailers(stream: str, event: ev.Event, bucket: str | None) -> str:

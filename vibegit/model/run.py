@@ -62,9 +62,13 @@ class Run(State, frozen=True, kw_only=True):
     @classmethod
     def open(cls, entry: Entry, event: Launched) -> "Run":
         return cls(
-            id=entry.stream, origin=Origin.of(entry), launch=event, terms=event.terms,
-            history=(_step(entry),), prompt=entry.file("prompt"),
-        )  # fmt: skip
+            id=entry.stream,
+            origin=Origin.of(entry),
+            launch=event,
+            terms=event.terms,
+            history=(_step(entry),),
+            prompt=entry.file("prompt"),
+        )
 
     @property
     def execution(self) -> Ending | Literal["running"]:
@@ -84,7 +88,12 @@ class Run(State, frozen=True, kw_only=True):
 
     @property
     def target(self) -> Target | None:
-        return self.launch.target or (self.checked.target if self.checked and self.delivered else None)
+        """The branch that it was promised to at launch, or else the one that it was delivered to."""
+        if self.launch.target:
+            return self.launch.target
+        if self.checked and self.delivered:
+            return self.checked.target
+        return None
 
     @property
     def delivery(self) -> Delivery:
@@ -96,7 +105,7 @@ class Run(State, frozen=True, kw_only=True):
 
     @property
     def claims_success(self) -> bool:
-        """It exited 0, and valid reports claim that the work is completed."""
+        """Whether it exited 0, and valid reports claim that the work is completed."""
         end, claim = self.end, self.claim
         if not end or not claim or end.execution != "exited" or end.exit_code != 0 or end.report_error:
             return False
@@ -156,25 +165,40 @@ class Run(State, frozen=True, kw_only=True):
         return replace(self, end=event, report=entry.file("report"), status=status, proof=Proof(), reviewed=False)
 
     def _proved(self, entry: Entry, event: Proved) -> Self:
+        proof, status = event.proof, event.proof.status(event.terms, entry.format)
+        self._require_admissible(event, status)
+        if status == "passed" and self.failed:
+            proof = replace(proof, findings=(*proof.findings, self._retry(event.reason)))
+        failed_under = self.failed_under
+        if failed_under is None and proof.has("verifier_failed"):
+            failed_under = event.terms
+        return replace(
+            self,
+            terms=event.terms,
+            proof=proof,
+            status=status,
+            proof_record=entry.file("proof"),
+            changes=(*self.changes, *self._changes_by(event)),
+            failed=self.failed or status == "failed",
+            failed_under=failed_under,
+            reviewed=self.reviewed and status == self.status,
+        )
+
+    def _require_admissible(self, event: Proved, status: Status) -> None:
         if not self.end or event.result != self.result:
             raise Refusal("wrong_result", f"the proof is not of the result of {self.id}", self._inspect)
-        proof, status = event.proof, event.proof.status(event.terms, entry.format)
         if status == "passed" and not event.result:
             raise Refusal("wrong_result", f"{self.id} has no result to prove", self._inspect)
         if status != "failed":  # bad news is always admitted, whichever side of a fork it comes from
             self.require_terms(event.terms, event.reason)
-        if status == "passed" and self.failed:
-            proof = replace(proof, findings=(*proof.findings, self._retry(event.reason)))
+
+    def _changes_by(self, event: Proved) -> list[str]:
+        """How a proof changes the terms, each with the reason given."""
         why = f" ({event.reason})" if event.reason else ""
-        return replace(
-            self, terms=event.terms, proof=proof, status=status, proof_record=entry.file("proof"),
-            changes=(*self.changes, *(change + why for change in event.terms.changes_from(self.terms))),
-            failed=self.failed or status == "failed",
-            failed_under=self.failed_under or (event.terms if proof.has("verifier_failed") else None),
-            reviewed=self.reviewed and status == self.status,
-        )  # fmt: skip
+        return [change + why for change in event.terms.changes_from(self.terms)]
 
     def _retry(self, reason: str) -> Finding:
+        """The finding that marks a pass after a failure. The first such pass needs a reason."""
         earlier = next((finding for finding in self.proof.findings if finding.code == "passed_on_retry"), None)
         if earlier:
             return earlier
@@ -241,11 +265,13 @@ class Run(State, frozen=True, kw_only=True):
 
 
 def _step(entry: Entry) -> Step:
+    return Step(event=entry.event.name, at=entry.at, commit=entry.commit, actor=entry.actor, note=_note(entry))
+
+
+def _note(entry: Entry) -> str:
     match entry.event:
         case Reviewed(note=note) | Proved(reason=note):
-            pass
+            return note
         case DeliveryChecked(found=found, target=target):
-            note = f"{found} on {target}"
-        case _:
-            note = ""
-    return Step(entry.event.name, entry.at, entry.commit, entry.actor, note)
+            return f"{found} on {target}"
+    return ""

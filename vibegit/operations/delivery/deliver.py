@@ -44,14 +44,16 @@ def deliver(space: Workspace, run: Run, to: str | None = None, *, afresh: bool =
             "no_target", f"{run.id} was promised to no branch", f"git vibe deliver {short(run.id)} --to BRANCH"
         )
     result, tip = prove.require_result(space, run), _tip(space, target)
-    found = _look(space, run, result, tip, target, afresh) if tip else Found("absent", f"there is no branch {target}")
+    found = _look(space, run, result, tip, target, afresh)
     event = DeliveryChecked(target=target, found=found.answer, commit=tip, detail=found.detail)
     if event != run.checked or run.contested:
         writer.record(run.id, event)
     return replace(space.ledger.get(Run, run.id), checked=event)
 
 
-def _look(space: Workspace, run: Run, result: str, tip: str, target: Target, afresh: bool) -> Found:
+def _look(space: Workspace, run: Run, result: str, tip: str | None, target: Target, afresh: bool) -> Found:
+    if not tip:
+        return Found("absent", f"there is no branch {target}")
     logs = RunFiles(space.repository, run.id).proof_logs(len(run.history))
     with (
         process.catching_interrupts(),
@@ -116,11 +118,10 @@ class _Observer:
         if not bent or terms.accept_test_changes:
             return None
         cause = _failure(self._examine("original-probe", self._objects.edit(self._tree, bent), terms, "probe"))
+        if not cause:
+            return None
         accept = f"git vibe prove {short(self._run.id)} --accept-test-changes"
-        return (
-            cause
-            and f"the probe fails with {abbreviate(bent)} as it was before the run (`{accept}` allows that): {cause}"
-        )
+        return f"the probe fails with {abbreviate(bent)} as it was before the run (`{accept}` allows that): {cause}"
 
     def _presence(self) -> Found:
         change = self._change
@@ -145,12 +146,11 @@ class _Observer:
         return {path for path in paths if not sides.is_report(path)}
 
     def _ask_the_tests(self, where: str) -> Found:
-        """The branch has changed the same lines since, so the tests that showed the change decide."""
+        """Has the tests that showed the change decide, where the branch has since changed the same lines."""
         run = self._run
         tree = self._proofs.change(self._change.result, self._tree, run.terms).original
         outcome = self._examine("presence", tree, run.terms).outcome
-        record = self._objects.read(run.proof_record.blob) if run.proof_record else b"{}"
-        witnesses = set(msgspec.json.decode(record, type=ProofRecord).red_to_green)
+        witnesses = self._witnesses()
         if outcome.infrastructure_error:
             return Found("unproven", f"{where}, and {outcome.infrastructure_error}")
         passes = witnesses <= _ids_of_green(outcome) if witnesses else outcome.ok
@@ -160,6 +160,13 @@ class _Observer:
             return Found("unproven", f"{where}, and a command of the verifier was not found")
         return Found("absent", f"{where}, and the run's own tests fail there{excerpts.failing_tests(outcome)}")
 
+    def _witnesses(self) -> set[str]:
+        """The tests that failed without the run's change, and passed with it."""
+        if not self._run.proof_record:
+            return set()
+        record = msgspec.json.decode(self._objects.read(self._run.proof_record.blob), type=ProofRecord)
+        return set(record.red_to_green)
+
     def _examine(self, name: str, tree: str, terms: Terms, role: Role = "verifier") -> Examined:
         key = tree, terms.verify
         if key not in self._examined:
@@ -168,7 +175,7 @@ class _Observer:
 
 
 def _ids_of_green(outcome: Outcome) -> set[str]:
-    """With their aliases, by which a proof of format 1 knows them."""
+    """The ids of the tests that passed, and their aliases, by which a proof of format 1 knows them."""
     cases = outcome.report.cases if outcome.report else {}
     return {name for test in outcome.green for name in (str(test), *cases[test].aliases)}
 

@@ -11,16 +11,17 @@ from vibegit.model.run import Run
 
 
 def sealed_runs(ledger: Ledger) -> dict[str, Run]:
-    """By the ref that each one's tag belongs at."""
+    """The sealed runs, by the ref that each one's tag belongs at."""
     return {SEALS + run.id: run for run in ledger.select(Selection(sealed=True))}
 
 
 def names(run: object, tag: str | None) -> bool:
+    """Whether this is a run, and the tag is one of its seals."""
     return isinstance(run, Run) and any(seal.tag_id(each) == tag for each in run.seals)
 
 
 def _restorable(ledger: Ledger, run: Run) -> bool:
-    """A clone that does not have the delivered commit cannot have the tag either."""
+    """Whether this clone has the delivered commit, without which it cannot have the tag."""
     return ledger.objects.has(seal.field(run.seals[0].tag, "Delivered") or "")
 
 
@@ -40,25 +41,31 @@ def restore(ledger: Ledger) -> list[str]:
 
 
 def problems(ledger: Ledger) -> list[Problem]:
+    """Where the tags differ from the seals in the ledger."""
     present, sealed = ledger.repository.git.refs(SEALS), sealed_runs(ledger)
     found = []
     for ref in sorted(present.keys() | sealed.keys()):
-        name, tag, run = ref.removeprefix("refs/tags/"), present.get(ref), sealed.get(ref)
-        if run and not names(run, tag) and (tag or _restorable(ledger, run)):
-            commit = next(step.commit for step in run.history if step.event == "sealed")
-            cause = f"is not the one that the ledger holds; delete it (git tag -d {name})" if tag else "is missing"
-            found.append(
-                Problem(
-                    "seal_moved" if tag else "seal_missing",
-                    commit,
-                    f"the tag {name} {cause}; `git vibe gc` restores it",
-                )
-            )
-        elif tag and run:
-            ledger.objects.read(tag)
-        elif tag:
-            found += _unnamed(ledger, name, tag)
+        name = ref.removeprefix("refs/tags/")
+        if ref in sealed:
+            found += _compare(ledger, name, present.get(ref), sealed[ref])
+        else:
+            found += _unnamed(ledger, name, present[ref])
     return found
+
+
+def _compare(ledger: Ledger, name: str, tag: str | None, run: Run) -> list[Problem]:
+    """What is wrong with a sealed run's tag."""
+    if tag and names(run, tag):
+        ledger.objects.read(tag)  # which raises if it is damaged
+        return []
+    if tag:
+        code, cause = "seal_moved", f"is not the one that the ledger holds; delete it (git tag -d {name})"
+    elif _restorable(ledger, run):
+        code, cause = "seal_missing", "is missing"
+    else:
+        return []
+    commit = next(step.commit for step in run.history if step.event == "sealed")
+    return [Problem(code=code, commit=commit, message=f"the tag {name} {cause}; `git vibe gc` restores it")]
 
 
 def _unnamed(ledger: Ledger, name: str, tag: str) -> list[Problem]:

@@ -54,7 +54,7 @@ def answer(space: Workspace, turn: Turn) -> dict[str, str]:
         session = _Session()
         with suppress(FileNotFoundError, msgspec.DecodeError):
             session = msgspec.json.decode(path.read_bytes(), type=_Session)
-        settings = [place.path for place in STOP_HOOKS.values()]
+        settings = [hook.path for hook in STOP_HOOKS.values()]
         checked = check(
             space, None, Options(), leave_out=settings, first_finding=True, proven=lambda key: key == session.answered
         )
@@ -83,28 +83,39 @@ def _summary(checked: Checked) -> str:
     if not checked.terms.verify:
         why = "no verifier was found"
     summary = f"git vibe: proof {checked.status}"
-    return f"{summary} ({why}); see `git vibe check`" if why else summary
+    if why:
+        summary += f" ({why}); see `git vibe check`"
+    return summary
 
 
 def set_installed(repository: Repository, agent: str, *, installed: bool) -> bool:
     """Adds the hook to the agent's settings in this checkout, or takes it out. Returns whether that changed them."""
-    place = STOP_HOOKS[agent]
-    named = repository.checkout / place.path
-    path, edit = named.resolve(), hook_settings.with_hook if installed else hook_settings.without_hook
+    hook = STOP_HOOKS[agent]
+    path = repository.checkout / hook.path
+    if installed:
+        edit = hook_settings.with_hook
+        by_hand = f"add this to `hooks.{hook.event}`: {json.dumps(hook_settings.entry(hook))}"
+    else:
+        edit = hook_settings.without_hook
+        by_hand = "take the hook out by hand"
     try:
         before = path.read_bytes().decode() if path.exists() else ""
-        after = edit(before, place).encode()
+        after = edit(before, hook).encode()
     except ValueError as error:
         cause = "it is not UTF-8" if isinstance(error, UnicodeError) else error
-        by_hand = f"add this to `hooks.{place.event}`: {json.dumps(hook_settings.entry(place))}"
-        hint = f"correct it, or {by_hand if installed else 'take the hook out by hand'}"
-        raise Refusal("bad_settings", f"{place.path} was left as it is: {cause}", hint) from None
+        raise Refusal("bad_settings", f"{hook.path} was left as it is: {cause}", f"correct it, or {by_hand}") from None
     if after == before.encode():
         return False
-    if after or named.is_symlink():
-        replace_file(path, after or b"{}\n", path.stat().st_mode & 0o777 if path.exists() else 0o666)
-    else:
+    _save_settings(path, after)
+    return True
+
+
+def _save_settings(path: Path, settings: bytes) -> None:
+    """Writes the file, through a link if it is one. A plain file with nothing left in it is deleted."""
+    if not settings and not path.is_symlink():
         path.unlink()
         with suppress(OSError):
-            named.parent.rmdir()
-    return True
+            path.parent.rmdir()
+        return
+    mode = path.stat().st_mode & 0o777 if path.exists() else 0o666
+    replace_file(path.resolve(), settings or b"{}\n", mode)

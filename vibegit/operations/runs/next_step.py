@@ -80,6 +80,11 @@ def _about_a_reason(run: Run, reason: str | None, name: str) -> NextStep:
             return NextStep(f"git vibe review {name} --note 'Read.'", "read its report first")
         case "proof_undeclared":
             return NextStep(None, f"name a verifier: `git vibe prove {name} --verify CMD`, or proof.verify in {CONFIG}")
-    if run.report and run.end and run.end.exit_code == 0 and reason != "claim_contradicts_transcript":
+    if _has_reported(run) and reason != "claim_contradicts_transcript":
         return NextStep(f"git show vibe/ledger:{report_path(run)}")
     return NextStep(f"git vibe logs {name}")
+
+
+def _has_reported(run: Run) -> bool:
+    """Whether the worker exited 0 and left a report."""
+    return bool(run.report and run.end and run.end.exit_code == 0)

@@ -36,7 +36,7 @@ def first(space: Workspace, run: Run, permissions: Permissions) -> Run:
             unverified(f"the proof was stopped after {run.terms.time_for_proof:.0f} s; `prove` has no limit")
         )
     files.stop.unlink(missing_ok=True)
-    return _record(space, run, run.terms, verdict, "")
+    return _record(space, run, run.terms, verdict, reason="")
 
 
 def again(space: Workspace, run: Run, options: Options, reason: str) -> Run:
@@ -50,7 +50,7 @@ def again(space: Workspace, run: Run, options: Options, reason: str) -> Run:
     run.require_terms(terms, reason)
     held = options.holdout or held_out(space, run, terms)
     with process.catching_interrupts():
-        verdict = _verdict(space, run, terms, held, options.opening(space.config.permissions), None)
+        verdict = _verdict(space, run, terms, held, options.opening(space.config.permissions), supervisor_stops=None)
     process.require_uninterrupted()
     if options.holdout:
         RunFiles(space.repository, run.id).remember_holdout(options.holdout)
@@ -81,14 +81,17 @@ def require_result(space: Workspace, run: Run) -> str:
 
 
 def held_out(space: Workspace, run: Run, terms: Terms) -> Path | None:
+    """The folder of the run's held-out tests, if it has any. They must be those that the terms name."""
+    if not terms.holdout:
+        return None
     folder = RunFiles(space.repository, run.id).holdout()
-    if terms.holdout and not (folder and folder.is_dir() and holdout.digest(folder) == terms.holdout):
+    if not (folder and folder.is_dir() and holdout.digest(folder) == terms.holdout):
         raise Refusal(
             "holdout_missing",
             "the held-out tests are not where they were, or have changed",
             f"git vibe prove {short(run.id)} --holdout DIR",
         )
-    return folder if terms.holdout else None
+    return folder
 
 
 def _verdict(
@@ -99,7 +102,7 @@ def _verdict(
     permissions: Permissions,
     supervisor_stops: Callable[[], bool] | None,
 ) -> Verdict:
-    """Only a supervisor's proof relies on what earlier proofs remember."""
+    """Proves the result. Only a supervisor's proof relies on what earlier proofs remember."""
     result = require_result(space, run)
     with engine(
         space,
@@ -117,5 +120,5 @@ def _verdict(
 
 def _record(space: Workspace, run: Run, terms: Terms, verdict: Verdict, reason: str) -> Run:
     files = {"proof.json": verdict.record} if verdict.record else {}
-    space.writer.record(run.id, Proved(run.result, terms, verdict.proof, reason), files)
+    space.writer.record(run.id, Proved(result=run.result, terms=terms, proof=verdict.proof, reason=reason), files)
     return space.ledger.get(Run, run.id)

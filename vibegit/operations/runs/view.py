@@ -107,8 +107,9 @@ def _about_the_ending(end: Ended, reason: str) -> str | None:
         return _with_detail(_ENDINGS[end.execution], end.detail)
     if reason in ("claim_contradicts_exit", "execution_failed"):
         code = end.exit_code or 0
-        how = f"exited {code}" if code > 0 else f"was killed by signal {-code}"
-        return _with_detail(f"the worker {how}", end.agent_error)
+        if code > 0:
+            return _with_detail(f"the worker exited {code}", end.agent_error)
+        return _with_detail(f"the worker was killed by signal {-code}", end.agent_error)
     if reason.startswith("report_"):
         if end.report_error:
             return f"line {end.report_error.line}: {end.report_error.message}"
@@ -133,7 +134,9 @@ def _about_the_proof(run: Run, reason: str) -> str:
     if run.proof.blocking:
         return run.proof.blocking[0].message.partition("\n")[0]
     if reason == "proof_undeclared":
-        return "read-only work has nothing to prove" if run.terms.expect == "none" else "no verifier was declared"
+        if run.terms.expect == "none":
+            return "read-only work has nothing to prove"
+        return "no verifier was declared"
     facts = {
         "delivery_invalidated": f"the change is no longer on {run.target}",
         "proven": "the verifier passed, and was shown able to fail",

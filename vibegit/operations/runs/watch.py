@@ -89,10 +89,7 @@ class Watch:
         if not hung:  # what it said on being stopped is not about its work
             self.look(final=True)
         reader, notes = self._reader, [ended.detail]
-        said = reader.error
-        if not said and ended.exit_code:
-            said = " ".join(reader.last_words)
-        error = self._explained(secrets.mask(said)) if said else None
+        error = self._error(ended, secrets)
         if hung:
             ended = replace(ended, execution="exited", exit_code=1 if error else 0)
             notes.append(
@@ -106,8 +103,14 @@ class Watch:
         detail = "; ".join(filter(None, notes)) or None
         return replace(ended, agent_error=error, detail=detail, cost_usd=reader.cost, tokens=reader.tokens)
 
-    def _explained(self, error: str) -> str:
-        said = one_line(error, 300)
+    def _error(self, ended: Ended, secrets: Secrets) -> str | None:
+        """The error that the agent ended with, and the remedy if it is a common one."""
+        error = self._reader.error
+        if not error and ended.exit_code:
+            error = " ".join(self._reader.last_words)
+        if not error:
+            return None
+        said = one_line(secrets.mask(error), 300)
         if _RATE_LIMITED.search(said):
             return f"{self._name} is rate-limited or out of quota ({said}); try later, or another --agent"
         if _LOGGED_OUT.search(said):
@@ -128,4 +131,5 @@ def _headline(step: Step) -> str:
 
 
 def status(run_id: str, seconds: float, doing: str) -> str:
-    return f"{short(run_id)} {int(seconds) // 60}:{int(seconds) % 60:02}  {doing}"
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{short(run_id)} {minutes}:{rest:02}  {doing}"

@@ -58,9 +58,12 @@ class Demo:
             name: value for name, value in os.environ.items() if not name.startswith(("GIT_", "XDG_", "VIBE_"))
         }
         self._env = inherited | {
-            "HOME": str(self._home), "GIT_CONFIG_NOSYSTEM": "1", "GIT_PAGER": "cat", "SSH_AUTH_SOCK": "",
+            "HOME": str(self._home),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_PAGER": "cat",
+            "SSH_AUTH_SOCK": "",
             "PATH": f"{self._home}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
-        }  # fmt: skip
+        }
         self.runs: dict[str, str] = {}
 
     def steps(self, *, colour: bool) -> Iterator[Step]:
@@ -100,9 +103,12 @@ class Demo:
             (self.repo / name).write_text(text)
         (self._home / "git-vibe").chmod(0o755)
         settings = {
-            "user.name": "Demo", "user.email": "demo@example.test", "user.signingkey": self._home / "ship",
-            "gpg.format": "ssh", "gpg.ssh.allowedSignersFile": self.repo / ".git/allowed_signers",
-        }  # fmt: skip
+            "user.name": "Demo",
+            "user.email": "demo@example.test",
+            "user.signingkey": self._home / "ship",
+            "gpg.format": "ssh",
+            "gpg.ssh.allowedSignersFile": self.repo / ".git/allowed_signers",
+        }
         script = [
             *(f"git config {key} {shlex.quote(str(value))}" for key, value in settings.items()),
             "ssh-keygen -q -t ed25519 -N '' -C demo -f .git/demo-home/ship",
@@ -118,9 +124,13 @@ class Demo:
     def _call(self, command: str, expected: tuple[int, ...] = (0,), *, errors: bool = False) -> str:
         with tempfile.TemporaryDirectory() as state:  # checkouts belong outside the repository
             done = subprocess.run(
-                ["sh", "-c", command], cwd=self.repo, env=self._env | {"XDG_STATE_HOME": state},
-                stdin=subprocess.DEVNULL, capture_output=True, errors="replace",
-            )  # fmt: skip
+                ["sh", "-c", command],
+                cwd=self.repo,
+                env=self._env | {"XDG_STATE_HOME": state},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                errors="replace",
+            )
         if done.returncode not in expected:
             raise Refusal("demo_failed", f"the demo failed: {done.stderr.strip()}", "it needs git 2.39 and ssh-keygen")
         return done.stderr if errors else done.stdout

@@ -31,9 +31,12 @@ _GET_BUBBLEWRAP = (
 )
 _GET_OVERLAYS = "overlays need bubblewrap 0.11 and Linux 5.11, with $TMPDIR and ~/.local/state on ext4, XFS or btrfs"
 
+Status = Literal["ok", "warn", "fail", "skipped"]
+_BY_TRIAL: dict[bool | None, Status] = {True: "ok", False: "warn", None: "skipped"}
+
 
 class Diagnosis(NamedTuple):
-    status: Literal["ok", "warn", "fail", "skipped"]
+    status: Status
     message: str
     fix: str | None = None
 
@@ -119,8 +122,10 @@ def _ledger(space: Workspace) -> Diagnosis:
 
 def _hooks(space: Workspace) -> Diagnosis:
     repository = space.repository
-    names = git_hooks.CLIENT if repository.top else git_hooks.SERVER
-    fix = "git vibe hooks install" if repository.top else "git vibe hooks install --server"
+    names: tuple[str, ...] = git_hooks.CLIENT
+    fix = "git vibe hooks install"
+    if repository.top is None:
+        names, fix = git_hooks.SERVER, f"{fix} --server"
     if idle := [name for name in names if not git_hooks.is_called(repository, name)]:
         if git_hooks.elsewhere(repository):
             fix += ", which prints the lines to add"
@@ -201,15 +206,25 @@ def _agents(space: Workspace) -> Diagnosis:
     if space.repository.top is None:
         return Diagnosis("skipped", "there is no working tree")
     config = space.config
-    every = agents.installed(config, space.repository.top)
-    found, missing = [each.name for each in every if each.path], [each for each in every if not each.path]
-    wanted = [each for each in missing if each.name == config.agent or each.name in config.agents]
-    if wanted or not found:
-        lacking = wanted or missing
-        fixes = "\n".join(each.fix for each in lacking)
-        return Diagnosis("warn", f"not on PATH: {', '.join(each.program for each in lacking)}", fixes)
-    absent = f"; not installed: {', '.join(each.name for each in missing)}" if missing else ""
-    return Diagnosis("ok", ", ".join(found) + absent)
+    found, missing = [], []
+    for agent in agents.installed(config, space.repository.top):
+        if agent.path:
+            found.append(agent.name)
+        else:
+            missing.append(agent)
+    if configured := [agent for agent in missing if agent.name in (config.agent, *config.agents)]:
+        return _not_on_path(configured)
+    if not found:
+        return _not_on_path(missing)
+    message = ", ".join(found)
+    if missing:
+        message += f"; not installed: {', '.join(agent.name for agent in missing)}"
+    return Diagnosis("ok", message)
+
+
+def _not_on_path(missing: list[agents.Installed]) -> Diagnosis:
+    programs = ", ".join(agent.program for agent in missing)
+    return Diagnosis("warn", f"not on PATH: {programs}", "\n".join(agent.fix for agent in missing))
 
 
 def _verifier(space: Workspace, trial: bool) -> Diagnosis:
@@ -221,6 +236,4 @@ def _verifier(space: Workspace, trial: bool) -> Diagnosis:
         return Diagnosis("skipped", f"{terms.verify}\nit was not tried")
     tried = try_verifier(space, terms)
     message = "\n".join(filter(None, (terms.verify, tried.message)))
-    if tried.ok is None:
-        return Diagnosis("skipped", message, tried.fix or None)
-    return Diagnosis("ok" if tried.ok else "warn", message, tried.fix or None)
+    return Diagnosis(_BY_TRIAL[tried.ok], message, tried.fix or None)

@@ -37,19 +37,24 @@ class _Seen(NamedTuple):
 
 def try_verifier(space: Workspace, terms: Terms) -> Tried:
     if not terms.verify:
-        return Tried(False, "no test command was found, so no run can be proven", "git vibe init --verify CMD")
-    permissions = space.config.permissions
-    seen = _run(space, terms, permissions)
+        return Tried(False, "no test command was found, so no run can be proven", fix="git vibe init --verify CMD")
+    seen = _run(space, terms, space.config.permissions)
     outcome = seen.outcome
     if outcome.killed and outcome.seconds >= PATIENCE and terms.timeout > PATIENCE:
         return Tried(None, f"it was still running after {PATIENCE} s, and was not waited for")
     if seen.problem is None:
         return Tried(True, _passed(outcome))
-    lacks = seen.lacks
-    may_need_network = not lacks and outcome.sandbox != "none" and not permissions.network and not outcome.failed_step
-    if may_need_network and _run(space, terms, replace(permissions, network=True)).problem is None:
-        lacks = [NETWORK]  # HEAD is the user's own code, so it may have the network for once
-    return _failed(seen, lacks)
+    if not seen.lacks and _needs_network(space, terms, outcome):
+        return _failed(seen, [NETWORK])
+    return _failed(seen, seen.lacks)
+
+
+def _needs_network(space: Workspace, terms: Terms, failed: Outcome) -> bool:
+    """Whether a verifier that failed offline passes online. HEAD is the user's own code, so it may try that once."""
+    permissions = space.config.permissions
+    if failed.sandbox == "none" or permissions.network or failed.failed_step:
+        return False
+    return _run(space, terms, replace(permissions, network=True)).problem is None
 
 
 def _run(space: Workspace, terms: Terms, permissions: Permissions) -> _Seen:
@@ -58,7 +63,9 @@ def _run(space: Workspace, terms: Terms, permissions: Permissions) -> _Seen:
         examined = proofs.examine("trial", head, proofs.tree(head), terms, patience=PATIENCE)
         if examined.fails:
             failure = examined.diagnosis()
-            seen = _Seen(examined.outcome, excerpts.failure(examined.outcome), failure.lacks, failure.ignored)
+            seen = _Seen(
+                examined.outcome, excerpts.failure(examined.outcome), lacks=failure.lacks, ignored=failure.ignored
+            )
         else:
             seen = _Seen(examined.outcome, examined.shows_nothing, lacks=[], ignored=[])
     process.require_uninterrupted()

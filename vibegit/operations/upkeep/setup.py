@@ -43,13 +43,12 @@ def init(space: Workspace, verify: str | None, *, with_hooks: bool) -> Initialis
     created = not ledger.exists
     if created and space.config.ledger:
         raise ledger.missing()
-    found = Detected(verify) if verify or space.config.terms.verify else _detect(space, head)
+    found = _verifier_to_add(space, verify, head)
     wanted = recordable(Terms(verify=found.command, setup=found.setup, link=found.link), space.secrets)
     text = config_file.with_proof(path.read_text("utf-8-sig") if path.exists() else "", wanted)
     terms = config_file.read(config_file.with_ledger(text, "f" * 40).encode(errors="replace")).terms
     if created:
-        runner = Key(space.runner.id, space.runner.public, owner_name(repository.identity))
-        space.writer.found(Founded(runner, os.urandom(8).hex(), _ship_key(space)))
+        _found_ledger(space)
     replace_file(path, config_file.with_ledger(text, ledger.root()).encode(errors="replace"))
     hooks = git_hooks.CLIENT if with_hooks else ()
     lines_to_add = git_hooks.install(repository, hooks) if hooks else {}
@@ -68,14 +67,22 @@ def init(space: Workspace, verify: str | None, *, with_hooks: bool) -> Initialis
     )
 
 
-def _detect(space: Workspace, commit: str) -> Detected:
+def _found_ledger(space: Workspace) -> None:
+    runner = Key(id=space.runner.id, public=space.runner.public, owner=owner_name(space.repository.identity))
+    space.writer.found(Founded(runner, nonce=os.urandom(8).hex(), ship=_ship_key(space)))
+
+
+def _verifier_to_add(space: Workspace, given: str | None, commit: str) -> Detected:
+    """The command that was given. It is detected only if the configuration has none either."""
+    if given or space.config.terms.verify:
+        return Detected(given)
     space.checkouts.fetch_missing(commit)
     project = project_of(space.objects, space.objects.commit(commit).tree, space.repository.checkout)
     return detect(project) or Detected(None)
 
 
 def _try(space: Workspace, terms: Terms) -> Tried:
-    """The repository is set up whether or not the verifier can be tried."""
+    """Tries the verifier. A refusal is only reported, since the repository is set up all the same."""
     try:
         return try_verifier(space, terms)
     except Refusal as refusal:
@@ -97,8 +104,11 @@ def _link_generated_source(space: Workspace, path: Path, terms: Terms, trial: Tr
 
 
 def _ship_key(space: Workspace) -> Key | None:
+    """The key that git signs with, if it can be enrolled as a ship key."""
     try:
-        return space.person.key if space.person.id != space.runner.id else None
+        if space.person.id == space.runner.id:
+            return None
+        return space.person.key
     except Refusal as refusal:
         if refusal.code != "no_signing_key":
             space.console.warn(f"user.signingkey was not enrolled: {refusal.message}")
