@@ -1,6 +1,9 @@
 """Repositories that are set up in unusual ways, and the ways in which git and libgit2 differ."""
 
 import os
+import select
+import shutil
+import socket
 import tempfile
 from pathlib import Path
 
@@ -114,3 +117,29 @@ def test_a_checkout_is_removed_whatever_its_size_and_modes(unprivileged, monkeyp
         (folder / "0").unlink()
     checkout.remove(folder.parent)
     eventually(lambda: not folder.parent.exists(), 0 if files < 10 else 60)
+
+
+def with_lfs(test):
+    return pytest.mark.runners(pytest.mark.skipif(not shutil.which("git-lfs"), reason="git LFS is missing")(test))
+
+
+@with_lfs
+def test_a_large_file_that_only_the_remote_has_is_fetched(shop, tmp_path):
+    shop.sh("git lfs install --force; git lfs track '*.bin'")
+    shop.commit({"a.bin": "one\n"})
+    shop.commit({"a.bin": "two\n"})
+    other = Clone.of(shop.publish(), tmp_path / "second")
+    other.sh("git lfs install --skip-repo; git lfs pull")
+    assert other.run(f"grep one a.bin && {{ {GOOD}; }}", "--base", "HEAD~")["proof"] == "passed"
+
+
+@with_lfs
+def test_a_worker_cannot_send_lfs_to_a_server_of_its_choice(shop):
+    shop.sh("git lfs install --skip-repo; git config --global lfs.activitytimeout 1; git lfs track '*.bin'")
+    shop.commit()
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'1' * 64}\nsize 5\n"
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        address = f"http://127.0.0.1:{server.getsockname()[1]}"
+        run = shop.run(f"git config -f .lfsconfig lfs.url {address}; printf '{pointer}' >a.bin; {GOOD}")
+        assert select.select([server], [], [], 0)[0] == []
+    assert run["bucket"] == "n"

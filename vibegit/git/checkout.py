@@ -43,9 +43,10 @@ class CheckoutFactory:
         self.repository = repository
 
     def fetch_missing(self, commit: str) -> None:
-        """Fetches the commit's blobs if this is a partial clone, since a borrower cannot ask for them."""
+        """Fetches the commit's files that a partial clone or LFS has left out, since a borrower cannot ask for them."""
         if self.repository.is_partial:
             self.repository.git.raw("diff", "--shortstat", "--no-ext-diff", "--no-textconv", EMPTY_TREE, commit)
+        lfs.fetch(self.repository, commit)
 
     def bare(
         self,
@@ -63,7 +64,7 @@ class CheckoutFactory:
             (gitdir / folder).mkdir(parents=True, exist_ok=True)
         common = self.repository.common
         _write_lines(gitdir / "objects/info/alternates", [*also, *self._object_folders])
-        settings = self._settings if head else self._settings | self._users_lfs_store
+        settings = self._settings if head else self._settings | lfs.host_settings(self.repository)
         _write_lines(gitdir / "config", [_setting(key, value) for key, value in settings.items()])
 
         refs = {**self._tags, **branches}
@@ -88,7 +89,8 @@ class CheckoutFactory:
     ) -> None:
         """Makes a repository at `path` with the commit's files, and those of the submodules that the user has."""
         self.bare(path / ".git", commit, also, ignore, branches)
-        git = Git(path, config=self._users_lfs_store)  # or LFS would give the job hard links to the user's objects
+        # With the job's own store, LFS would give it hard links to the user's files.
+        git = Git(path, config=lfs.host_settings(self.repository))
         git.raw("read-tree", "--reset", "-u", commit)
         if self.repository.top is None or not (path / ".gitmodules").is_file():
             return
@@ -103,10 +105,6 @@ class CheckoutFactory:
         settings = {key: value for key, value in theirs.items() if key.startswith(_INHERITED)}
         settings |= {key: theirs.get(key, "false") for key in _FILE_SYSTEM_TRAITS}
         return settings | _FIXED
-
-    @property
-    def _users_lfs_store(self) -> dict[str, str]:
-        return {"lfs.storage": str(lfs.store(self.repository))}
 
     @cached_property
     def _object_folders(self) -> list[Path]:

@@ -16,6 +16,20 @@ def store(repository: Repository) -> Path:
     return repository.common / (repository.settings.get("lfs.storage") or "lfs")
 
 
+def host_settings(repository: Repository) -> dict[str, str]:
+    """The settings with which git, outside the sandbox, uses the user's store and nothing else.
+
+    The address is fixed, since otherwise a worker's `.lfsconfig` could send the user's credentials to any server.
+    """
+    return {"lfs.storage": str(store(repository)), "lfs.url": repository.common.resolve().as_uri()}
+
+
+def fetch(repository: Repository, commit: str) -> None:
+    """Fetches those of the commit's large files that the store lacks. If that fails, so will the checkout."""
+    if "remote.origin.url" in repository.settings and store(repository).is_dir():
+        repository.git.maybe("lfs", "fetch", "origin", commit)
+
+
 def take_objects(gitdir: Path, repository: Repository) -> None:
     """Copies what a job's git folder has stored, and the repository lacks, so that the job's commits stay whole.
 
