@@ -1,13 +1,13 @@
 """The command that writes the board."""
 
 import sys
-import time
 from pathlib import Path
 
 import click
 
 from vibegit.cli import options as shared
 from vibegit.cli.app import App, command
+from vibegit.cli.options import past_time
 from vibegit.model.text import count
 
 
@@ -28,11 +28,10 @@ def board(app: App, file: Path | None, launch: bool, since: str | None, limit: i
     Without -o, the page goes to stdout if that is redirected, and otherwise to .git/vibe/board.html.
     """
     from vibegit.cli.page import render
-    from vibegit.config import dates
     from vibegit.operations.board import Board
 
     to_stdout = _goes_to_stdout(file, needs_file=app.json or launch)
-    since_time = dates.read(since, time.time(), future=False) if since else None
+    since_time = past_time(since)
     made = Board(app.space, since_time, limit)
     page = render(made)
     integrity = app.integrity()

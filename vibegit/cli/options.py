@@ -2,6 +2,7 @@
 
 import math
 import sys
+import time
 from functools import wraps
 from pathlib import Path
 from typing import Any, get_args
@@ -14,6 +15,15 @@ from vibegit.model.proof import Expect, Waivable
 
 PROMPT_LIMIT = 1 << 20
 PATH = click.Path(path_type=Path)
+
+
+def past_time(text: str | None) -> int | None:
+    """Reads an option's date, or its span back from now. Returns None if the option was not given."""
+    if not text:
+        return None
+    from vibegit.config import dates
+
+    return dates.read(text, time.time(), future=False)
 
 
 def _a_number(context: click.Context, option: click.Parameter, seconds: float) -> float:

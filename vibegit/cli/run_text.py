@@ -151,7 +151,9 @@ def _spent(view: View) -> str:
 
 def _history_line(step: View) -> str:
     line = f"{step['at']}  {step['commit'][:8]}  {step['event']}"
-    return f"{line}: {one_line(step['note'], 2000)}" if step["note"] else line
+    if step["note"]:
+        line += f": {one_line(step['note'], 2000)}"
+    return line
 
 
 def _next_steps(view: View) -> Iterator[Line]:

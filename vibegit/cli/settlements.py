@@ -1,13 +1,13 @@
 """Questions about the ledger's runs."""
 
 import sys
-import time
 from collections.abc import Iterable, Iterator
 
 import click
 
 from vibegit.cli import run_text
 from vibegit.cli.app import App, Group, command, completer, id_argument
+from vibegit.cli.options import past_time
 from vibegit.cli.output import Line, paint
 from vibegit.cli.run_text import View
 from vibegit.ledger.index import Selection
@@ -68,11 +68,7 @@ def list_(
     """List runs, newest first."""
     if limit is None and not app.json and sys.stdout.isatty():
         limit = _SCREENFUL
-    after = None
-    if since:
-        from vibegit.config import dates
-
-        after = dates.read(since, time.time(), future=False)
+    after = past_time(since)
     selection = Selection(status=bucket, agent=agent, skill=skill, since=after, finding=finding, inbox=inbox)
     matched, runs = queries.listing(app.space.ledger, selection, limit)
     data = {"matched": matched, "runs": map(view.of, runs), "integrity": app.integrity()}

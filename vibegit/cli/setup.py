@@ -1,7 +1,6 @@
 """Commands that set a repository up and keep it tidy."""
 
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import click
 
 from vibegit.cli import output
 from vibegit.cli.app import App, Command, command, completer
-from vibegit.cli.options import PATH
+from vibegit.cli.options import PATH, past_time
 from vibegit.cli.output import Line, paint
 from vibegit.cli.run_text import View, hint, row
 from vibegit.model.names import CONFIG
@@ -100,7 +99,6 @@ def _diagnosis(check: View) -> Iterator[Line]:
 @click.option("--undelivered", is_flag=True, help="Delete work that was never delivered too. This cannot be undone.")
 def gc(app: App, transcripts: str | None, results: str | None, undelivered: bool) -> None:
     """Record lost runs, restore seals and notes, and remove leftovers."""
-    from vibegit.config import dates
     from vibegit.operations.upkeep.gc import collect
 
     def text(data: View) -> Iterator[Line]:
@@ -111,8 +109,8 @@ def gc(app: App, transcripts: str | None, results: str | None, undelivered: bool
         )
         yield from (f"kept, as it holds undelivered work: {place}" for place in data["kept"])
 
-    before = [dates.read(when, time.time(), future=False) if when else None for when in (transcripts, results)]
-    app.show("gc", vars(collect(app.space, before[0], before[1], undelivered=undelivered)), text)
+    transcripts_before, results_before = past_time(transcripts), past_time(results)
+    app.show("gc", vars(collect(app.space, transcripts_before, results_before, undelivered=undelivered)), text)
 
 
 @click.command("help", cls=Command, example="git vibe help ship start")

@@ -12,7 +12,7 @@ from vibegit.git.repository import Repository
 
 
 def checkout_name(repository: Repository) -> str:
-    """That of the user's checkout, made plain: pytest refuses brackets, and a colon would split PYTHONPATH."""
+    """The name of the user's checkout, made plain: pytest refuses brackets, and a colon would split PYTHONPATH."""
     return re.sub(r"[^\w.-]", "_", repository.top.name if repository.top else "checkout")
 
 
@@ -21,7 +21,7 @@ def state_folder() -> Path:
 
 
 def workers_folder(repository: Repository) -> Path:
-    """Holds a folder for each worker. It is safe from a reboot, and no tool finds the user's project above it."""
+    """Where workers have their folders. It outlasts a reboot, and no tool finds the user's project above it."""
     return state_folder() / _tag(repository)
 
 
@@ -37,7 +37,9 @@ def scratch_container() -> Path | None:
         found = folder.lstat()
     except OSError:
         return None
-    return folder if stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() else None
+    if stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid():
+        return folder
+    return None
 
 
 def scratch_folder() -> Path:

@@ -46,7 +46,9 @@ class Relocation:
             return None
         self._learn_aliases(old)
         new = self._moved(old) or old
-        return None if new == _followed(new_link, written) else new
+        if new == _followed(new_link, written):
+            return None
+        return new
 
     def _new_text(self, entry: os.DirEntry[str]) -> bytes | None:
         """The file with its paths moved, or None if it has none to move."""
@@ -58,7 +60,9 @@ class Relocation:
         for path in set(_ABSOLUTE_PATH.findall(old)):
             self._learn_aliases(path)
         new = self._moved_text(old)
-        return None if new == old else os.fsencode(self._runnable(old, new))
+        if new == old:
+            return None
+        return os.fsencode(self._runnable(old, new))
 
     def _moved(self, path: str) -> str | None:
         holders = [folder for folder in self._moves if f"{path}/".startswith(f"{folder}/")]

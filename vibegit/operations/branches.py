@@ -42,7 +42,8 @@ def base_of_work(repository: Repository, revision: str | None) -> str:
     merged_with = os.environ.get("CI_MERGE_REQUEST_TARGET_BRANCH_SHA")
     if merged_with and (tip := repository.git.commit(merged_with)):
         is_later = _is_ancestor(repository, base, tip) and _is_ancestor(repository, tip, "HEAD")
-        return tip if is_later else base
+        if is_later:
+            return tip
     return base
 
 
@@ -78,14 +79,21 @@ def names_in_a_checkout(branch: Target | None) -> tuple[str, ...]:
 
 def target(repository: Repository, name: str) -> Target:
     """Reads a branch's name: `main` is a local branch, and `origin/main` a branch of that remote."""
-    plain = name.removeprefix("refs/heads/").removeprefix("refs/remotes/")
-    known = [] if name.startswith("refs/heads/") else sorted({*remotes(repository), "origin"}, key=len, reverse=True)
-    remote = next((remote for remote in known if plain.startswith(f"{remote}/")), None)
-    branch = plain.removeprefix(f"{remote}/") if remote else plain
+    remote, branch = _split(repository, name)
     with suppress(ValueError):
         if is_branch_name(branch):
             return msgspec.convert({"branch": branch, "remote": remote}, Target)
     raise Refusal("bad_branch", f"'{name}' is not a branch name", "write it like main or origin/main")
+
+
+def _split(repository: Repository, name: str) -> tuple[str | None, str]:
+    """The remote that a name starts with, if any, and the rest. Of two remotes that fit, the longer one counts."""
+    plain = name.removeprefix("refs/heads/").removeprefix("refs/remotes/")
+    if not name.startswith("refs/heads/"):
+        for remote in sorted({*remotes(repository), "origin"}, key=len, reverse=True):
+            if plain.startswith(f"{remote}/"):
+                return remote, plain.removeprefix(f"{remote}/")
+    return None, plain
 
 
 def promised(repository: Repository, name: str | None) -> Target | None:

@@ -67,7 +67,9 @@ class _View:
         self._policy, self._env, self._cleanup = policy, env, cleanup
         self._stand_ins: dict[bytes, str] = {}
         self.variables: dict[str, str] = {}
-        self._layers = [self._layer(folder) for folder in self._folders_to_overlay()] if overlays else []
+        self._layers: list[Overlay] = []
+        if overlays:
+            self._layers = [self._layer(folder) for folder in self._folders_to_overlay()]
         if self._is_writable(real(Path.home())):
             self.agent_folder = self._agent_layer()
         else:
@@ -77,7 +79,7 @@ class _View:
             self.variables["TMPDIR"] = str(_TMP / ".own")  # the user's entries in /tmp may be in a tool's way
 
     def mounts(self) -> list[_Mount]:
-        """Outer paths come first. Of two mounts on one path, the later one counts."""
+        """All the mounts, outer paths first. Of two on one path, the later one counts."""
         policy = self._policy
         mounts = [*self._system(), *self._temporary(), *map(self._overlay, self._layers)]
         layered = {layer.target for layer in self._layers}  # a repository may be the home folder itself
@@ -130,7 +132,8 @@ class _View:
         if not _RUN.is_dir():
             return
         yield _Mount(_RUN, ("--tmpfs",))
-        if _RUN in (runtime := Path(self._env.get("XDG_RUNTIME_DIR", "/"))).parents:
+        runtime = Path(self._env.get("XDG_RUNTIME_DIR", "/"))
+        if _RUN in runtime.parents:
             yield _Mount(runtime, ("--dir",))
         needed = [real("/etc/resolv.conf"), *(_RUN / name for name in _NEEDED_IN_RUN)]
         needed += map(Path, self._env.get("PATH", "").split(os.pathsep))  # version managers keep links there
@@ -138,10 +141,10 @@ class _View:
         for path in needed:
             if _RUN in path.parents and os.path.exists(path) and not is_inside(path, kept):
                 kept.append(path)
-                yield _read_only(path) if _RUN in real(path).parents else _Mount(path, ("--symlink", real(path)))
+                yield _kept_in_run(path)
 
     def _temporary(self) -> Iterator[_Mount]:
-        """Without an overlay, /tmp is a folder of the job's, in which the user's newest entries are to be read."""
+        """The mounts for /tmp where no overlay covers it: a folder of the job's, with the user's newest entries."""
         if "TMPDIR" not in self.variables:
             return
         self._policy.own(".tmp/.own")
@@ -185,6 +188,13 @@ def _depth(mount: _Mount) -> int:
 
 def _read_only(path: Path) -> _Mount:
     return _Mount(path, ("--ro-bind-try", path), shows_sockets=True)
+
+
+def _kept_in_run(path: Path) -> _Mount:
+    """Puts a path back into the emptied /run. One that leads out of /run comes back as a link."""
+    if _RUN in real(path).parents:
+        return _read_only(path)
+    return _Mount(path, ("--symlink", real(path)))
 
 
 def _writable(path: Path) -> _Mount:

@@ -44,7 +44,9 @@ def version() -> int:
 
 def abstract_socket_scope(cleanup: ExitStack) -> int | None:
     """A ruleset that only keeps a job from abstract sockets made outside it. It does not stop the job from mounting."""
-    return _ruleset(0, _SCOPE_ABSTRACT_SOCKETS, cleanup) if version() >= _SCOPES else None
+    if version() < _SCOPES:
+        return None
+    return _ruleset(handled=0, scopes=_SCOPE_ABSTRACT_SOCKETS, cleanup=cleanup)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,9 +60,8 @@ class Landlock:
         if self.abi < _MOVES:
             raise OSError("this kernel has no Landlock, or one from before Linux 5.19")
         variables = mirror.private_home(policy, env) | mirror.private_temporary(policy, cleanup)
-        scopes = _SCOPE_ABSTRACT_SOCKETS | _SCOPE_SIGNALS if self.abi >= _SCOPES else 0
         handled = self._handled()
-        ruleset = _ruleset(handled, scopes, cleanup)
+        ruleset = _ruleset(handled, self._scopes(), cleanup)
         for path, rights in _rules(policy, everything=handled & ~_MAKE_DEVICES):
             _allow(ruleset, path, rights & handled)
         return Confinement(
@@ -96,7 +97,13 @@ class Landlock:
             rights |= _CONNECT
         return rights
 
+    def _scopes(self) -> int:
+        if self.abi < _SCOPES:
+            return 0
+        return _SCOPE_ABSTRACT_SOCKETS | _SCOPE_SIGNALS
+
     def _guard(self, policy: Policy) -> tuple[bool, list[str] | None] | None:
+        """The arguments for the launcher's `Guard`, or None if it cannot be had or has nothing to decide."""
         unix_folders = None
         if self.abi < _UNIX_SOCKETS:
             unix_folders = [str(path) for path in (policy.folder, *policy.sockets)]

@@ -88,7 +88,9 @@ def private_home(policy: Policy, env: Mapping[str, str]) -> dict[str, str]:
 
 
 def agent_folder(policy: Policy) -> Path | None:
-    return policy.folder / ".home" / policy.agent.folder if policy.agent else None
+    if policy.agent is None:
+        return None
+    return policy.folder / ".home" / policy.agent.folder
 
 
 def private_temporary(policy: Policy, cleanup: ExitStack) -> dict[str, str]:

@@ -162,10 +162,16 @@ def _job_containers() -> list[Path]:
 def _never_shown(job: "Job") -> list[Path]:
     """Keys, held-out tests, and the logs that could quote them. No setting opens these."""
     repository = job.workplace.repository
+    return _existing([*credentials.keys(repository), repository.local, *job.workplace.hidden, *_held_out(repository)])
+
+
+def _held_out(repository: Repository) -> list[Path]:
+    """The link to each run's held-out tests."""
     runs = repository.local / "runs"
-    links = [f"{runs}/{run_id}/holdout" for run_id in os.listdir(runs)] if os.access(runs, os.R_OK) else []
-    held_out = map(Path, filter(os.path.exists, links))  # as strings, since there may be thousands
-    return _existing([*credentials.keys(repository), repository.local, *job.workplace.hidden, *held_out])
+    if not os.access(runs, os.R_OK):
+        return []
+    links = (f"{runs}/{run_id}/holdout" for run_id in os.listdir(runs))  # as strings, since there may be thousands
+    return [Path(link) for link in links if os.path.exists(link)]
 
 
 def _needed(repository: Repository, checkout: Path) -> list[Path]:

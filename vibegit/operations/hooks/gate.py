@@ -155,7 +155,9 @@ def _check_ledger(replay: Replay, update: Update) -> list[str]:
 
 def _check_seal(replay: Replay, tip: str | None, update: Update) -> list[str]:
     name = update.ref.removeprefix("refs/tags/")
-    run = replay.fold_at(update.ref.removeprefix(SEALS), replay.clock(tip)).state if tip else None
+    run = None
+    if tip:
+        run = replay.fold_at(update.ref.removeprefix(SEALS), replay.clock(tip)).state
     if update.old and (tags.names(run, update.old) or not tip):
         return [f"the seal {name} cannot be {'moved' if update.new else 'deleted'}"]
     if update.new and not tags.names(run, update.new):

@@ -39,8 +39,14 @@ def installed(config: Config, top: Path) -> list[Installed]:
 def locate(name: str, agent: Agent, top: Path) -> Installed:
     program = agent.command[0]
     fix = agent.install or f"install {program}, or correct the command"
-    path = shutil.which(top / Path(program).expanduser()) if "/" in program else shutil.which(program)
+    path = _which(program, top)
     return Installed(name=name, program=program, path=path, fix=fix)
+
+
+def _which(program: str, top: Path) -> str | None:
+    if "/" in program:
+        return shutil.which(top / Path(program).expanduser())
+    return shutil.which(program)
 
 
 def choose(config: Config, name: str | None, command: tuple[str, ...] = ()) -> tuple[str, Agent]:

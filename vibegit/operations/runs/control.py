@@ -52,25 +52,39 @@ def recovered(space: Workspace, fragment: str) -> Run:
     run = space.ledger.get(Run, fragment)
     if not run_files.is_orphan(space.ledger, run):
         return space.ledger.get(Run, run.id)
+    writer = space.writer  # which refuses anyone who may not write, before anything is stopped
+    with locked(space.repository.local / "recovery.lock"):
+        space.ledger.refresh()
+        run = space.ledger.get(Run, run.id)
+        if run.live:
+            _end_processes(space, run)
+            if run.end:
+                writer.record(run.id, Proved(result=run.result, terms=run.terms, proof=run.orphaned().proof))
+            else:
+                _record_as_lost(space, run)
+    return space.ledger.get(Run, run.id)
+
+
+def _end_processes(space: Workspace, run: Run) -> None:
+    """Ends the run's worker, and all else that carries the run's mark."""
     from vibegit.jobs import process, process_tree, workers
+
+    pid, born, _ = workers.read_identity(RunFiles(space.repository, run.id).worker_file) or (0, 0, "")
+    process_tree.Identity(pid, born, run.id).end(process.GRACE_SECONDS)
+
+
+def _record_as_lost(space: Workspace, run: Run) -> None:
+    """Records the end of a run whose supervisor died, with the worker's work if it was launched here."""
     from vibegit.operations.runs import supervisor
     from vibegit.operations.runs.worktree import Worktree
 
-    writer, files = space.writer, RunFiles(space.repository, run.id)
-    with locked(space.repository.local / "recovery.lock"):
-        space.ledger.refresh()
-        run, setup = space.ledger.get(Run, run.id), files.worker_setup()
-        if run.live:
-            pid, born, _ = workers.read_identity(files.worker_file) or (0, 0, "")
-            process_tree.Identity(pid, born, run.id).end(process.GRACE_SECONDS)
-        if run.live and run.end:
-            writer.record(run.id, Proved(run.result, run.terms, run.orphaned().proof))
-        elif run.live and setup:
-            ended = Watch(run.launch.agent, setup.agent, files.transcript).account(Ended("lost"), space.secrets)
-            supervisor.conclude(space, run, ended, Worktree(space, run, setup))
-        elif run.live:
-            supervisor.conclude(space, run, Ended("lost"), worktree=None)
-    return space.ledger.get(Run, run.id)
+    files = RunFiles(space.repository, run.id)
+    setup = files.worker_setup()
+    if setup is None:
+        supervisor.conclude(space, run, Ended("lost"), worktree=None)
+        return
+    ended = Watch(run.launch.agent, setup.agent, files.transcript).account(Ended("lost"), space.secrets)
+    supervisor.conclude(space, run, ended, Worktree(space, run, setup))
 
 
 def review(space: Workspace, fragment: str, note: str) -> Run:

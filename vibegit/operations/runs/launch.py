@@ -66,7 +66,9 @@ def start(
         subject=headline(space.secrets.mask(request.prompt)) or f"Work of {run_id}",
         permissions=space.config.permissions,
     )
-    attachments = {"prompt.md": request.prompt.rstrip().encode(errors="replace") + b"\n"} if request.prompt else {}
+    attachments = {}
+    if request.prompt:
+        attachments["prompt.md"] = request.prompt.rstrip().encode(errors="replace") + b"\n"
     with process.catching_interrupts(), locked(files.lock) as lock:
         try:
             replace_file(files.setup_file, msgspec.json.encode(setup), 0o600)

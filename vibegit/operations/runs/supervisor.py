@@ -35,7 +35,9 @@ def supervise(space: Workspace, run_id: str) -> Run:
         if not space.repository.checkout.exists():  # a detached run can outlive the worktree that launched it
             os.chdir(space.repository.common)
         run = conclude(space, run, ended, worktree)
-        return prove.first(space, run, setup.permissions) if run.live else run
+        if run.live:
+            run = prove.first(space, run, setup.permissions)
+    return run
 
 
 def conclude(space: Workspace, run: Run, ended: Ended, worktree: Worktree | None) -> Run:

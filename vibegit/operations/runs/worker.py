@@ -63,7 +63,7 @@ class Worker:
         return mechanism is None or not sandbox.nests(mechanism, with_proc=self._built_in.sandbox_needs_proc)
 
     def _set_up(self) -> str | None:
-        """Returns a warning if it fails. The agent may still be able to work."""
+        """Runs the set-up. A failure only gives a warning, since the agent may still be able to work."""
         terms, dependencies = self._launch.terms, self._worktree.dependencies
         if not terms.setup:
             return None
@@ -118,8 +118,10 @@ class Worker:
         is_there = (self._worktree.path / program).exists() if "/" in program else shutil.which(program)
         if is_there:
             return end.cause
-        missing = f"{self._agent.command[0]} is not installed"
-        return f"{missing}: {self._agent.install}" if self._agent.install else missing
+        cause = f"{self._agent.command[0]} is not installed"
+        if self._agent.install:
+            cause += f": {self._agent.install}"
+        return cause
 
     def _invocation(self) -> tuple[list[str], dict[str, str]]:
         launch, checkout = self._launch, self._worktree.path

@@ -170,8 +170,9 @@ def _signing(space: Workspace, key: Key) -> Diagnosis:
     tried = signing_trial.attempt(space.repository, key)
     if tried.outcome == "failed":
         kind = "ssh" if key.is_ssh else "openpgp"
-        fits = space.repository.settings.get("gpg.format", "openpgp") == kind
-        fix = "see that `git tag -s` works" if fits else f"git config gpg.format {kind}"
+        fix = "see that `git tag -s` works"
+        if space.repository.settings.get("gpg.format", "openpgp") != kind:
+            fix = f"git config gpg.format {kind}"
         return Diagnosis("warn", f"git cannot sign with {key.id}: {one_line(tried.output)}", fix)
     if tried.outcome == "signed":
         fix = "give it a passphrase (`ssh-keygen -p`) and load it only with `ssh-add -c`, or use a security key"
@@ -190,7 +191,9 @@ def _sandbox(space: Workspace) -> Diagnosis:
     undo = "unset VIBE_SANDBOX" if os.environ.get("VIBE_SANDBOX") else "git config vibe.sandbox auto"
     if mechanism is None:
         return Diagnosis("warn", "it is off, so jobs can do all that you can", undo)
-    title = f"{mechanism.name}, with overlays" if mechanism.overlays else mechanism.name
+    title: str = mechanism.name
+    if mechanism.overlays:
+        title += ", with overlays"
     message = "\n".join([title, *mechanism.gaps()])
     fault = sandbox.choose(repository).faults.get("bubblewrap")
     if mechanism.name == "landlock" and not fault:

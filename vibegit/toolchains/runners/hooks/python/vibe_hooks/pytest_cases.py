@@ -92,16 +92,16 @@ class Cases:
         if not self._request.is_choosing or not test.file:
             return True
         if isinstance(collector, _FOLDER):
-            folder = os.path.dirname(test.file) if test.file.endswith("__init__.py") else test.file
+            folder = _folder_of(test.file)
             return not folder or bool(self._chosen_below(folder))
         return test.file in self._request.chosen_files
 
     def _is_asked_into(self, collector: Any) -> bool:
         """Whether an argument may name something inside it, which pytest insists on finding."""
-        location, given = _location(collector), [str(path) for path in collector.session._initialpaths]
+        location = _location(collector)
+        given = [str(path) for path in collector.session._initialpaths]
         if isinstance(collector, _FOLDER):
-            folder = os.path.dirname(location) if location.endswith("__init__.py") else location
-            return any(path.startswith(folder + os.sep) for path in given)
+            return any(path.startswith(_folder_of(location) + os.sep) for path in given)
         return location in given and any("::" in str(argument) for argument in self._config.args)
 
     def _chosen_below(self, folder: str) -> list[Test]:
@@ -141,6 +141,13 @@ class Cases:
 
 def _location(node: Any) -> str:
     return str(getattr(node, "path", None) or node.fspath)
+
+
+def _folder_of(location: str) -> str:
+    """The folder that a collector of folders stands for. Before pytest 8, a package is located at its `__init__.py`."""
+    if location.endswith("__init__.py"):
+        return os.path.dirname(location)
+    return location
 
 
 def _junit_id(node_id: str) -> str:

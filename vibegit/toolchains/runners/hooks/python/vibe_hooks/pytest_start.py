@@ -12,12 +12,17 @@ _RUN_NO_TESTS = {"--version", "-V", "--help", "-h"}
 
 
 def attach(config_module: Any, controller_journal: str | None = None) -> None:
-    """In a worker of pytest-xdist, `controller_journal` is the path of the journal to add to."""
+    """Has pytest load the plugin. In a worker of pytest-xdist, `controller_journal` is the journal to add to."""
     prepare = config_module._prepareconfig
 
     def prepare_with_plugin(args: Any = None, plugins: Any = None, **options: Any) -> Any:
-        journal = Journal(controller_journal) if controller_journal else start(args)
-        config_module._prepareconfig = prepare if controller_journal else prepare_with_plugin
+        journal: Journal | None
+        if controller_journal:
+            journal = Journal(controller_journal)
+            config_module._prepareconfig = prepare  # a pytest that a test starts is no part of this run
+        else:
+            journal = start(args)
+            config_module._prepareconfig = prepare_with_plugin
         if journal is None:
             if "PYTEST_ADDOPTS" in os.environ:
                 os.environ["PYTEST_ADDOPTS"] = without_hook_option(os.environ["PYTEST_ADDOPTS"])
@@ -35,4 +40,6 @@ def attach(config_module: Any, controller_journal: str | None = None) -> None:
 
 def start(args: object) -> Journal | None:
     words = args if isinstance(args, (list, tuple)) else sys.argv[1:]
-    return None if _RUN_NO_TESTS.intersection(words) else Journal.start("pytest")
+    if _RUN_NO_TESTS.intersection(words):
+        return None
+    return Journal.start("pytest")
