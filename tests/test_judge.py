@@ -100,6 +100,7 @@ CASES = {
     "no test changed": ({"verifier": [], "evidence": Evidence(gap="unnoticed")}, "no_test_evidence"),
     "the new test passes anyway": ({"evidence": Evidence(gap="unnoticed")}, "control_survived"),
     "the witness only loads": ({"evidence": Evidence(gap="no_behaviour", suspects=[NEW])}, "control_survived"),
+    "nothing was seen to fail": ({"evidence": Evidence()}, "control_survived"),
     "the witness wavers": ({"evidence": Evidence(gap="unstable", suspects=[NEW])}, "flaky"),
     "a function is untested": ({"evidence": UNTESTED}, "untested_change"),
     "that is waived": (
@@ -158,15 +159,11 @@ def test_the_findings(name):
     assert (proof.status(changes.get("terms", TERMS)) == "passed") == (not proof.blocking)
 
 
-def test_no_findings_are_no_pass_without_a_trial_that_failed():
-    assert proof_of(evidence=Evidence()).status(TERMS) == "invalid"
-
-
 @pytest.mark.parametrize("name", CASES)
 def test_no_next_step_overrides_a_finding(name):
     changes = CASES[name][0]
     shown = view.of_check("base", proof_of(**changes), changes.get("terms", TERMS), [])
-    assert shown["next"] in (None, "git vibe check", "git vibe check --expect change")
+    assert shown["next"] in (None, "git vibe check")
 
 
 def test_no_override_is_offered_for_removing_a_failing_test():

@@ -24,6 +24,7 @@ _FREE_TEXT = {
     "objective",
     "options",
     "reason",
+    "shown_by",
     "skill",
     "status",
 }

@@ -11,7 +11,7 @@ from vibegit.proof import diagnosis, judge, judge_result, record
 from vibegit.proof.cell import Cell, Surroundings
 from vibegit.proof.change import Change
 from vibegit.proof.logic import Logic
-from vibegit.proof.observations import Failure, Obligations
+from vibegit.proof.observations import Failure, Obligations, Observations
 from vibegit.proof.plan import Plan
 from vibegit.proof.record import Verdict
 from vibegit.proof.remembered import RememberedTests
@@ -72,8 +72,7 @@ class Prover:
     def verdict(self, obligations: Obligations) -> Verdict:
         with self._cell.turn(), side_cell(self._cell, self._change.sides.scripts) as side:
             seen = self._plan.observe(obligations, side)
-        failing = seen.stopped[1] if seen.stopped else seen.proof
-        if failing and (seen.failure or failing.failed_step == "set-up"):
+        if failing := _to_diagnose(seen):
             seen.failure = _diagnosed(seen.failure or Failure(), failing, self._cell, self._change.terms)
         return record.verdict(seen, judge.findings(seen))
 
@@ -100,6 +99,15 @@ class Examined:
 
     def diagnosis(self) -> Failure:
         return _diagnosed(Failure(), self.outcome, self._cell, self._unchanged.terms)
+
+
+def _to_diagnose(seen: Observations) -> Outcome | None:
+    """The failure that may show what the cell lacks. The base's is taken, since the work could ask for anything."""
+    if seen.stopped:
+        outcome = seen.stopped[1]
+        return outcome if outcome.failed_step == "set-up" else None
+    base = seen.failure.at_base if seen.failure else None
+    return base if base and not base.ok else None
 
 
 def _diagnosed(failure: Failure, outcome: Outcome, cell: Cell, terms: Terms) -> Failure:

@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import islice
 
 from vibegit.model.proof import ChangedFunction
+from vibegit.model.text import clip
 from vibegit.proof import mutation
 from vibegit.proof.change import Change
 from vibegit.proof.logic import Break, Logic, Target, unloadable
@@ -133,7 +134,7 @@ class EvidencePlan:
         for target in targets:
             state = trials.state(target)
             if target.name or state != "checked":
-                evidence.functions.append(ChangedFunction(target.path, target.name, target.line, state))
+                evidence.functions.append(ChangedFunction(target.path, clip(target.name, 160), target.line, state))
             if state == "untested":
                 evidence.untested.append(_described(trials.survivors[target]))
         self._try_further_mutants([target for target in targets if target in trials.checked])
@@ -164,7 +165,7 @@ def _without_put_back(target: Target) -> Target:
 def _described(survivor: Break) -> str:
     target, mutant = survivor
     where = f" on line {mutant.line}" if target.name and mutant.kind == "silent" else ""
-    return f"{target}: no test fails with {mutant.description}{where}"
+    return f"{clip(str(target), 400)}: no test fails with {mutant.description}{where}"
 
 
 def _words(text: bytes) -> set[str]:

@@ -54,6 +54,8 @@ def _gap(seen: Observations, evidence: Evidence) -> Iterator[Finding]:
             yield Finding("control_survived", message, _other_kind(seen))
         case "no_behaviour":
             yield Finding("control_survived", f"{tests} passed with each function of the product broken in turn")
+        case None if evidence.failing is None:
+            yield Finding("control_survived", "the verifier was not seen to fail")
         case "unstable":
             yield Finding("flaky", f"{tests} seemed to show the change, but gave another answer on repeating")
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import msgspec
 
 from vibegit.model.proof import Cell, Finding, Proof
+from vibegit.model.text import clip
 from vibegit.proof.observations import Observations
 from vibegit.proof.trial import THE_VERIFIER, Outcome
 
@@ -32,7 +33,7 @@ def verdict(seen: Observations, findings: list[Finding]) -> Verdict:
         findings=tuple(findings),
         cells=tuple(_cell(name, outcome) for name, outcome in outcomes.items()),
         functions=tuple(functions[:_MOST_FUNCTIONS]),
-        shown_by=tuple(witnesses[:_MOST_SHOWN]),
+        shown_by=tuple(clip(name, 300) for name in witnesses[:_MOST_SHOWN]),
         sandbox=seen.proof.sandbox if seen.proof else "none",
     )
     if not outcomes:

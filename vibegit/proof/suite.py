@@ -70,6 +70,7 @@ class Suite:
         outcome = self.outcome(name, tree, tests, stop_at_failure=stop_at_failure)
         if outcome.infrastructure_error and outcome.failed_step != "set-up":
             raise Stopped(name, outcome)
+        outcome.excused -= self._proof.green  # a known failure that the work has mended counts like any other test
         return self._seen(outcome, set(self.tests if tests is None else tests))
 
     def outcome(

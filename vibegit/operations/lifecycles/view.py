@@ -12,6 +12,7 @@ from vibegit.model.plans import Stage
 from vibegit.model.run import Run
 from vibegit.model.settlement import ended_cleanly, settle
 from vibegit.model.text import count, timestamp
+from vibegit.operations.proving.view import lacks_only_an_option
 from vibegit.operations.runs import view as run_view
 from vibegit.operations.runs.next_step import next_step, towards_a_seal
 from vibegit.operations.runs.run_files import RunFiles
@@ -209,10 +210,10 @@ def _may_go_on(baton: Baton, run: Run, *, dead: bool) -> bool:
 
 
 def _while_waiting(baton: Baton, stage: Stage, run: Run, *, dead: bool) -> str | None:
-    """Goes on if it may, else resolves a finding where a command can, else runs the stage again."""
+    """Goes on if it may, else supplies what the tests lack where an option can, else runs the stage again."""
     if _may_go_on(baton, run, dead=dead):
         return baton.approve
-    if stage.phase == "write" and run.claims_success and any(finding.options for finding in run.proof.findings):
+    if stage.phase == "write" and run.claims_success and lacks_only_an_option(run.proof):
         return next_step(run).command
     return baton.again(stage.id)
 

@@ -12,9 +12,9 @@ from vibegit.model.proof import Finding, Proof, Terms
 
 View = dict[str, Any]
 
-# These options supply something, or ask for more. All others are overrides.
-_SAFE = ("could_not_verify", "verifier_failed")
+# The overrides. A finding's other options only supply what the tests lack.
 _RIGHT_WHEN = {
+    "--expect change": "the task did need the logic to change",
     "--expect preserve": "the task was a refactor, or only to add tests",
     "--expect chore": "the task was a chore, and needed no change to the logic",
     "--accept-test-changes": "you have read the changed expectations, and want them",
@@ -91,14 +91,16 @@ def remedy(proof: Proof) -> str:
     return _MENDED_BY.get(proof.blocking[0].code, "see the findings")
 
 
+def lacks_only_an_option(proof: Proof) -> bool:
+    """Whether an option that is safe to give would supply what the tests lack."""
+    return any(finding.options and not _is_override(finding) for finding in proof.blocking[:1])
+
+
 def supplying(proof: Proof, prove: str) -> NextStep | None:
-    """The next step, if all that the proof needs is an option that is safe to give."""
-    first = proof.blocking[0]
-    if not first.options or _is_override(first):
+    """The next step, if the proof lacks only an option."""
+    if not lacks_only_an_option(proof):
         return None
-    if first.code in _SAFE:
-        return NextStep(f"{prove} {first.options}", "this supplies what the tests seem to lack")
-    return NextStep(f"{prove} {first.options}", "this holds the work to the stricter kind that it is")
+    return NextStep(f"{prove} {proof.blocking[0].options}", "this supplies what the tests seem to lack")
 
 
 def _is_override(finding: Finding) -> bool:
