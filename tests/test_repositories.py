@@ -135,7 +135,8 @@ def test_a_large_file_that_only_the_remote_has_is_fetched(shop, tmp_path):
 
 @with_lfs
 def test_a_worker_cannot_send_lfs_to_a_server_of_its_choice(shop):
-    shop.sh("git lfs install --skip-repo; git config --global lfs.activitytimeout 1; git lfs track '*.bin'")
+    shop.sh("git lfs install --skip-repo; git lfs track '*.bin'")
+    shop.sh("git config --global lfs.activitytimeout 1; git config --global lfs.transfer.maxretries 1")
     shop.commit()
     pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'1' * 64}\nsize 5\n"
     with socket.create_server(("127.0.0.1", 0)) as server:
