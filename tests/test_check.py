@@ -2,7 +2,7 @@
 
 import pytest
 from proving import RED, found, functions, project, proved, put, said
-from support import CHECK, PYTEST
+from support import CHECK, PYTEST, SHOP
 
 from vibegit.proof import suite
 
@@ -130,3 +130,12 @@ def test_further_mutants_are_remarks(tmp_path):
     work = "swap shop.py 'return net$' 'net = 0 if net < 0 else net\\n    shop_log = []\\n    return net * 12 // 10'"
     checked = proved(project(tmp_path, RED, mutants=10), work)
     assert (checked.status, found(checked)) == ("passed", {"mutants_survived"}), said(checked)
+
+
+def test_the_base_is_listed_even_if_an_earlier_step_fails_there(tmp_path):
+    """The product empties the cases of an old test, and the linter passes only after the work."""
+    test = "import pytest, shop\n@pytest.mark.parametrize('net', shop.NETS)\ndef test_it(net): assert net\n"
+    files = {"shop.py": SHOP["shop.py"] + "NETS = [1, 2]\n", "tests/test_nets.py": test}
+    shop = project(tmp_path, files, verify=f"grep -q 12 shop.py && {PYTEST}")
+    shop.confine("auto")
+    assert found(proved(shop, "tax; tax_test; swap shop.py '1, 2' 1")) == {"tests_changed"}

@@ -27,7 +27,8 @@ class OldTestsPlan:
     def list_base(self, suite: Suite, listed: Outcome | None) -> set[TestId]:
         """Finds out which tests the base has, unless they are `listed` already. Returns the new ones that pass."""
         change = self._change
-        if listed and listed.tree == change.baseline:
+        # An earlier step of the command may fail at the base, and so keep the runners from listing anything.
+        if listed and listed.tree == change.baseline and (listed.report or not suite.has_results):
             self._baseline = self._remember(listed)
         elif suite.has_results:
             self._baseline = self._remembered.get(change.baseline, change.terms)
