@@ -105,6 +105,12 @@ def test_a_witness_that_needs_another_test_before_it(tmp_path):
     assert (checked.status, found(checked)) == ("passed", {"order_dependent"}), said(checked)
 
 
+def test_a_report_that_the_tests_left_is_no_part_of_the_work(tmp_path):
+    shop = project(tmp_path, RED, verify=f"{PYTEST} --junitxml=junit.xml")
+    checked = proved(shop, "tax; echo '<testsuites/>' >junit.xml")
+    assert checked.status == "passed", said(checked)
+
+
 def test_a_build_step_runs_again_for_each_tree(tmp_path):
     files = {
         ".gitignore": "built.py\n__pycache__\n",
@@ -116,6 +122,17 @@ def test_a_build_step_runs_again_for_each_tree(tmp_path):
     }.items():
         checked = proved(project(tmp_path / name, files, **proof), "tax")
         assert (checked.status, functions(checked)) == ("passed", {"price": "checked"}), said(checked)
+
+
+@pytest.mark.parametrize(("body", "state"), [("pass", "untested"), ("assert built.refund(5) == -5", "checked")])
+def test_a_build_step_that_only_other_tests_than_the_witnesses_need(tmp_path, body, state):
+    files = {
+        ".gitignore": "built.py\n__pycache__\n",
+        "tests/test_built.py": f"import built\ndef test_built():\n    if hasattr(built, 'refund'): {body}\n",
+    }
+    shop = project(tmp_path, RED | files, verify=f"cp shop.py built.py && {PYTEST}")
+    checked = proved(shop, "tax; printf 'def refund(n):\\n    return -n\\n' >>shop.py")
+    assert functions(checked) == {"price": "checked", "refund": state}, said(checked)
 
 
 def test_a_slow_suite_that_cannot_choose_tests_leaves_functions_not_tried(tmp_path, monkeypatch):

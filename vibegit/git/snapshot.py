@@ -12,6 +12,9 @@ from vibegit.git.repository import Git, Repository, nul_separated
 FILE_LIMIT = 100 << 20  # as on the large hosts
 TOTAL_LIMIT = 1 << 30
 
+# What a run of the tests leaves, and projects forget to ignore. It is taken only if git tracks it.
+_LEFT_BY_TESTS = ("__pycache__/", "/junit.xml", "/coverage.xml", ".coverage", ".nyc_output/")
+
 # How `git ls-files -v` tags an entry. The letter is in lower case if the entry is assumed unchanged.
 _ORDINARY, _SKIP_WORKTREE, _UNMERGED = "H", "S", "M"
 
@@ -76,8 +79,9 @@ def _changed_files(
 ) -> list[str]:
     """Lists what differs from the index, again after opening nested repositories, until no new one shows."""
     opened: set[str] = set()
+    excluded = [f"--exclude={pattern}" for pattern in _LEFT_BY_TESTS]
     while True:
-        listed = git.paths("ls-files", "--modified", "--others", "--exclude-standard", "--exclude=__pycache__/")
+        listed = git.paths("ls-files", "--modified", "--others", "--exclude-standard", *excluded)
         paths = {path for path in (*listed, *forced) if not is_under(path.rstrip("/"), leave_out)}
         repositories = {path for path in paths if path.endswith("/")}
         if not open_nested or repositories <= opened:

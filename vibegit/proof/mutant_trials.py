@@ -82,12 +82,15 @@ class MutantTrials:
 
     def run_dormant(self, group: list[Break], tests: Tests) -> set[TestId]:
         """Returns the tests that pass with the mutants' dormant twins. Their later catches need no twin."""
+        return self._run_twins(group, tests).green
+
+    def _run_twins(self, group: list[Break], tests: Tests) -> Seen:
         self._runs += 1
-        green = self.suite.run("dormant", self._build(group, dormant=True), tests).green
+        seen = self.suite.run("dormant", self._build(group, dormant=True), tests)
         if self.suite.has_results:
             paths = {each.target.path for each in group}
-            self._trusted |= {(path, test) for path in paths for test in green}
-        return green
+            self._trusted |= {(path, test) for path in paths for test in seen.green}
+        return seen
 
     def try_one(self, one: Break, tests: Tests) -> None:
         """Runs one mutant against those of the tests that it has not met, and records what came of it."""
@@ -99,7 +102,14 @@ class MutantTrials:
             seen = self.run([one], chosen, stop_at_failure=stop_at_failure)
             if seen is None or not seen.noticed:
                 return
-            self._weigh(one, seen, chosen)
+            if tests_that_caught := self._caught_by(one, seen, chosen):
+                self.record(one, Catch(tests_that_caught, seen.outcome))
+            elif self._needs_whole_command(seen):
+                self.suite.fall_back()
+                self.try_one(one, tests)
+                return
+            elif not seen.red or not self.suite.has_results:
+                self._unbuildable.add(one)
             if self.is_decided(one):
                 return
         self._note_survival([one], tests)
@@ -108,21 +118,23 @@ class MutantTrials:
         self.any_catch = self.catches[one] = catch
         self.checked.add(one.target)
 
-    def _weigh(self, one: Break, seen: Seen, chosen: Tests) -> None:
+    def _caught_by(self, one: Break, seen: Seen, chosen: Tests) -> set[TestId]:
         """A failure counts only for a test that passes with the mutant's dormant twin."""
-        tests = {test for test in seen.red if (one.target.path, test) in self._trusted}
-        tests = tests or self._pass_with_twin(one, seen, chosen) & seen.noticed
-        if tests:
-            self.record(one, Catch(tests, seen.outcome))
-        elif not seen.red or not self.suite.has_results:
-            self._unbuildable.add(one)
+        trusted = {test for test in seen.red if (one.target.path, test) in self._trusted}
+        return trusted or self._pass_with_twin(one, seen, chosen) & seen.noticed
 
     def _pass_with_twin(self, one: Break, seen: Seen, chosen: Tests) -> set[TestId]:
-        green = self.run_dormant([one], seen.red or chosen)
+        twin = self._run_twins([one], seen.red or chosen)
+        if not seen.red and twin.unreached:
+            return set()  # what cannot load with either may have kept the others from running
         may_need_others = chosen is None and seen.red and self.suite.can_choose
-        if may_need_others and not green:
+        if may_need_others and not twin.green:
             return self.run_dormant([one], None)
-        return green
+        return twin.green
+
+    def _needs_whole_command(self, seen: Seen) -> bool:
+        """Whether these tests fail on the result too when the runners start alone, as they do for want of a build."""
+        return self.suite.method == "steps" and not self.suite.passes(self._build([]), seen.noticed)
 
     def _note_survival(self, group: list[Break], tests: Tests) -> None:
         for each in group:
