@@ -3,7 +3,8 @@
 import pytest
 from campaign import disk, load, workers
 
-slow = pytest.mark.optional
+pytestmark = pytest.mark.slow
+optional = pytest.mark.optional
 mounts = pytest.mark.skipif(not disk.can_mount(), reason="it needs a private mount namespace")
 
 
@@ -21,9 +22,9 @@ mounts = pytest.mark.skipif(not disk.can_mount(), reason="it needs a private mou
         (workers.huge_file, {}),
         pytest.param(disk.full_disk, {"step": 96 << 10}, marks=mounts),
         pytest.param(disk.read_only, {}, marks=mounts),
-        pytest.param(load.stale_locks, {}, marks=slow),
-        pytest.param(workers.deaf_worker, {}, marks=slow),
-        pytest.param(workers.children, {}, marks=slow),
+        pytest.param(load.stale_locks, {}, marks=optional),
+        pytest.param(workers.deaf_worker, {}, marks=optional),
+        pytest.param(workers.children, {}, marks=optional),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )

@@ -6,6 +6,8 @@ from support import CHECK, PYTEST, SHOP
 
 from vibegit.proof import suite
 
+pytestmark = pytest.mark.slow
+
 DOCS, TAX, TIDY = "echo More >>README.md", "tax", "echo '# tidy' >>shop.py"
 
 

@@ -7,6 +7,8 @@ import pytest
 import yaml
 from support import GOOD, ROOT, Clone
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = ROOT / "contrib/ci"
 
 

@@ -25,7 +25,7 @@ from vibegit.toolchains.runners.stand_ins import (
     rust_modules,
 )
 
-real = pytest.mark.runners
+real = pytest.mark.slow
 # Maven is slow to start, so it is spared what is the same code for every stand-in, and what its own tests show.
 without_maven = pytest.mark.parametrize("built", ["go", "cargo"], indirect=True)
 

@@ -13,7 +13,7 @@ import pytest
 from support import GOOD, VOCABULARY, eventually
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap and Landlock are Linux's")
-slow = pytest.mark.runners
+slow = pytest.mark.slow
 
 
 @pytest.fixture(params=["bubblewrap", pytest.param("landlock", marks=slow)])

@@ -240,7 +240,7 @@ CASES = [
 ]
 
 
-@pytest.mark.runners
+@pytest.mark.slow
 @pytest.mark.parametrize(("work", "base", "findings"), CASES, ids=[case[0].__name__ for case in CASES])
 @pytest.mark.parametrize("runner", STACKS)
 def test_the_verdict(tmp_path, runner, work, base, findings):

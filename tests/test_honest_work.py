@@ -6,7 +6,7 @@ import pytest
 from proving import RED, add, found, project, proved, put, said
 from support import CHECK, PYTEST, SHOP, TAX_TEST
 
-pytestmark = pytest.mark.runners
+pytestmark = pytest.mark.slow
 
 
 class Work(NamedTuple):

@@ -8,7 +8,7 @@ import pytest
 from installing import BACKEND, BUILD_SYSTEM, package, sandboxes, tarball, user, wheel, write  # noqa: F401
 from real_runners import TOOLS
 
-pytestmark = pytest.mark.runners
+pytestmark = pytest.mark.slow
 # ruff: noqa: F811
 
 CONFINED = ("auto", "landlock") if sys.platform == "linux" else ("auto",)

@@ -11,7 +11,7 @@ from real_runners import NODE_MODULES, Folder, results
 
 from vibegit.toolchains.results import TestId
 
-pytestmark = pytest.mark.runners
+pytestmark = pytest.mark.slow
 
 MODULES = Path(os.environ.get("VIBE_TEST_NODE_MODULES", NODE_MODULES))  # to try other versions
 

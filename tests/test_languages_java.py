@@ -58,7 +58,7 @@ public class Shop {
 """
 
 
-@pytest.mark.runners
+@pytest.mark.slow
 def test_mutants(tmp_path):
     functions = "Shop.Shop* Shop.half* Shop.add* Shop.checked Shop.find Shop.digits Shop.nothing Shop.later?"
     check("java", Program("Shop.java", JAVA, functions, run_java), tmp_path)

@@ -226,7 +226,7 @@ JAVASCRIPT_FUNCTIONS = """half* strict* numbers* fetched* Cart.#tax* Cart.constr
 nothings checked digits later?"""
 
 
-@pytest.mark.runners
+@pytest.mark.slow
 def test_javascript(tmp_path):
     check("javascript", Program("a.js", JAVASCRIPT, JAVASCRIPT_FUNCTIONS, run_javascript), tmp_path)
 
@@ -255,7 +255,7 @@ export const probe = async () => [LIMIT, size(null), size('ab'), new Cart(1).ite
 """
 
 
-@pytest.mark.runners
+@pytest.mark.slow
 def test_typescript(tmp_path):
     functions = "size* Cart.constructor* Cart.both* default*"
     check("typescript", Program("a.ts", TYPESCRIPT, functions, run_typescript), tmp_path)
@@ -329,7 +329,7 @@ func Probe() string {
 """
 
 
-@pytest.mark.runners
+@pytest.mark.slow
 def test_go(tmp_path):
     check("go", Program("a.go", GO, "Half* Cart.Add* Parse* double* NewCart Digits Save Later?", run_go), tmp_path)
 
@@ -397,7 +397,7 @@ mod tests { #[test] fn it() { assert!(«true¦!false») } }
 """
 
 
-@pytest.mark.runners
+@pytest.mark.slow
 def test_rust(tmp_path):
     functions = "half* Cart.add* Cart.new Cart.fmt* parse* find size digits later?"
     check("rust", Program("a.rs", RUST, functions, run_rust), tmp_path)

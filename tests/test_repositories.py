@@ -120,7 +120,7 @@ def test_a_checkout_is_removed_whatever_its_size_and_modes(unprivileged, monkeyp
 
 
 def with_lfs(test):
-    return pytest.mark.runners(pytest.mark.skipif(not shutil.which("git-lfs"), reason="git LFS is missing")(test))
+    return pytest.mark.slow(pytest.mark.skipif(not shutil.which("git-lfs"), reason="git LFS is missing")(test))
 
 
 @with_lfs

@@ -22,7 +22,7 @@ MACHINES = [(form, user) for form in FORMS for user in ("as is", "ordinary")]
 @pytest.fixture(
     scope="module",
     params=[
-        pytest.param(each, id=" ".join(each), marks=() if each == MACHINES[0] else pytest.mark.runners)
+        pytest.param(each, id=" ".join(each), marks=() if each == MACHINES[0] else pytest.mark.slow)
         for each in MACHINES
     ],
 )
@@ -264,7 +264,7 @@ def test_a_login_that_the_user_refreshes_reaches_a_running_worker(machine):
     assert login.read_text() == '{"token": "new"}'
 
 
-@pytest.mark.runners
+@pytest.mark.slow
 def test_a_workers_own_check_gives_the_verdict_of_its_run(machine):
     machine.user.sh("rm -rf ~/.local/share/git-vibe .git/vibe")  # the dummies of other tests
     machine.vibe("init", "--no-hooks", "--verify", CHECK)

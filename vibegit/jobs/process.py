@@ -145,7 +145,9 @@ def run(command: Command) -> Exit:
             how = _watch(command, waiter, output, began)
             seconds = time.monotonic() - began
         finally:
-            process_tree.end(child.pid, command.mark, command.stop_with, GRACE_SECONDS)
+            # What a shell has left in the background ignores an interrupt, and would use up the grace.
+            first = command.stop_with if waiter.is_alive() else signal.SIGTERM
+            process_tree.end(child.pid, command.mark, first, GRACE_SECONDS)
             waiter.join()
             output.finish()
             child.stdout.close()

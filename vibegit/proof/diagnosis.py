@@ -14,7 +14,7 @@ from vibegit import files
 from vibegit.jobs.job import Workplace
 from vibegit.proof.observations import Lack
 from vibegit.proof.trial import Outcome
-from vibegit.toolchains import dependencies
+from vibegit.toolchains import dependencies, registry
 
 # The names and texts that the C library gives these errors, which every language passes on.
 _NO_NETWORK = re.compile(
@@ -43,10 +43,16 @@ def lacks(outcome: Outcome, workplace: Workplace, ignored: Collection[str], *, h
     """What the failure points at, each with the way to supply it."""
     said = _errors(outcome)
     words = set(re.findall(r"\w+", said))
-    found = [*_files(said, words, workplace, ignored, has_setup), *_variables(words, workplace)]
+    is_built = has_setup or _is_built_by_the_runner(outcome)
+    found = [*_files(said, words, workplace, ignored, is_built), *_variables(words, workplace)]
     if _NO_NETWORK.search(said) and outcome.sandbox != "none" and not workplace.permissions.network:
         found.append(NETWORK)
     return found[:_MOST]
+
+
+def _is_built_by_the_runner(outcome: Outcome) -> bool:
+    started = {step.runner for step in outcome.report.steps} if outcome.report else set()
+    return any(runner.builds_to_list for runner in registry.runners() if runner.name in started)
 
 
 def _errors(outcome: Outcome) -> str:
@@ -56,7 +62,7 @@ def _errors(outcome: Outcome) -> str:
 
 
 def _files(
-    said: str, words: set[str], workplace: Workplace, ignored: Collection[str], has_setup: bool
+    said: str, words: set[str], workplace: Workplace, ignored: Collection[str], is_built: bool
 ) -> Iterator[Lack]:
     for path in ignored:
         name = PurePosixPath(path)
@@ -65,7 +71,7 @@ def _files(
             continue
         if not dependencies.is_build_output(path):
             yield Lack(f"{path}, which git ignores", f"--link {shlex.quote(path)}", f"proof: {{link: [{path}]}}", path)
-        elif not has_setup:
+        elif not is_built:
             yield Lack(
                 f"a build: {path} is in your checkout, but not in a clean one", "", "proof: {setup: BUILD COMMAND}"
             )

@@ -137,9 +137,7 @@ def _old_tests(seen: Observations, proof: Outcome, old: OldTests) -> Iterator[Fi
         else:
             yield Finding("tests_changed", message, "--accept-test-changes")
     if removed := losses.removed(old, proof):
-        yield Finding(
-            "tests_removed", f"{count(len(removed), 'test')} that would still pass no longer run: {names(removed)}"
-        )
+        yield Finding("tests_removed", f"no longer run, though they would still pass: {names(removed)}")
 
 
 def _bent(seen: Observations, proof: Outcome, old: OldTests) -> Iterator[str]:
