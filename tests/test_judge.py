@@ -7,7 +7,7 @@ import pytest
 from vibegit.model import kinds
 from vibegit.model.proof import Terms
 from vibegit.operations.proving import view
-from vibegit.proof import judge, record
+from vibegit.proof import judge, losses, record
 from vibegit.proof.observations import Evidence, Failure, HeldOut, Lack, Obligations, Observations, OldTests
 from vibegit.proof.trial import Outcome
 from vibegit.toolchains.results import Case, Report, TestId, TestStep
@@ -164,6 +164,11 @@ def test_no_next_step_overrides_a_finding(name):
     changes = CASES[name][0]
     shown = view.of_check("base", proof_of(**changes), changes.get("terms", TERMS), [])
     assert shown["next"] in (None, "git vibe check")
+
+
+def test_a_case_whose_id_differs_in_each_run_is_not_new():
+    proof = ran(old_2="passed", new="passed")
+    assert losses.new_tests(ran(old_1="listed"), proof) == {NEW}
 
 
 def test_no_override_is_offered_for_removing_a_failing_test():

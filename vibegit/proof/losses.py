@@ -13,7 +13,8 @@ def new_tests(baseline: Outcome | None, proof: Outcome) -> set[TestId]:
         return proof.green
     known = baseline.report.cases
     # Some runners list a test without the subtests that it makes as it runs.
-    return {test for test in proof.green if test not in known and _family(test, proof) not in known}
+    arrived = {test for test in proof.green if test not in known and _family(test, proof) not in known}
+    return _without_respelt(arrived, proof, known.keys() - proof.green, baseline)
 
 
 def doubtful(old: OldTests, proof: Outcome) -> set[TestId]:
@@ -54,11 +55,14 @@ def _not_passing(old: OldTests, proof: Outcome) -> set[TestId]:
     return gone | {test for test in proof.having("skipped") if test.file in unloaded} | (ran - green) & old.baseline.red
 
 
-def _without_respelt(gone: set[TestId], before: Outcome, arrived: set[TestId], after: Outcome) -> set[TestId]:
-    """Leaves out the cases whose parameters are only spelt anew: as many of their family have arrived as have gone."""
-    departures = Counter(_family(test, before) for test in gone)
-    arrivals = Counter(_family(test, after) for test in arrived)
-    return {test for test in gone if departures[_family(test, before)] > arrivals[_family(test, before)]}
+def _without_respelt(tests: set[TestId], here: Outcome, others: set[TestId], there: Outcome) -> set[TestId]:
+    """Of the tests that only one run has, leaves out those whose parameters are only spelt another way.
+
+    That is so if the other run has as many cases of their family to itself. An id may hold the time, for instance.
+    """
+    ours = Counter(_family(test, here) for test in tests)
+    theirs = Counter(_family(test, there) for test in others)
+    return {test for test in tests if ours[_family(test, here)] > theirs[_family(test, here)]}
 
 
 def _family(test: TestId, outcome: Outcome) -> TestId:
