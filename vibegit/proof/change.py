@@ -79,7 +79,8 @@ class Change:
             return any(map(self.sides.steers_the_run, added))
         if not any(map(self.sides.is_test, added)):
             return True
-        return any(map(self._may_hold_tests, self._scratch.project(self.base).paths))
+        likeliest_first = sorted(self._scratch.project(self.base).paths, key=lambda path: "test" not in path)
+        return any(map(self._may_hold_tests, likeliest_first))
 
     def read(self, item: Item | None) -> bytes | None:
         """A file's content, which is empty if it is absent. None for a link, a submodule or a huge file."""
