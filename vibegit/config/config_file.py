@@ -11,7 +11,7 @@ from vibegit.agents.registry import PRESETS
 from vibegit.config import yaml_edit
 from vibegit.config.schema import AnyCase, Form, InsidePath, OneOrMany, Texts, UnknownKey, Word, bad_file, load
 from vibegit.config.yaml_text import plain_key
-from vibegit.model.config import Agent, Config, Events, Permissions
+from vibegit.model.config import MOST_ATTEMPTS, MOST_JOBS, Agent, Config, Events, Permissions
 from vibegit.model.names import CONFIG, REPORTS
 from vibegit.model.proof import Terms
 
@@ -124,9 +124,11 @@ class _Deliver(Form):
 
 
 class _Config(Form):
-    ledger: Annotated[str, AnyCase, _matching("[0-9a-f]{40}", "the full id of a commit")] | None = None
+    ledger: Annotated[str, AnyCase, _matching("[0-9a-f]{40}|[0-9a-f]{64}", "the full id of a commit")] | None = None
     agent: Word | None = None
     agents: Annotated[dict[Word, Annotated[_Agent, BeforeValidator(_agent_keys)]], AfterValidator(_runnable)] = {}
+    attempts: int = Field(Config().attempts, ge=1, le=MOST_ATTEMPTS)
+    jobs: int = Field(Config().jobs, ge=1, le=MOST_JOBS)
     reports: Texts = REPORTS
     pass_env: Annotated[tuple[_Variable, ...], OneOrMany] = ()
     proof: _Proof = _Proof.model_construct()
@@ -162,6 +164,8 @@ def read(data: bytes, name: str = CONFIG) -> Config:
         terms=Terms(reports=form.reports, **proof),
         deliver_to=form.deliver.to or None,
         probe=form.deliver.probe or None,
+        attempts=form.attempts,
+        jobs=form.jobs,
     )
 
 

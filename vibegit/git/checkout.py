@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 
 from vibegit.git import lfs
-from vibegit.git.objects import EMPTY_TREE
 from vibegit.git.repository import Git, Repository
 
 _INHERITED = ("user.name", "user.email", "filter.", "core.autocrlf", "core.eol", "core.excludesfile")
@@ -45,7 +44,8 @@ class CheckoutFactory:
     def fetch_missing(self, commit: str) -> None:
         """Fetches the commit's files that a partial clone or LFS has left out, since a borrower cannot ask for them."""
         if self.repository.is_partial:
-            self.repository.git.raw("diff", "--shortstat", "--no-ext-diff", "--no-textconv", EMPTY_TREE, commit)
+            nothing = self.repository.empty_tree
+            self.repository.git.raw("diff", "--shortstat", "--no-ext-diff", "--no-textconv", nothing, commit)
         lfs.fetch(self.repository, commit)
 
     def bare(
@@ -104,7 +104,10 @@ class CheckoutFactory:
         theirs = self.repository.settings
         settings = {key: value for key, value in theirs.items() if key.startswith(_INHERITED)}
         settings |= {key: theirs.get(key, "false") for key in _FILE_SYSTEM_TRAITS}
-        return settings | _FIXED
+        if self.repository.object_format == "sha1":
+            return settings | _FIXED
+        hashing = {"core.repositoryformatversion": "1", "extensions.objectformat": self.repository.object_format}
+        return settings | _FIXED | hashing
 
     @cached_property
     def _object_folders(self) -> list[Path]:

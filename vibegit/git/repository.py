@@ -136,7 +136,7 @@ class Repository:
 
     def __init__(self, cwd: Path, *, from_environment: bool = True) -> None:
         located = locators() if from_environment else {}
-        common, gitdir, self.top = _locate(Git(cwd, located))
+        common, gitdir, self.top, self.object_format = _locate(Git(cwd, located))
         self.common = common  # the git folder that all worktrees share
         self.gitdir = gitdir  # this worktree's own
         self.local = common / "vibe"  # all that is kept here is disposable or stays on this machine
@@ -194,6 +194,10 @@ class Repository:
         items = (item.partition("\n") for item in listing.split("\0")[:-1])
         return {key: value for key, _, value in items}
 
+    @cached_property
+    def empty_tree(self) -> str:
+        return self.git.text("hash-object", "-t", "tree", "--stdin")
+
     @property
     def is_partial(self) -> bool:
         """Whether this is a partial clone, which may lack blobs."""
@@ -209,8 +213,8 @@ class Repository:
         return without_time.encode(errors="replace").decode()
 
 
-def _locate(git: Git) -> tuple[Path, Path, Path | None]:
-    """The shared git folder, the worktree's own, and the top of the working tree if there is one."""
+def _locate(git: Git) -> tuple[Path, Path, Path | None, str]:
+    """The shared git folder, the worktree's own, the top of the working tree if there is one, and the hash."""
     questions = ("--git-common-dir", "--git-dir", "--show-object-format", "--is-inside-work-tree", "--show-cdup")
     try:
         answers = git.text("rev-parse", "--path-format=absolute", *questions).split("\n")
@@ -224,7 +228,7 @@ def _locate(git: Git) -> tuple[Path, Path, Path | None]:
         raise _unsupported("SHA-256 object ids", "use a repository made with `git init --object-format=sha1`")
     _require_plain_refs(Path(common))
     top = (git.cwd / answers[4]).resolve() if in_work_tree == "true" else None
-    return Path(common), Path(gitdir), top
+    return Path(common), Path(gitdir), top, object_format
 
 
 def _require_plain_refs(gitdir: Path) -> None:

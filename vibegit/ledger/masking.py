@@ -27,6 +27,7 @@ _FREE_TEXT = {
     "shown_by",
     "skill",
     "status",
+    "title",
 }
 _TEXT_LIMIT = 20_000
 

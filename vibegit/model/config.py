@@ -7,6 +7,9 @@ from vibegit.model.record import Record
 
 Events = Literal["claude", "codex", "gemini", "aider", "text"]
 
+MOST_ATTEMPTS = 100
+MOST_JOBS = 64
+
 
 class Agent(Record, frozen=True):
     """`args` follow `command`. Unless the agent is `literal`, both may hold placeholders, as may `env`."""
@@ -41,3 +44,5 @@ class Config(Record, frozen=True):
     terms: Terms = Terms()
     deliver_to: str | None = None
     probe: str | None = None
+    attempts: int = 1
+    jobs: int = 4

@@ -11,7 +11,7 @@ from vibegit.model.proof import Proof, Sandbox, Terms
 from vibegit.model.record import ObjectId, Record, StreamId
 
 Role = Literal["runner", "attester", "ship"]
-Ending = Literal["exited", "interrupted", "timed_out", "launch_failed", "lost"]
+Ending = Literal["exited", "interrupted", "timed_out", "launch_failed", "lost", "external"]
 Outcome = Literal["passed", "failed", "unknown"]
 
 
@@ -79,7 +79,10 @@ class Disowned(Base, frozen=True):
 
 
 class Launched(Base, frozen=True):
-    """A run began. Its work is judged against `base`, and starts from `start`, where earlier runs did a part of it."""
+    """A run began. Its work is judged against `base`, and starts from `start`, where earlier runs did a part of it.
+
+    It takes over from `parent`. Runs that were given the same task at once share a `race`: the first one's id.
+    """
 
     agent: str
     skill: str
@@ -92,6 +95,17 @@ class Launched(Base, frozen=True):
     lifecycle: StreamId | None = None
     stage: str | None = None
     commitment: StreamId | None = None
+    title: str = ""
+    attempt: Annotated[int, Meta(ge=1, lt=2**31)] = 1
+    race: StreamId | None = None
+
+
+class Fingerprints(Record, frozen=True):
+    """Digests of a change, by which it is known again after a squash or a rebase."""
+
+    whole: str
+    commits: tuple[str, ...] = ()  # of each of its commits, if it has several, oldest first
+    files: tuple[str, ...] = ()  # of the changes to its first few files
 
 
 class Ended(Base, frozen=True):
@@ -109,6 +123,7 @@ class Ended(Base, frozen=True):
     tokens: int | None = None
     leak: str | None = None
     sandbox: Sandbox | Literal["agent"] = "none"
+    fingerprints: Fingerprints | None = None
 
     def __post_init__(self) -> None:
         if not is_money(self.cost_usd):
@@ -128,13 +143,17 @@ class ResultMoved(Base, frozen=True):
 
 
 class DeliveryChecked(Base, frozen=True):
-    """`unproven`: the change may be there, but the verifier, the probe or a conflict leaves it in doubt."""
+    """`unproven`: the change may be there, but the verifier, the probe or a conflict leaves it in doubt.
+
+    `obstacle` is what kept `land` from merging it.
+    """
 
     resolves = True
     target: Target
     found: Literal["present", "absent", "unproven"]
     commit: ObjectId | None = None
     detail: str = ""
+    obstacle: Literal["merge_conflicts", "merge_fails"] | None = None
 
 
 class Sealed(Base, frozen=True):
@@ -148,6 +167,19 @@ class Sealed(Base, frozen=True):
 class Reviewed(Base, frozen=True):
     commutes = True
     note: str
+
+
+class Discarded(Base, frozen=True):
+    """The work is not wanted, so it cannot be landed or sealed."""
+
+    commutes = True
+    reason: str
+
+
+class Redacted(Base, frozen=True):
+    """The run's prompt and report were taken out before they left the clone."""
+
+    commutes = True
 
 
 # Lifecycles
@@ -302,7 +334,7 @@ class Signalled(Base, frozen=True):
 
 
 TrustEvent = Founded | Enrolled | Revoked | Disowned
-RunEvent = Launched | Ended | Proved | ResultMoved | DeliveryChecked | Sealed | Reviewed
+RunEvent = Launched | Ended | Proved | ResultMoved | DeliveryChecked | Sealed | Reviewed | Discarded | Redacted
 LifecycleEvent = Started | StageLaunched | Steered | FindingAccepted | SteeringRefused | Exhausted
 CommitmentEvent = (
     Opened | Amended | Evaluated | Asserted | Attested | EpisodeStarted | EpisodeEnded

@@ -16,10 +16,16 @@ def format_for(stream: str) -> int:
 def earliest_format(event: ev.Event) -> int:
     """The first format that can hold the event."""
     match event:
-        case ev.Launched() | ev.Started() | ev.Opened():
+        case ev.Launched():
+            is_new = _has_new_terms(event.terms) or bool(event.title or event.race) or event.attempt > 1
+        case ev.Started() | ev.Opened():
             is_new = _has_new_terms(event.terms)
         case ev.Ended():
-            is_new = event.sandbox != "none"
+            is_new = event.sandbox != "none" or event.execution == "external" or event.fingerprints is not None
+        case ev.DeliveryChecked():
+            is_new = event.obstacle is not None
+        case ev.Discarded() | ev.Redacted():
+            is_new = True
         case ev.Proved():
             proof = event.proof
             is_new = _has_new_terms(event.terms) or bool(proof.functions or proof.shown_by) or proof.sandbox != "none"

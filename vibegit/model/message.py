@@ -141,7 +141,7 @@ def _trailers(stream: str, event: ev.Event, bucket: str | None) -> str:
 
 
 def _settlement(event: ev.Event, after: AnyState | None) -> Settlement:
-    if isinstance(after, Run) and not isinstance(event, ev.Reviewed | ev.Sealed):
+    if isinstance(after, Run) and not isinstance(event, ev.Reviewed | ev.Sealed | ev.Discarded | ev.Redacted):
         return on_the_facts(after)
     return Settlement(None, None)
 

@@ -80,6 +80,7 @@ def require_sealable(run: Run, state_of: StateOf) -> None:
     """Raises a Refusal unless the run, and its lifecycle if it has one, are ready for a seal."""
     if run.seals:
         raise Refusal("already_sealed", f"{run.id} is sealed already", f"git tag -v seal/{run.id}")
+    run.require_wanted()
     if run.launch.lifecycle:
         life = find(state_of, Lifecycle, run.launch.lifecycle)
         if life is None:

@@ -1,7 +1,7 @@
 """A run as a fold of its events."""
 
 from collections.abc import Hashable
-from typing import Literal, Self, assert_never
+from typing import Literal, Self
 
 from msgspec.structs import replace
 
@@ -11,10 +11,12 @@ from vibegit.model.entry import Entry, File
 from vibegit.model.errors import Refusal
 from vibegit.model.events import (
     DeliveryChecked,
+    Discarded,
     Ended,
     Ending,
     Launched,
     Proved,
+    Redacted,
     ResultMoved,
     Reviewed,
     RunEvent,
@@ -28,7 +30,7 @@ from vibegit.model.state import Origin, State
 
 Delivery = Literal["unverified", "delivered", "sealed", "invalidated"]
 
-PROVEN_AFTER = ("exited", "timed_out")  # the endings that the supervisor goes on to prove
+PROVEN_AFTER = ("exited", "timed_out", "external")  # the endings that a proof follows
 _TIME_TO_RECORD = 60  # seconds to stop a proof that is overdue, and to record that
 
 
@@ -58,6 +60,8 @@ class Run(State, frozen=True, kw_only=True):
     absent: bool = False
     seals: tuple[Sealed, ...] = ()  # more than one only if two clones sealed at once
     reviewed: bool = False
+    discarded: bool = False
+    redacted: bool = False
 
     @classmethod
     def open(cls, entry: Entry, event: Launched) -> "Run":
@@ -105,8 +109,10 @@ class Run(State, frozen=True, kw_only=True):
 
     @property
     def claims_success(self) -> bool:
-        """Whether it exited 0, and valid reports claim that the work is completed."""
+        """Whether it exited 0, and valid reports claim that the work is completed. Recorded commits claim that too."""
         end, claim = self.end, self.claim
+        if self.execution == "external":
+            return True
         if not end or not claim or end.execution != "exited" or end.exit_code != 0 or end.report_error:
             return False
         return claim.consistent and claim.meaning == "completed" and not end.agent_error
@@ -150,11 +156,19 @@ class Run(State, frozen=True, kw_only=True):
                 self.require_sealable()
                 seal.check(event, self.id, self.result, self.target)
                 return replace(run, seals=(*self.seals, event))
-            case Reviewed():
-                self.require_settled()
-                return replace(run, reviewed=True)
             case _:
-                assert_never(event)
+                return run._marked(event)
+
+    def _marked(self, event: Reviewed | Discarded | Redacted) -> Self:
+        """Applies what a person says of a settled run. None of it changes the bucket."""
+        self.require_settled()
+        match event:
+            case Reviewed():
+                return replace(self, reviewed=True)
+            case Discarded():
+                return replace(self, discarded=True)
+            case Redacted():
+                return replace(self, redacted=True)
 
     def _ended(self, entry: Entry, event: Ended) -> Self:
         if self.end and (self.end.execution != "lost" or event.execution == "lost"):
@@ -223,6 +237,10 @@ class Run(State, frozen=True, kw_only=True):
         if self.live:
             raise Refusal("run_live", f"{self.id} has not settled yet", f"git vibe await {short(self.id)}")
 
+    def require_wanted(self) -> None:
+        if self.discarded:
+            raise Refusal("discarded", f"{self.id} was discarded", f"git vibe retry {short(self.id)}")
+
     def require_terms(self, terms: Terms, reason: str) -> None:
         failed, before = self.failed_under, self.terms
         if failed and (terms.verify != failed.verify or failed.holdout not in (None, terms.holdout)):
@@ -270,7 +288,7 @@ def _step(entry: Entry) -> Step:
 
 def _note(entry: Entry) -> str:
     match entry.event:
-        case Reviewed(note=note) | Proved(reason=note):
+        case Reviewed(note=note) | Proved(reason=note) | Discarded(reason=note):
             return note
         case DeliveryChecked(found=found, target=target):
             return f"{found} on {target}"

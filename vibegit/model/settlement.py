@@ -28,6 +28,8 @@ def on_the_facts(run: Run) -> Settlement:
     end = run.end
     if end is None or run.live:
         return Settlement(None, None)
+    if end.execution == "external":  # nobody here watched it, so it has no exit code and no report
+        return _by_proof(run)
     return _by_execution(end, run.claim) or _by_report(run, end) or _by_proof(run)
 
 

@@ -78,7 +78,7 @@ class _Collector:
         other_error = self._mask_other_reports(edits)
         if valid_report:
             edits[self._report] = Item(self._write_masked(valid_report))
-        tree = objects.edit(before, edits)
+        tree = objects.edit(before, self._without_earlier_reports(before) | edits)
 
         result = start
         if self._their_gitdir:
@@ -89,6 +89,15 @@ class _Collector:
             result = objects.write_commit(tree, [result], self._space.repository.identity, message)
         objects.set_ref(RESULTS + self._run.id, result)
         return replace(ended, result=result, report_error=ended.report_error or other_error, leak=self._leak(result))
+
+    def _without_earlier_reports(self, start: str) -> _Edits:
+        """The edits that remove the reports of a task's earlier attempts, since only the last one's should land."""
+        launch = self._run.launch
+        if launch.attempt == 1 or launch.lifecycle or launch.commitment:
+            return {}
+        changes = self._objects.changes(self._objects.commit(launch.base).tree, start)
+        added = (path for path, before, _ in changes if before is None)
+        return {path: None for path in added if path == report_file(report.named_run(path) or "")}
 
     def _write_masked(self, data: bytes) -> str:
         return self._objects.write("blob", self._space.secrets.mask_bytes(data))
