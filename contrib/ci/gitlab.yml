@@ -1,7 +1,7 @@
 # Copy this into .gitlab-ci.yml. docs/ci.md lists the keys and settings that it needs.
 
 .vibe:
-  image: python:3.12
+  image: python:3.15
   variables:
     GIT_DEPTH: "0"
     GIT_STRATEGY: clone # a reused checkout would keep the last job's ledger and keys

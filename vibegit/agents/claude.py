@@ -75,7 +75,7 @@ def _has_own_sandbox(command: Sequence[str], checkout: Path) -> bool:
     for path in (checkout / _STOP_HOOK.path, _STATE.path(os.environ) / "settings.json"):
         try:
             settings = json.loads(path.read_bytes())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             continue
         match settings:
             case {"sandbox": {"enabled": bool(enabled)}}:

@@ -94,7 +94,7 @@ def _decode(line: str) -> Event:
         return {}
     try:
         return _JSON.decode(line)
-    except (msgspec.MsgspecError, RecursionError, ArithmeticError):
+    except msgspec.MsgspecError, RecursionError, ArithmeticError:
         return {}
 
 

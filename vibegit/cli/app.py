@@ -27,7 +27,7 @@ class App:
         self.json = False
 
     @cached_property
-    def space(self) -> "Workspace":
+    def space(self) -> Workspace:
         from vibegit.operations.workspace import Workspace
 
         gc.freeze()  # `main` turned collection off for the imports, whose objects all stay

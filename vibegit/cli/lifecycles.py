@@ -70,7 +70,7 @@ def _add_start(group: click.Group, name: str) -> None:
     @shared.commitment
     @shared.timeout
     @_AWAIT
-    def start(app: App, prompt: str, agent: str | None, manifest: Path | None, options: "Options", **rest: Any) -> int:
+    def start(app: App, prompt: str, agent: str | None, manifest: Path | None, options: Options, **rest: Any) -> int:
         """Start a lifecycle, and launch its first stage."""
         from vibegit.operations.lifecycles import stages
 

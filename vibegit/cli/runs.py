@@ -22,7 +22,7 @@ _BRANCHES = completer("branches")
 RUN = id_argument("run", "run")
 
 
-def show_run(app: App, run: "Run") -> int:
+def show_run(app: App, run: Run) -> int:
     """Prints a run, and returns the exit code of its bucket."""
     from vibegit.operations.runs import view
 
@@ -50,7 +50,7 @@ def run(
     skill: str,
     prompt: str,
     base: str,
-    options: "Options",
+    options: Options,
     deliver_to: str | None,
     commitment: str | None,
     timeout: float,
@@ -120,7 +120,7 @@ def supervise(app: App, run: str) -> None:
 @shared.proof
 @shared.accept
 @click.option("--reason", metavar="TEXT", expose_value=False, help="Taken as `prove` takes it, and not recorded.")
-def check(app: App, base: str | None, options: "Options") -> int:
+def check(app: App, base: str | None, options: Options) -> int:
     """Prove the working tree. It needs no set-up and records nothing."""
     from vibegit.operations.proving import check, view
 
@@ -180,7 +180,7 @@ def stop(app: App, run: str) -> int:
 @shared.proof
 @shared.accept
 @click.option("--reason", default="", metavar="TEXT", help="Why the terms change, or why a failure does not count.")
-def prove(app: App, run: str, options: "Options", reason: str) -> int:
+def prove(app: App, run: str, options: Options, reason: str) -> int:
     """Prove a run again. Changed terms go on the record."""
     from vibegit.operations.runs import control, prove
 

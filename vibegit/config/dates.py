@@ -38,7 +38,7 @@ def read(text: str, now: float, *, future: bool, end_of_day: bool = False) -> in
             seconds = _moment(written, now, default_time=time(23, 59, 59) if end_of_day else time())
     except _Ambiguous as doubt:
         raise Refusal("bad_date", f"'{text[:80]}' is ambiguous: {doubt}", _HINT) from None
-    except (ValueError, OverflowError, KeyError, OSError):  # the last two are for a region that does not exist
+    except ValueError, OverflowError, KeyError, OSError:  # the last two are for a region that does not exist
         raise Refusal("bad_date", f"'{text[:80]}' is not a date", _HINT) from None
     if seconds >= _LATEST:
         raise Refusal("bad_date", f"'{text[:80]}' is too far off", _HINT)

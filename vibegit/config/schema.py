@@ -65,7 +65,7 @@ InsidePath = Annotated[str, AfterValidator(inside_repository)]
 Texts = Annotated[tuple[str, ...], OneOrMany]
 
 
-def load_file(path: Path, form: type[M], code: str) -> M:
+def load_file[M: "Form"](path: Path, form: type[M], code: str) -> M:
     """Reads a file into its model. Any trouble is a Refusal with this code."""
     try:
         data = yaml_text.read_limited(path)
@@ -74,7 +74,7 @@ def load_file(path: Path, form: type[M], code: str) -> M:
     return load(data, form, str(path), code)
 
 
-def load(data: bytes, form: type[M], name: str, code: str) -> M:
+def load[M: "Form"](data: bytes, form: type[M], name: str, code: str) -> M:
     """Reads a file's content into its model. `name` is what errors call the file."""
     document: yaml_text.Value = None
     try:

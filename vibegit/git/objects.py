@@ -244,7 +244,7 @@ class Objects:
         """Whether the commit is the tip or one of its ancestors, as far as this clone can tell."""
         try:
             return tip == commit or self.repo.descendant_of(tip, commit)
-        except (KeyError, pygit2.GitError):
+        except KeyError, pygit2.GitError:
             return False
 
     def head(self) -> str:

@@ -76,7 +76,7 @@ class Remote:
         except GitFailed as error:
             raise PushRefused(self.label, error.reason) from None
 
-    def pushes_elsewhere(self) -> list["Remote"]:
+    def pushes_elsewhere(self) -> list[Remote]:
         """Where a push goes, if that is not just where a fetch comes from."""
         fetch_url = self._git.maybe("remote", "get-url", "--", self.name)
         push_urls = self._git.maybe("remote", "get-url", "--push", "--all", "--", self.name)

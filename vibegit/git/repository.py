@@ -52,7 +52,7 @@ class Git:
         self._env = dict(env or {})
         self._config = dict(config or {})
 
-    def using(self, env: Mapping[str, str] | None = None, config: Mapping[str, str] | None = None) -> "Git":
+    def using(self, env: Mapping[str, str] | None = None, config: Mapping[str, str] | None = None) -> Git:
         """The same git, with more variables or settings."""
         return Git(self.cwd, env=self._env | dict(env or {}), config=self._config | dict(config or {}))
 
@@ -165,7 +165,7 @@ class Repository:
         """The id that a ref holds. An ordinary ref is read from its file, which spares most queries a process."""
         try:
             value = (self.common / name).read_text(errors="replace").strip()
-        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        except FileNotFoundError, NotADirectoryError, IsADirectoryError:
             return self._packed_ref(name)
         if re.fullmatch("[0-9a-f]{40}", value):
             return value
@@ -176,7 +176,7 @@ class Repository:
             with (self.common / "packed-refs").open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as refs:
                 end = refs.find(os.fsencode(f" {name}\n"))
                 return refs[end - 40 : end].decode() if end > 0 else None
-        except (FileNotFoundError, ValueError):  # an empty file cannot be mapped
+        except FileNotFoundError, ValueError:  # an empty file cannot be mapped
             return None
 
     def commit(self, revision: str) -> str:

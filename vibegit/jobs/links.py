@@ -37,7 +37,7 @@ class Overlay(NamedTuple):
 
 
 def supply(
-    workplace: "Workplace", pointers: Sequence[str] = (), mount: bool = False, moved: Mapping[Path, Path] = {}
+    workplace: Workplace, pointers: Sequence[str] = (), mount: bool = False, moved: Mapping[Path, Path] = {}
 ) -> None:
     """Makes a view of each link that the checkout lacks, and then refuses if the user lacks one too.
 
@@ -58,7 +58,7 @@ def supply(
             raise Refusal("link_missing", f"{name} is to be linked, but your checkout lacks it", f"create {name}")
 
 
-def overlays(workplace: "Workplace") -> list[Overlay]:
+def overlays(workplace: Workplace) -> list[Overlay]:
     """What the sandbox must mount for a job."""
     views = (_layout(workplace, name) for name in _outermost(workplace.links))
     mounted = [view for view in views if os.path.lexists(view.upper)]
@@ -68,13 +68,13 @@ def overlays(workplace: "Workplace") -> list[Overlay]:
     return mounted
 
 
-def require_own(workplace: "Workplace", path: Path) -> None:
+def require_own(workplace: Workplace, path: Path) -> None:
     """Refuses a path in the jobs' folder that leads elsewhere, since one of them may have put a symbolic link there."""
     if not _is_own(workplace, path):
         raise Refusal("link_replaced", f"a job has put a symbolic link at {path}", "remove it from the work")
 
 
-def view_of(workplace: "Workplace", link: str) -> Path:
+def view_of(workplace: Workplace, link: str) -> Path:
     """Where jobs see a link."""
     if Path(link).is_absolute():
         return _own_folder(workplace, link) / Path(link).name
@@ -89,7 +89,7 @@ def user_checkouts(repository: Repository) -> list[Path]:
     return found
 
 
-def _is_own(workplace: "Workplace", path: Path) -> bool:
+def _is_own(workplace: Workplace, path: Path) -> bool:
     holder = workplace.checkout.parent
     return Path(os.path.realpath(path)) == holder.resolve() / path.relative_to(holder)
 
@@ -99,11 +99,11 @@ def _outermost(links: Sequence[str]) -> list[str]:
     return [str(path) for path in paths if paths.keys().isdisjoint(path.parents)]
 
 
-def _own_folder(workplace: "Workplace", link: str) -> Path:
+def _own_folder(workplace: Workplace, link: str) -> Path:
     return workplace.checkout.parent / VIEWS / hashlib.sha256(os.fsencode(link)).hexdigest()[:8]
 
 
-def _layout(workplace: "Workplace", link: str) -> Overlay:
+def _layout(workplace: Workplace, link: str) -> Overlay:
     folder = _own_folder(workplace, link)
     source = Path(os.path.realpath(workplace.repository.checkout / link))
     return Overlay(lower=source, upper=folder / ".upper", work=folder / ".work", target=view_of(workplace, link))

@@ -21,7 +21,7 @@ class Identity(NamedTuple):
     mark: str
 
     @classmethod
-    def of(cls, pid: int) -> "Identity":
+    def of(cls, pid: int) -> Identity:
         try:
             process = psutil.Process(pid)
             return cls(pid, _born(process), _environment(process).get(_MARKS, "").rpartition(" ")[2])
@@ -49,7 +49,7 @@ def _born(process: psutil.Process) -> float:
 def _environment(process: psutil.Process) -> dict[str, str]:
     try:
         return process.environ()
-    except (psutil.Error, OSError):
+    except psutil.Error, OSError:
         return {}
 
 
@@ -82,7 +82,7 @@ def _can_see_processes() -> bool:
         if psutil.LINUX:
             return Path("/proc/self").readlink().name == str(os.getpid())
         return bool(psutil.pids())
-    except (psutil.Error, OSError):
+    except psutil.Error, OSError:
         return False
 
 

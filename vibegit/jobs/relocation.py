@@ -113,7 +113,7 @@ def files_under(folder: Path) -> Iterator[os.DirEntry[str]]:
     while pending:
         try:
             entries = list(os.scandir(pending.pop()))
-        except (PermissionError, FileNotFoundError):
+        except PermissionError, FileNotFoundError:
             continue
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):

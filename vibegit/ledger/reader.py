@@ -32,7 +32,7 @@ _LIST_COMMANDS = {"run": "settlements list", "lifecycle": "ship runs --all", "co
 
 class Ledger:
     def __init__(
-        self, repository: Repository, pinned_root: Callable[[], str | None], progress: "Progress | None" = None
+        self, repository: Repository, pinned_root: Callable[[], str | None], progress: Progress | None = None
     ) -> None:
         """`pinned_root` gives the root commit that the configuration names."""
         self.repository = repository
@@ -43,14 +43,14 @@ class Ledger:
         self._in_transaction: Index | None = None
         self._root_checked = False  # against the pin, which may have changed since the replay
 
-    def from_scratch(self) -> "Ledger":
+    def from_scratch(self) -> Ledger:
         """The same ledger, replayed from raw objects into an index of its own."""
         other = Ledger(self.repository, self.pinned_root, self.progress)
         other._index = RecoveringIndex(None)
         return other
 
     @cached_property
-    def objects(self) -> "Objects":
+    def objects(self) -> Objects:
         from vibegit.git.objects import Objects
 
         return Objects(self.repository.common)
@@ -162,7 +162,7 @@ class Ledger:
 
         return self._index.use(attempt)
 
-    def work(self, action: "Callable[[Replay], T]") -> T:
+    def work(self, action: Callable[[Replay], T]) -> T:
         """Runs an action as the only writer, in a transaction that is rolled back unless the action commits it."""
 
         def attempt(index: Index) -> T:
@@ -191,7 +191,7 @@ class Ledger:
         raise self.missing()
 
     @contextmanager
-    def _replay(self, index: Index, *, take_lock: bool) -> "Iterator[Replay]":
+    def _replay(self, index: Index, *, take_lock: bool) -> Iterator[Replay]:
         from vibegit.ledger.replay import Replay
 
         with ExitStack() as stack:

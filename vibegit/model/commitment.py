@@ -70,7 +70,7 @@ class Commitment(State, frozen=True, kw_only=True):
     closure: ev.Closed | None = None
 
     @classmethod
-    def open(cls, entry: Entry, event: ev.Opened) -> "Commitment":
+    def open(cls, entry: Entry, event: ev.Opened) -> Commitment:
         return cls(
             id=entry.stream,
             origin=Origin.of(entry),

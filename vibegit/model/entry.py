@@ -23,7 +23,7 @@ class VectorClock(Record, frozen=True, array_like=True):
         """How far along its own lane the commit is."""
         return self.steps[self.lane]
 
-    def follows(self, other: "VectorClock") -> bool:
+    def follows(self, other: VectorClock) -> bool:
         """Whether the other commit is an ancestor of this one, or this one itself."""
         lane = other.lane
         return lane < len(self.steps) and self.steps[lane] >= other.steps[lane]
@@ -73,7 +73,7 @@ class Entry(Record, frozen=True, array_like=True):
         """A sort key that is the same on every clone, and puts ancestors first."""
         return self.clock.rank, self.commit
 
-    def follows(self, other: "Entry") -> bool:
+    def follows(self, other: Entry) -> bool:
         return self.clock.follows(other.clock)
 
     def file(self, stem: str) -> File | None:

@@ -27,7 +27,7 @@ def read(text: bytes) -> Message | None:
         return None
     try:
         envelope = msgspec.json.decode(paragraphs[1], type=_Envelope)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
         return None
     stream = envelope.stream
     if not isinstance(stream, str) or not re.match(STREAM, stream):

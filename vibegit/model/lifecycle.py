@@ -52,7 +52,7 @@ class Lifecycle(State, frozen=True, kw_only=True):
     failed: bool = False
 
     @classmethod
-    def open(cls, entry: Entry, event: Started) -> "Lifecycle":
+    def open(cls, entry: Entry, event: Started) -> Lifecycle:
         return cls(id=entry.stream, origin=Origin.of(entry), start=event, prompt=entry.file("prompt"))
 
     @property

@@ -98,7 +98,7 @@ def _envelope(text: bytes) -> _Envelope:
     return _decoded(_ENVELOPE, parts[1])
 
 
-def _decoded(decoder: "msgspec.json.Decoder[T]", data: bytes | msgspec.Raw) -> T:
+def _decoded[T](decoder: msgspec.json.Decoder[T], data: bytes | msgspec.Raw) -> T:
     try:
         return decoder.decode(data)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

@@ -46,7 +46,7 @@ class Terms(Record, frozen=True):
         runs = 12 + len(self.controls)
         return max(2 * runs * self.timeout, 3600)
 
-    def changes_from(self, earlier: "Terms") -> list[str]:
+    def changes_from(self, earlier: Terms) -> list[str]:
         pairs = ((name, getattr(earlier, name), getattr(self, name)) for name in self.__struct_fields__)
         return [f"{name}: {old!r} -> {new!r}" for name, old, new in pairs if old != new]
 

@@ -66,7 +66,7 @@ def needs_role(roles: tuple[ev.Role, ...]) -> Refusal:
     )
 
 
-def find(state_of: StateOf, kind: type[S], stream: str) -> S | None:
+def find[S: AnyState](state_of: StateOf, kind: type[S], stream: str) -> S | None:
     """The stream's state, if it has one of this kind."""
     state = state_of(stream)
     return state if isinstance(state, kind) else None

@@ -64,7 +64,7 @@ class Run(State, frozen=True, kw_only=True):
     redacted: bool = False
 
     @classmethod
-    def open(cls, entry: Entry, event: Launched) -> "Run":
+    def open(cls, entry: Entry, event: Launched) -> Run:
         return cls(
             id=entry.stream,
             origin=Origin.of(entry),
@@ -126,7 +126,7 @@ class Run(State, frozen=True, kw_only=True):
         setting_up = min(self.terms.timeout, self.launch.timeout) if self.terms.setup else 0
         return self.origin.at + setting_up + self.launch.timeout + 1
 
-    def orphaned(self) -> "Run":
+    def orphaned(self) -> Run:
         """How a live run reads once its supervisor is known to be dead."""
         if self.end is None:
             return replace(self, end=Ended("lost"))

@@ -18,7 +18,7 @@ class Origin(Record, frozen=True, array_like=True):
     format: int = 1
 
     @classmethod
-    def of(cls, entry: Entry) -> "Origin":
+    def of(cls, entry: Entry) -> Origin:
         return cls(
             commit=entry.commit,
             at=entry.at,

@@ -85,37 +85,37 @@ class Workspace:
         return config_file.read(data, f"{CONFIG} at {commit[:12]}")
 
     @property
-    def objects(self) -> "Objects":
+    def objects(self) -> Objects:
         return self.ledger.objects
 
     @cached_property
-    def checkouts(self) -> "CheckoutFactory":
+    def checkouts(self) -> CheckoutFactory:
         from vibegit.git.checkout import CheckoutFactory
 
         return CheckoutFactory(self.repository)
 
     @cached_property
-    def secrets(self) -> "Secrets":
+    def secrets(self) -> Secrets:
         from vibegit.model.secrets import Secrets
 
         return Secrets(os.environ)
 
     @cached_property
-    def runner(self) -> "RunnerKey":
+    def runner(self) -> RunnerKey:
         """The key that signs routine events."""
         from vibegit.signing.runner_key import RunnerKey
 
         return RunnerKey.load()
 
     @cached_property
-    def person(self) -> "PersonKey":
+    def person(self) -> PersonKey:
         """The user's own signing key."""
         from vibegit.signing.person_key import PersonKey
 
         return PersonKey(self.repository, self.objects)
 
     @cached_property
-    def writer(self) -> "Writer":
+    def writer(self) -> Writer:
         """The only way to record anything. It is closed to this repository's own workers."""
         from vibegit.ledger.writer import Writer
 

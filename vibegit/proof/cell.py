@@ -86,7 +86,7 @@ class Cell:
         is_cheap = not self._terms.setup and not needs_copies and not self._dependencies.installs()
         return is_cheap and sandbox.isolates(workplace)
 
-    def another(self, should_stop: Callable[[], bool]) -> "Cell":
+    def another(self, should_stop: Callable[[], bool]) -> Cell:
         """A cell like this one, which shows no progress, and has one more reason to stop."""
         own = self._surroundings
         quiet = replace(own, progress=lambda text: None, should_stop=lambda: should_stop() or own.should_stop())

@@ -46,7 +46,7 @@ class Change:
                 self._sort(file)
         self.result = self.objects.edit(given, reports)
 
-    def knowing(self, observed: Collection[str]) -> "Change":
+    def knowing(self, observed: Collection[str]) -> Change:
         """The same change, given that the runners took tests or settings from these files."""
         if not any(file.path in observed for file in self.product):
             return self
@@ -115,7 +115,7 @@ class Change:
             return
         try:
             self._sort_parts(file, mixed, old, new)
-        except (ValueError, SyntaxError, RecursionError):
+        except ValueError, SyntaxError, RecursionError:
             side = self.product if paths.is_source(file.path) else self.verifier
             side.append(file)
 

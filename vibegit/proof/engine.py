@@ -42,14 +42,14 @@ class Engine:
         """Whether a tree is, reports aside, one on which the verifier has just passed in this environment."""
         return self._remembered.has_just_passed(proven, terms) and not self.change(proven, tree, terms).paths
 
-    def prover(self, base: str, change: Change, held_out: Path | None = None) -> "Prover":
+    def prover(self, base: str, change: Change, held_out: Path | None = None) -> Prover:
         """`base` is the commit whose tree the change starts from."""
         cell = Cell(self._scratch, self._surroundings, change.terms, base, change.result)
         return Prover(cell, Plan(cell.run, change, self._remembered, held_out), change)
 
     def examine(
         self, name: str, commit: str, tree: str, terms: Terms, *, role: Role = "verifier", patience: float | None = None
-    ) -> "Examined":
+    ) -> Examined:
         """Runs the verifier once, on a tree on top of a commit."""
         cell = Cell(self._scratch, self._surroundings, terms, commit, tree, role)
         request = Request(known_failures=terms.known_failures)

@@ -27,7 +27,7 @@ class Target:
     is_new: bool = False
     is_stub: bool = False
 
-    def having(self, *kinds: Literal["put_back", "silent", "throw"]) -> list["Break"]:
+    def having(self, *kinds: Literal["put_back", "silent", "throw"]) -> list[Break]:
         return [Break(self, mutant) for mutant in self.mutants if mutant.kind in kinds]
 
     def __str__(self) -> str:

@@ -28,7 +28,7 @@ class RememberedTests:
             return None
         try:
             cases = msgspec.msgpack.decode(self._path(tree, terms).read_bytes(), type=_Stored)
-        except (OSError, msgspec.DecodeError):
+        except OSError, msgspec.DecodeError:
             return None
         return Outcome(tree=tree, report=Report(cases=dict(cases)))
 

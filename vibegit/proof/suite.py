@@ -105,13 +105,13 @@ class Suite:
         self.method = "whole" if self.depends_on_order else "command"
         return True
 
-    def as_agreed(self) -> "Suite":
+    def as_agreed(self) -> Suite:
         """This suite, with the contract's known failures left out again."""
         other = copy(self)
         other.known_failures = self._agreed_failures
         return other
 
-    def in_another_cell(self, run_trial: RunTrial, seen_there: Outcome) -> "Suite | None":
+    def in_another_cell(self, run_trial: RunTrial, seen_there: Outcome) -> Suite | None:
         """This suite, for a cell in which the whole command has run once. None if it started other runners there."""
         steps = seen_there.report.steps if seen_there.report else []
         if not steps or [step.runner for step in steps] != [step.runner for step in self._all_steps]:

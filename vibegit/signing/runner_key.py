@@ -23,7 +23,7 @@ class RunnerKey:
         self.public = f"ssh-ed25519 {binascii.b2a_base64(self._public_blob, newline=False).decode()}"
 
     @classmethod
-    def load(cls) -> "RunnerKey":
+    def load(cls) -> RunnerKey:
         """Reads the file that VIBE_KEY names, or else the user's own, which is made if need be."""
         if named := os.environ.get("VIBE_KEY"):
             # The variable may hold the key itself by mistake, so its value is never repeated.
@@ -44,7 +44,7 @@ def _read(path: Path, shown_as: str) -> Ed25519PrivateKey:
         cause = error.strerror
     except TypeError:  # the library's way to ask for a password
         cause = "it has a passphrase"
-    except (ValueError, UnsupportedAlgorithm):
+    except ValueError, UnsupportedAlgorithm:
         cause = "it is not a whole OpenSSH private key"
     else:
         if isinstance(key, Ed25519PrivateKey):

@@ -108,7 +108,7 @@ def _is_valid_ed25519(data: bytes, public: bytes, blob: bytes) -> bool:
         return False
     try:
         nacl.bindings.crypto_sign_open(blob[-_SIGNATURE_SIZE:] + data, public[-_KEY_SIZE:])
-    except (ValueError, nacl.exceptions.BadSignatureError):
+    except ValueError, nacl.exceptions.BadSignatureError:
         return False
     return True
 

@@ -21,7 +21,7 @@ class Situation:
     user: Tree
     workplace: Workplace
     env: Mapping[str, str]
-    mentions: "Mentions"
+    mentions: Mentions
 
 
 class Installer:

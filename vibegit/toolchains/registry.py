@@ -29,7 +29,7 @@ def runners() -> list[Runner]:
 
 
 @cache
-def installers() -> list[type["Installer"]]:
+def installers() -> list[type[Installer]]:
     return [module.INSTALLER for module in _load("installers", _INSTALLERS)]
 
 

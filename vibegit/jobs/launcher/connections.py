@@ -80,7 +80,7 @@ class Guard:
         try:
             with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
                 address = os.pread(memory.fileno(), min(length & 0xFFFFFFFF, 128), pointer)
-        except (OSError, OverflowError):
+        except OSError, OverflowError:
             return errno.EACCES
         family = int.from_bytes(address[:2], sys.byteorder)
         if family == _UNIX:

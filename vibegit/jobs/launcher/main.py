@@ -124,7 +124,7 @@ def _signal_descendants(number: int) -> None:
         try:
             with open(f"/proc/{name}/stat", "rb") as file:
                 parent = int(file.read().rpartition(b")")[2].split()[1])
-        except (OSError, IndexError):
+        except OSError, IndexError:
             continue
         children.setdefault(parent, []).append(int(name))
     waiting = children.pop(os.getpid(), [])

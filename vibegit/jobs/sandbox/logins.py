@@ -70,6 +70,6 @@ def _is_whole(login: bytes) -> bool:
     """Whether it is a JSON object with something in it, and so neither half written nor a logout."""
     try:
         value = json.loads(login)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     return isinstance(value, dict) and bool(value)

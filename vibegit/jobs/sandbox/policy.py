@@ -68,7 +68,7 @@ def is_inside(path: Path, any_of: Iterable[Path]) -> bool:
     return any(path.parts[: len(each.parts)] == each.parts for each in any_of)
 
 
-def for_job(job: "Job", env: Mapping[str, str], overlays: Sequence[Overlay]) -> Policy:
+def for_job(job: Job, env: Mapping[str, str], overlays: Sequence[Overlay]) -> Policy:
     """The policy for a job's role, with what the user's permissions open up."""
     workplace = job.workplace
     repository, permissions = workplace.repository, workplace.permissions
@@ -135,18 +135,18 @@ def _logins_of(agent: State, env: Mapping[str, str]) -> list[Path]:
     return logins
 
 
-def _installs(job: "Job") -> bool:
+def _installs(job: Job) -> bool:
     return job.role in ("setup", "probe")
 
 
-def _credentials(job: "Job") -> list[Path]:
+def _credentials(job: Job) -> list[Path]:
     found = credentials.stores(job.workplace.permissions.pass_env) + credentials.agent_logins()
     if not _installs(job):
         found += credentials.registry_logins()
     return _existing(found)
 
 
-def _stand_ins(job: "Job") -> dict[Path, bytes]:
+def _stand_ins(job: Job) -> dict[Path, bytes]:
     files = [job.workplace.repository.common / "config"]
     if not _installs(job):
         files += credentials.registry_settings()
@@ -159,7 +159,7 @@ def _job_containers() -> list[Path]:
     return _existing(filter(None, (folders.state_folder(), folders.scratch_container())))
 
 
-def _never_shown(job: "Job") -> list[Path]:
+def _never_shown(job: Job) -> list[Path]:
     """Keys, held-out tests, and the logs that could quote them. No setting opens these."""
     repository = job.workplace.repository
     return _existing([*credentials.keys(repository), repository.local, *job.workplace.hidden, *_held_out(repository)])

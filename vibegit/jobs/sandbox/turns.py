@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _held: set[tuple[int, Path]] = set()  # by which thread, and for which git folder
 
 
-def isolates(workplace: "Workplace") -> bool:
+def isolates(workplace: Workplace) -> bool:
     """Whether verifiers there share no port, file or socket with any other."""
     mechanism = choose(workplace.repository).mechanism
     permissions = workplace.permissions
@@ -29,7 +29,7 @@ def isolates(workplace: "Workplace") -> bool:
 
 
 @contextmanager
-def turn(workplace: "Workplace", should_stop: Callable[[], bool] = lambda: False) -> Iterator[None]:
+def turn(workplace: Workplace, should_stop: Callable[[], bool] = lambda: False) -> Iterator[None]:
     """Waits until no other proof that is not isolated runs. A stop ends the wait, and the jobs then stop at once.
 
     The lock is on the git folder itself, which needs no write access.

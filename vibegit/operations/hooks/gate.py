@@ -27,7 +27,7 @@ class Update(NamedTuple):
     new: str | None
 
     @classmethod
-    def of(cls, ref: str, old: str, new: str) -> "Update":
+    def of(cls, ref: str, old: str, new: str) -> Update:
         """Reads the ids as git gives them to a hook, with zeros for none."""
         return cls(ref, old=old if old.strip("0") else None, new=new if new.strip("0") else None)
 

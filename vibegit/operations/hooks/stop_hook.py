@@ -30,7 +30,7 @@ class Turn(Record, frozen=True, forbid_unknown_fields=False):
     cwd: str | None = None
 
     @classmethod
-    def read(cls, data: bytes) -> "Turn":
+    def read(cls, data: bytes) -> Turn:
         try:
             return msgspec.json.decode(data, type=cls)
         except (ValueError, msgspec.MsgspecError, RecursionError) as error:

@@ -43,7 +43,7 @@ class Options(NamedTuple):
                 words += [option, str(value)]
         return words
 
-    def for_task(self, task: str) -> "Options":
+    def for_task(self, task: str) -> Options:
         """The same, with the kind of work that the task's first words give, unless one was named."""
         return self._replace(expect=self.expect or kinds.claimed(task))
 
@@ -82,7 +82,7 @@ def recordable(terms: Terms, secrets: Secrets) -> Terms:
     return terms
 
 
-def _joined(first: tuple[T, ...], second: tuple[T, ...]) -> tuple[T, ...]:
+def _joined[T](first: tuple[T, ...], second: tuple[T, ...]) -> tuple[T, ...]:
     return tuple(dict.fromkeys((*first, *second)))
 
 

@@ -25,7 +25,7 @@ class Pinned(Record, frozen=True, kw_only=True):
         (gitdir / _FILE).write_bytes(msgspec.json.encode(replace(self, terms=replace(self.terms, holdout=None))))
 
     @classmethod
-    def read(cls, gitdir: Path) -> "Pinned | None":
+    def read(cls, gitdir: Path) -> Pinned | None:
         if "VIBE_RUN_ID" not in os.environ or not (gitdir / _FILE).exists():
             return None
         return msgspec.json.decode((gitdir / _FILE).read_bytes(), type=cls)

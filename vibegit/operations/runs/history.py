@@ -24,7 +24,7 @@ def carry_over(space: Workspace, gitdir: Path, start: str, is_work: Callable[[st
         for commit in chain:
             tip = _copy(space, theirs, commit, tip, is_work)
         return tip
-    except (Refusal, KeyError, ValueError):  # the worker may have done anything to its `.git`
+    except Refusal, KeyError, ValueError:  # the worker may have done anything to its `.git`
         return start
 
 

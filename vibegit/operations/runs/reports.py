@@ -16,7 +16,7 @@ def written(run: Run, checkout: Path) -> bytes | None:
         if path.resolve() != path or not path.is_file():
             return None
         data = yaml_text.read_limited(path)
-    except (OSError, RuntimeError):
+    except OSError, RuntimeError:
         return None
     template = report.template(run.id, run.launch.agent, run.launch.skill)
     return data if data.strip() and data != template else None

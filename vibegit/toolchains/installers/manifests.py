@@ -21,7 +21,7 @@ def parse(text: str, is_json: bool) -> Table:
         return {}
     try:
         value = json.loads(text) if is_json else tomllib.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {UNREADABLE: text}
     return value if isinstance(value, dict) else {UNREADABLE: text}
 

@@ -152,7 +152,7 @@ def _setup_py(text: str) -> dict[str, object]:
     """The arguments of `setup()` that concern an install. If one is computed, the whole script stands for it."""
     try:
         module = ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError):
+    except SyntaxError, ValueError, RecursionError:
         return {UNREADABLE: text}
     assignments = (node for node in module.body if isinstance(node, ast.Assign))
     constants = {ast.unparse(node.targets[0]): node.value for node in assignments}
@@ -161,7 +161,7 @@ def _setup_py(text: str) -> dict[str, object]:
         if isinstance(node, ast.keyword) and node.arg in ("name", *_SETUP_KEYWORDS):
             try:
                 found.setdefault(node.arg, ast.literal_eval(constants.get(ast.unparse(node.value), node.value)))
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 if node.arg != "name":
                     found[UNREADABLE] = ast.dump(module)
     return found

@@ -38,7 +38,7 @@ class _Manifest(msgspec.Struct, rename="camel"):
 class _Package:
     """`outer` is the nearest package around it."""
 
-    def __init__(self, project: Project, folder: str, manifest: _Manifest, outer: "_Package | None") -> None:
+    def __init__(self, project: Project, folder: str, manifest: _Manifest, outer: _Package | None) -> None:
         self.project, self.folder, self.manifest = project, folder, manifest
         self.lineage: list[_Package] = [self, *outer.lineage] if outer else [self]
         scripts = {name: text for name, text in (manifest.scripts or {}).items() if isinstance(text, str)}

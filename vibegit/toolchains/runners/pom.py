@@ -39,7 +39,7 @@ def reactor(start: str, read: Callable[[str], bytes | None], *, with_profiles: b
             continue
         try:
             found[here] = parse(read(path) or b"")
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             found[here] = parse(b"")
         for module in found[here].iterfind(".//modules/module" if with_profiles else "modules/module"):
             waiting.append(_pom_at(posixpath.join(here, (module.text or "").strip())))

@@ -61,7 +61,7 @@ def _section(name: str, data: bytes | None, section: str) -> dict[str, Any] | No
         for key in section.split("."):
             table = table[key]
         return dict(table.get("ini_options", table))
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError, configparser.Error):
+    except ValueError, KeyError, TypeError, AttributeError, RecursionError, configparser.Error:
         return {} if "pytest." in name else None  # pytest's own files count even when empty
 
 

@@ -79,6 +79,6 @@ def _ask(python: str, checkout: Path) -> frozenset[str] | None:
             timeout=30,
             check=True,
         )
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return None
     return frozenset(answer.stdout.decode(errors="replace").split())

@@ -108,5 +108,5 @@ def _nearest_package(folder: str, read: Callable[[str], str]) -> str:
 def _scripts_of(manifest: str) -> dict[str, str]:
     try:
         return {name: text for name, text in json.loads(manifest)["scripts"].items() if isinstance(text, str)}
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except ValueError, LookupError, TypeError, AttributeError, RecursionError:
         return {}

@@ -20,7 +20,7 @@ class Scope:
     variables: dict[str, list[str]]
     earlier_folders: list[str] = field(default_factory=list)
 
-    def copy(self) -> "Scope":
+    def copy(self) -> Scope:
         return replace(self, variables=dict(self.variables), earlier_folders=list(self.earlier_folders))
 
 

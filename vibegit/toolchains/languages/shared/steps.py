@@ -95,7 +95,7 @@ class Steps:
             found += self._children[each.node]
         return found
 
-    def changed_since(self, earlier: "Steps") -> list[Step]:
+    def changed_since(self, earlier: Steps) -> list[Step]:
         """The statements that are new, different or moved. A statement is not changed by those inside it."""
         old, new = earlier._own_shapes(), self._own_shapes()
         if len(old) * len(new) > 1_000_000:  # too many to align quickly

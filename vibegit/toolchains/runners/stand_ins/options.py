@@ -23,10 +23,10 @@ class Options(tuple[Option, ...]):
         """The value that counts. Empty if there is none."""
         return next(reversed(self.values(name)), "")
 
-    def only(self, *names: str) -> "Options":
+    def only(self, *names: str) -> Options:
         return Options(option for option in self if option.name in names)
 
-    def without(self, *names: str) -> "Options":
+    def without(self, *names: str) -> Options:
         return Options(option for option in self if option.name not in names)
 
     def words(self) -> list[str]:
