@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+lazy import hashlib
 
 
 def replace_file(path: Path, data: bytes, mode: int = 0o666) -> None:
@@ -18,8 +19,6 @@ def replace_file(path: Path, data: bytes, mode: int = 0o666) -> None:
 
 def digest(path: Path) -> str | None:
     """The SHA-256 of a file, or None if there is no such file."""
-    import hashlib
-
     try:
         with path.open("rb") as file:
             return "sha256:" + hashlib.file_digest(file, "sha256").hexdigest()

@@ -4,7 +4,8 @@ import gc
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy from difflib import get_close_matches
 
 import click
 from msgspec.structs import asdict
@@ -12,9 +13,8 @@ from msgspec.structs import asdict
 from vibegit.cli import output
 from vibegit.cli.output import Line
 from vibegit.model.text import count
-
-if TYPE_CHECKING:
-    from vibegit.operations.workspace import Workspace
+lazy from vibegit.cli import candidates
+lazy from vibegit.operations.workspace import Workspace
 
 Callback = Callable[..., Any]
 
@@ -28,8 +28,6 @@ class App:
 
     @cached_property
     def space(self) -> Workspace:
-        from vibegit.operations.workspace import Workspace
-
         gc.freeze()  # `main` turned collection off for the imports, whose objects all stay
         gc.set_threshold(20_000)
         gc.enable()
@@ -115,8 +113,6 @@ def descendants(ctx: click.Context) -> Iterator[click.Context]:
 
 def _unknown(ctx: click.Context, name: str) -> click.UsageError:
     """The error for an unknown command. It suggests subcommands too: `seal` is easily typed without `ship`."""
-    from difflib import get_close_matches
-
     paths: dict[str, str] = {}
     for each in (*children(ctx), *descendants(ctx)):
         paths.setdefault(each.info_name or "", each.command_path)
@@ -162,8 +158,6 @@ def completer(source: str, *args: str) -> Callback:
     """What `shell_complete` takes. `source` names a function of `candidates`, which only completion imports."""
 
     def complete(ctx: click.Context, param: click.Parameter, fragment: str) -> Any:
-        from vibegit.cli import candidates
-
         return getattr(candidates, source)(ctx, fragment, *args)
 
     return complete

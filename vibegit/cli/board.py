@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+lazy import webbrowser
 
 import click
 
@@ -9,6 +10,8 @@ from vibegit.cli import options as shared
 from vibegit.cli.app import App, command
 from vibegit.cli.options import past_time
 from vibegit.model.text import count
+lazy from vibegit.cli.page import render
+lazy from vibegit.operations.board import Board
 
 
 @command("board", "git vibe board --open\ngit vibe board --since 30d -o public/index.html")
@@ -27,9 +30,6 @@ def board(app: App, file: Path | None, launch: bool, since: str | None, limit: i
 
     Without -o, the page goes to stdout if that is redirected, and otherwise to .git/vibe/board.html.
     """
-    from vibegit.cli.page import render
-    from vibegit.operations.board import Board
-
     to_stdout = _goes_to_stdout(file, needs_file=app.json or launch)
     since_time = past_time(since)
     made = Board(app.space, since_time, limit)
@@ -68,7 +68,5 @@ def _goes_to_stdout(file: Path | None, *, needs_file: bool) -> bool:
 
 
 def _open_in_browser(app: App, path: Path) -> None:
-    import webbrowser
-
     if not webbrowser.open(path.as_uri()):
         app.console.warn("no browser was found; BROWSER can name one")

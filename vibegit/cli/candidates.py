@@ -11,6 +11,7 @@ from vibegit.model.commitment import Commitment
 from vibegit.model.names import short
 from vibegit.model.run import Run
 from vibegit.model.settlement import settle
+lazy from vibegit.operations.runs.agents import known
 
 _NEWEST = 200
 
@@ -40,8 +41,6 @@ def _described(state: Any) -> str:
 
 
 def agents(ctx: click.Context, fragment: str) -> list[str]:
-    from vibegit.operations.runs.agents import known
-
     return [name for name in known(ctx.obj.space.config) if name.startswith(fragment)]
 
 

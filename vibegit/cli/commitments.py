@@ -12,6 +12,8 @@ from vibegit.cli.run_text import hint
 from vibegit.model.commitment import Commitment
 from vibegit.model.plans import Verdict, Wake
 from vibegit.operations.commitments import view
+lazy from vibegit.model.events import Resumed
+lazy from vibegit.operations.commitments import record, waking
 
 
 def _not_empty(context: click.Context, option: click.Parameter, note: str) -> str:
@@ -58,8 +60,6 @@ def _find(app: App, id: str) -> Commitment:
 @click.option("-f", "--file", required=True, metavar="FILE", type=shared.PATH, help="The spec.")
 def open_(app: App, file: Path) -> None:
     """Open a commitment."""
-    from vibegit.operations.commitments import record
-
     _show(app, record.open_(app.space, file))
 
 
@@ -90,8 +90,6 @@ def next_(app: App) -> None:
 @command("tick", "git vibe commitments tick", commitments)
 def tick(app: App) -> None:
     """Wake and expire what is due. It starts no agent, and is safe to run from cron."""
-    from vibegit.operations.commitments import waking
-
     ticked = waking.tick(app.space)._asdict()
     app.show("tick", ticked, lambda _: [f"{what} {name}" for what, names in ticked.items() for name in names])
 
@@ -119,8 +117,6 @@ def work(app: App, id: str | None, agent: str | None, timeout: float) -> int:
 @_AT
 def evaluate(app: App, id: str, at: str | None) -> int:
     """Check every criterion that the runtime can. Exits 1 if a required one fails, and 3 if one could not run."""
-    from vibegit.operations.commitments import record
-
     data = _view(app, record.evaluate(app.space, _find(app, id), at))
     app.show("commitment", data, text.full)
     results = {each["result"] for each in data["criteria"] if each["required"]}
@@ -143,8 +139,6 @@ def evaluate(app: App, id: str, at: str | None) -> int:
 @_AT
 def assert_(app: App, id: str, criterion: str, note: str, cite: str | None, at: str | None) -> None:
     """State that a criterion holds. No statement passes one that the runtime can check."""
-    from vibegit.operations.commitments import record
-
     _show(app, record.assert_(app.space, _find(app, id), criterion, note, cite, at))
 
 
@@ -155,8 +149,6 @@ def assert_(app: App, id: str, criterion: str, note: str, cite: str | None, at: 
 @_AT
 def attest(app: App, id: str, criterion: str, note: str, at: str | None) -> None:
     """Vouch for a criterion with your own signing key."""
-    from vibegit.operations.commitments import record
-
     _show(app, record.attest(app.space, _find(app, id), criterion, note, at))
 
 
@@ -172,8 +164,6 @@ def attest(app: App, id: str, criterion: str, note: str, at: str | None) -> None
 @click.option("--signal", metavar="NAME", help="Until this signal is sent.")
 def suspend(app: App, id: str, **conditions: Any) -> None:
     """Hold a commitment until one condition is met."""
-    from vibegit.operations.commitments import waking
-
     given: dict[Any, str] = {kind: subject for kind, subject in conditions.items() if subject is not None}
     if len(given) != 1:
         raise click.UsageError(f"give exactly one of {', '.join(f'--{kind}' for kind in conditions)}")
@@ -186,9 +176,6 @@ def suspend(app: App, id: str, **conditions: Any) -> None:
 @_NOTE
 def resume(app: App, id: str, note: str) -> None:
     """End a suspension, a block or a stall. Later episodes are given the note."""
-    from vibegit.model.events import Resumed
-    from vibegit.operations.commitments import record
-
     _show(app, record.record(app.space, _find(app, id), Resumed(note)))
 
 
@@ -196,8 +183,6 @@ def resume(app: App, id: str, note: str) -> None:
 @click.argument("name")
 def signal(app: App, name: str) -> None:
     """Record an outside event. The next tick wakes what waits for it."""
-    from vibegit.operations.commitments import waking
-
     waking.send(app.space, name)
     app.show("signal", {"signal": name}, lambda _: [f"sent {name}", *hint("git vibe commitments tick")])
 
@@ -208,8 +193,6 @@ def signal(app: App, name: str) -> None:
 @click.option("--pin/--unpin", "pinned", default=None, help="Put it first in the schedule, or take that back.")
 def amend(app: App, id: str, file: Path | None, pinned: bool | None) -> None:
     """Add criteria, move the budget, deadline or pin, or clear a stall."""
-    from vibegit.operations.commitments import record
-
     _show(app, record.amend(app.space, _find(app, id), file, pinned))
 
 
@@ -225,6 +208,4 @@ def amend(app: App, id: str, file: Path | None, pinned: bool | None) -> None:
 @_AT
 def close(app: App, id: str, verdict: Verdict, by: str | None, note: str, at: str | None) -> None:
     """Close a commitment for good."""
-    from vibegit.operations.commitments import record
-
     _show(app, record.close(app.space, _find(app, id), verdict, by=by, note=note, revision=at))

@@ -13,6 +13,8 @@ from vibegit.cli.app import App, Group, command
 from vibegit.cli.output import Line
 from vibegit.cli.run_text import hint
 from vibegit.model.errors import Refusal
+lazy from vibegit.agents.registry import STOP_HOOKS
+lazy from vibegit.operations.hooks import gate, git_hooks, stop_hook
 
 _AGENTS = click.Choice(("claude", "codex", "gemini"), case_sensitive=False)
 
@@ -28,9 +30,6 @@ def lines_to_add(lines: Mapping[str, str]) -> Iterator[Line]:
 
 
 def _set_stop_hook(app: App, agent: str, *, installed: bool) -> None:
-    from vibegit.agents.registry import STOP_HOOKS
-    from vibegit.operations.hooks import stop_hook
-
     changed = stop_hook.set_installed(app.space.repository, agent, installed=installed)
     settings = STOP_HOOKS[agent]
     lines: list[Line]
@@ -51,8 +50,6 @@ def _set_stop_hook(app: App, agent: str, *, installed: bool) -> None:
 @click.option("--agent", type=_AGENTS, help="Instead, add `hooks stop` to this agent's settings in the project.")
 def install(app: App, server: bool, agent: str | None) -> None:
     """Install pre-commit and pre-push. An existing hook keeps running, and keeps its veto."""
-    from vibegit.operations.hooks import git_hooks
-
     if agent and server:
         raise click.UsageError("give --agent or --server, not both")
     app.space.require_operator()
@@ -69,8 +66,6 @@ def install(app: App, server: bool, agent: str | None) -> None:
 @click.option("--agent", type=_AGENTS, help="Instead, take `hooks stop` out of this agent's settings.")
 def uninstall(app: App, agent: str | None) -> None:
     """Remove the hooks, and put back what was there."""
-    from vibegit.operations.hooks import git_hooks
-
     app.space.require_operator()
     if agent:
         _set_stop_hook(app, agent, installed=False)
@@ -82,8 +77,6 @@ def uninstall(app: App, agent: str | None) -> None:
 @command("stop", """echo '{"session_id": "1"}' | git vibe hooks stop""", hooks)
 def stop(app: App) -> None:
     """Be an agent's end-of-turn hook: send it back, three times at most, while `check` does not pass."""
-    from vibegit.operations.hooks import stop_hook
-
     try:
         turn = stop_hook.Turn.read(b"" if sys.stdin.isatty() else sys.stdin.buffer.read())
         with suppress(OSError, ValueError):
@@ -104,8 +97,6 @@ def stop(app: App) -> None:
 @click.argument("remote", required=False)
 def run(app: App, name: str, remote: str | None) -> int:
     """What the installed hooks call."""
-    from vibegit.operations.hooks import gate
-
     if name == "pre-commit":
         objections = gate.staged(app.space)
     else:

@@ -1,7 +1,7 @@
 """`ship`, `dou` and `audit`: three names for one set of verbs."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import click
 
@@ -12,9 +12,12 @@ from vibegit.ledger.index import Selection
 from vibegit.model.baton import Baton
 from vibegit.model.plans import Verb
 from vibegit.operations.lifecycles import standing, view
-
-if TYPE_CHECKING:
-    from vibegit.operations.proving.options import Options
+lazy from vibegit.cli.runs import show_run
+lazy from vibegit.model.settlement import ended_cleanly
+lazy from vibegit.operations.lifecycles import export as exporting
+lazy from vibegit.operations.lifecycles import stages
+lazy from vibegit.operations.proving.options import Options
+lazy from vibegit.operations.runs import control
 
 _LIFE = id_argument("id", "lifecycle", required=False)
 _AWAIT = click.option("--await", "wait", is_flag=True, help="Run stage after stage, for as long as none needs you.")
@@ -72,8 +75,6 @@ def _add_start(group: click.Group, name: str) -> None:
     @_AWAIT
     def start(app: App, prompt: str, agent: str | None, manifest: Path | None, options: Options, **rest: Any) -> int:
         """Start a lifecycle, and launch its first stage."""
-        from vibegit.operations.lifecycles import stages
-
         if name == "ship" and not (prompt.strip() or manifest or rest["commitment"]):
             raise click.UsageError("say what to do, with -p TEXT or -f FILE")
         app.space.open_to_jobs(options.opening(app.space.config.permissions))
@@ -103,9 +104,6 @@ def _add_queries(group: click.Group, name: str) -> None:
     @_LIFE
     def await_(app: App, id: str | None) -> int:
         """Wait until the live stage has ended."""
-        from vibegit.model.settlement import ended_cleanly
-        from vibegit.operations.runs import control
-
         baton = _find(app, name, id)
         clean = baton.run is not None and ended_cleanly(control.wait(app.space, baton.run.id))
         _show(app, standing.latest(app.space.ledger, baton.life.id))
@@ -118,12 +116,10 @@ def _add_queries(group: click.Group, name: str) -> None:
     )
     def export(app: App, id: str | None, folder: Path) -> None:
         """Write state.json, report.md and transcript.log."""
-        from vibegit.operations.lifecycles import export
-
         baton = _find(app, name, id)
         data = view.of(app.space.repository, baton)
-        export.export(app.space, baton, output.as_json("lifecycle", data), folder)
-        files = [str(folder / each) for each in export.FILES]
+        exporting.export(app.space, baton, output.as_json("lifecycle", data), folder)
+        files = [str(folder / each) for each in exporting.FILES]
         app.show("lifecycle", data | {"files": files}, lambda _: [f"wrote {each}" for each in files])
 
 
@@ -135,8 +131,6 @@ def _add_verb(group: click.Group, name: str, verb: Verb) -> None:
     @own_options
     @click.option("--reason", default="", metavar="TEXT", help="Why, for the record.")
     def steer(app: App, id: str | None, reason: str, **details: Any) -> int:
-        from vibegit.operations.lifecycles.verbs import steer
-
         baton = steer(app.space, standing.find(app.space.ledger, name, id), verb, reason, **details)
         return _show(app, baton, awaited=details.get("wait", False))
 
@@ -150,7 +144,6 @@ audit = _group("audit", "Try to disprove a claim, as a lifecycle.")
 @id_argument("run", "run", "lifecycle")
 def seal(app: App, run: str) -> None:
     """Prove a delivered run afresh, then sign its tag with your own key."""
-    from vibegit.cli.runs import show_run
     from vibegit.operations.delivery import seal
 
     show_run(app, seal.ship(app.space, run))

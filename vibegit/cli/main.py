@@ -7,6 +7,7 @@ from contextlib import suppress
 from importlib import import_module
 from itertools import takewhile
 from typing import NamedTuple, NoReturn
+lazy import traceback
 
 import click
 
@@ -132,7 +133,5 @@ def _explained(error: BaseException) -> tuple[int, Refusal]:
             cause = ": ".join(str(each) for each in (error.filename, error.strerror or error) if each)
             hint = "check that it exists, that you may use it, and that the disk has room"
             return REFUSED, Refusal("system_error", cause, hint)
-    import traceback
-
     output.warn_raw(traceback.format_exc())
     return BUG, Refusal("bug", f"this is a bug in git-vibe: {error!r}", "please report it with the lines above")

@@ -12,6 +12,8 @@ import click
 from vibegit.cli.app import Callback, completer, stack
 from vibegit.model.errors import Refusal
 from vibegit.model.proof import Expect, Waivable
+lazy from vibegit.config import dates
+lazy from vibegit.operations.proving.options import Options
 
 PROMPT_LIMIT = 1 << 20
 PATH = click.Path(path_type=Path)
@@ -21,8 +23,6 @@ def past_time(text: str | None) -> int | None:
     """Reads an option's date, or its span back from now. Returns None if the option was not given."""
     if not text:
         return None
-    from vibegit.config import dates
-
     return dates.read(text, time.time(), future=False)
 
 
@@ -68,8 +68,6 @@ def proof(callback: Callback) -> Callback:
 
     @wraps(callback)
     def call(*args: Any, **given: Any) -> Any:
-        from vibegit.operations.proving.options import Options
-
         chosen = {name: given.pop(name) for name in Options._fields if name in given}
         return callback(*args, options=Options(**chosen), **given)
 

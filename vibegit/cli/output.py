@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import TextIO
+lazy import json
+lazy from decimal import Decimal
 
 import click
 import msgspec
@@ -75,9 +77,6 @@ def _formatted(value: object) -> bytes:
     try:
         encoded = _JSON.encode(value)
     except UnicodeEncodeError:  # a file name that is not UTF-8
-        import json
-        from decimal import Decimal
-
         return json.dumps(msgspec.to_builtins(value, builtin_types=(Decimal,)), default=float, indent=2).encode()
     return printable(msgspec.json.format(encoded).decode()).encode()
 

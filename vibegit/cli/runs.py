@@ -4,17 +4,24 @@ import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
+lazy from msgspec.structs import asdict
 
 from vibegit.cli import options as shared
 from vibegit.cli import output, run_text
 from vibegit.cli.app import App, command, completer, id_argument
-
-if TYPE_CHECKING:
-    from vibegit.model.run import Run
-    from vibegit.operations.proving.options import Options
+lazy from vibegit.cli import step_text
+lazy from vibegit.jobs.process import catching_interrupts
+lazy from vibegit.model.commitment import Commitment
+lazy from vibegit.model.events import Launched
+lazy from vibegit.model.run import Run
+lazy from vibegit.model.text import abbreviate, one_line
+lazy from vibegit.operations.commitments import episodes
+lazy from vibegit.operations.lifecycles.standing import run_to_ship
+lazy from vibegit.operations.proving.options import Options
+lazy from vibegit.operations.runs import agents, control, launch, supervisor, worktree
 
 _BY_BUCKET = {"f": 0, "x": 1, "n": 3, None: 0}
 _BY_PROOF = {"passed": 0, "failed": 1}
@@ -58,11 +65,6 @@ def run(
     program: tuple[str, ...],
 ) -> int:
     """Run a worker in a throwaway checkout, prove its work, and settle it."""
-    from vibegit.model.commitment import Commitment
-    from vibegit.model.events import Launched
-    from vibegit.model.text import abbreviate, one_line
-    from vibegit.operations.runs import agents, launch, worktree
-
     _require_a_task(prompt, program, commitment)
     space, options = app.space, options.for_task(prompt)
     space.open_to_jobs(options.opening(space.config.permissions))
@@ -81,8 +83,6 @@ def run(
     if base == "HEAD" and not commitment and (unseen := worktree.uncommitted(space.repository)):
         app.console.warn(f"the worker starts from HEAD, without your uncommitted changes to {abbreviate(unseen, 3)}")
     if commitment:
-        from vibegit.operations.commitments import episodes
-
         started = episodes.start(space, space.ledger.get(Commitment, commitment), request, detach=detach)
     else:
         started = launch.start(space, request, detach=detach)
@@ -101,10 +101,6 @@ def _require_a_task(prompt: str, program: tuple[str, ...], commitment: str | Non
 @click.argument("run")
 def supervise(app: App, run: str) -> None:
     """Be the supervisor of a detached run. The run's lock is inherited."""
-    from vibegit.jobs.process import catching_interrupts
-    from vibegit.operations.commitments import episodes
-    from vibegit.operations.runs import supervisor
-
     app.space.require_operator()
     with catching_interrupts():
         episodes.conclude(app.space, supervisor.supervise(app.space, run))
@@ -136,8 +132,6 @@ def check(app: App, base: str | None, options: Options) -> int:
 @RUN
 def await_(app: App, run: str) -> int:
     """Wait until a run has settled."""
-    from vibegit.operations.runs import control
-
     return show_run(app, control.wait(app.space, app.space.ledger.resolve(run, ["run"])))
 
 
@@ -148,7 +142,6 @@ def await_(app: App, run: str) -> int:
 @click.option("--raw", is_flag=True, help="An agent's events in full, as it printed them.")
 def logs(app: App, run: str, follow: bool, cell: str | None, raw: bool) -> None:
     """Show what a worker did."""
-    from vibegit.cli import step_text
     from vibegit.operations.runs import logs, run_files
 
     found = run_files.find(app.space.ledger, run)
@@ -164,13 +157,8 @@ def logs(app: App, run: str, follow: bool, cell: str | None, raw: bool) -> None:
 @RUN
 def stop(app: App, run: str) -> int:
     """Stop a run and keep its work."""
-    from vibegit.model.run import Run
-    from vibegit.operations.runs import control
-
     stopped = control.stop(app.space, app.space.ledger.get(Run, run))
     if stopped.launch.commitment:
-        from vibegit.operations.commitments import episodes
-
         episodes.conclude_abandoned(app.space)
     return show_run(app, stopped)
 
@@ -192,8 +180,6 @@ def prove(app: App, run: str, options: Options, reason: str) -> int:
 @click.option("--note", required=True, metavar="TEXT", help="What you concluded.")
 def review(app: App, run: str, note: str) -> None:
     """Mark a run as looked at. Its bucket stays."""
-    from vibegit.operations.runs import control
-
     show_run(app, control.review(app.space, run, note))
 
 
@@ -205,7 +191,6 @@ def review(app: App, run: str, note: str) -> None:
 def deliver(app: App, run: str, to: str | None) -> int:
     """Check that a run's change is on its branch, and passes there."""
     from vibegit.operations.delivery.deliver import deliver
-    from vibegit.operations.lifecycles.standing import run_to_ship
 
     done = deliver(app.space, run_to_ship(app.space, run), to)
     show_run(app, done)
@@ -216,8 +201,6 @@ def deliver(app: App, run: str, to: str | None) -> int:
 @click.argument("files", nargs=-1, required=True, type=shared.PATH)
 def lint(app: App, files: tuple[Path, ...]) -> int:
     """Check reports against the frontmatter contract."""
-    from msgspec.structs import asdict
-
     from vibegit.operations.runs.reports import lint
 
     def text(data: dict[str, Any]) -> Iterator[output.Line]:

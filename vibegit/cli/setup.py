@@ -13,6 +13,10 @@ from vibegit.cli.output import Line, paint
 from vibegit.cli.run_text import View, hint, row
 from vibegit.model.names import CONFIG
 from vibegit.model.text import count
+lazy from vibegit.cli.hooks import lines_to_add
+lazy from vibegit.operations.upkeep.demo import Demo
+lazy from vibegit.operations.upkeep.doctor import examine
+lazy from vibegit.operations.upkeep.gc import collect
 
 _READINESS = {
     True: ("ready", "f"),
@@ -26,8 +30,6 @@ _STATUSES = {"ok": ("ok", "f"), "warn": ("warn", "n"), "fail": ("FAIL", "x"), "s
 @click.argument("folder", metavar="[DIR]", required=False, type=PATH)
 def demo(app: App, folder: Path | None) -> None:
     """Watch honest, lying and cheating workers settle, in a throwaway repository."""
-    from vibegit.operations.upkeep.demo import Demo
-
     shown = Demo(folder)
     for title, line, printed in shown.steps(colour=output.has_colour(sys.stdout) and not app.json):
         if not app.json:
@@ -44,7 +46,6 @@ def demo(app: App, folder: Path | None) -> None:
 @click.option("--no-hooks", is_flag=True, help="Install no git hooks.")
 def init(app: App, verify: str | None, no_hooks: bool) -> None:
     """Start a ledger here, find the test command, and try it."""
-    from vibegit.cli.hooks import lines_to_add
     from vibegit.operations.upkeep.setup import init
 
     def text(data: View) -> Iterator[Line]:
@@ -70,8 +71,6 @@ def doctor(app: App, quick: bool) -> int:
 
     Exits 1 if a check fails. A warning leaves the exit code at 0.
     """
-    from vibegit.operations.upkeep.doctor import examine
-
     checks = []
     for name, found in examine(lambda: app.space, trial=not quick):
         checks.append({"name": name, **found._asdict()})
@@ -99,7 +98,6 @@ def _diagnosis(check: View) -> Iterator[Line]:
 @click.option("--undelivered", is_flag=True, help="Delete work that was never delivered too. This cannot be undone.")
 def gc(app: App, transcripts: str | None, results: str | None, undelivered: bool) -> None:
     """Record lost runs, restore seals and notes, and remove leftovers."""
-    from vibegit.operations.upkeep.gc import collect
 
     def text(data: View) -> Iterator[Line]:
         yield from (f"recorded the end of {run}, and saved its work" for run in data["recorded"])

@@ -11,6 +11,10 @@ from vibegit.cli.output import Line, paint
 from vibegit.cli.run_text import View, hint
 from vibegit.model.events import Role
 from vibegit.model.text import count, one_line, timestamp
+lazy from vibegit.model.errors import Refusal
+lazy from vibegit.operations.sync.trust import allowed_signers
+lazy from vibegit.signing.person_key import owner_name
+lazy from vibegit.signing.runner_key import RunnerKey
 
 # Problems that are not faulty commits, so that disowning is no answer to them.
 _MENDED_OTHERWISE = (
@@ -81,10 +85,6 @@ def trust() -> None:
 @command("key", "git vibe trust key > my-runner.pub", trust)
 def key(app: App) -> None:
     """Print this runner's public key."""
-    from vibegit.model.errors import Refusal
-    from vibegit.signing.person_key import owner_name
-    from vibegit.signing.runner_key import RunnerKey
-
     runner = RunnerKey.load()
     try:
         line = f"{runner.public} {owner_name(app.space.repository.identity)}"
@@ -101,8 +101,6 @@ def list_(app: App, allowed_signers: bool) -> None:
 
 
 def _show_keys(app: App, as_allowed_signers: bool = False) -> None:
-    from vibegit.operations.sync.trust import allowed_signers
-
     def text(data: View) -> Iterator[Line]:
         for each in data["keys"]:
             revoked = f"  revoked {each['revoked']}" if each["revoked"] else ""

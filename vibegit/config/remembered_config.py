@@ -7,6 +7,7 @@ import msgspec
 
 from vibegit.files import replace_file
 from vibegit.model.config import Config
+lazy from vibegit.config import config_file
 
 _PACKAGE = Path(__file__).parents[1]
 _READERS = ("config/config_file.py", "config/schema.py", "config/yaml_text.py", "model/config.py")
@@ -19,8 +20,6 @@ def read(data: bytes, cache: Path) -> Config:
         cached_key, config = msgspec.msgpack.decode(cache.read_bytes(), type=tuple[bytes, Config])
         if cached_key == key:
             return config
-    from vibegit.config import config_file
-
     config = config_file.read(data)
     with suppress(OSError):
         replace_file(cache, msgspec.msgpack.encode((key, config)), 0o600)

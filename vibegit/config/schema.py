@@ -4,15 +4,13 @@ import difflib
 import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from vibegit.config import yaml_text
 from vibegit.model.errors import Refusal
 from vibegit.model.names import WORD, inside_repository
-
-M = TypeVar("M", bound="Form")
 
 
 class UnknownKey(ValueError):

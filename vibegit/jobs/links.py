@@ -12,14 +12,12 @@ import sys
 from collections.abc import Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from vibegit.git.repository import Repository
 from vibegit.jobs.relocation import Relocation, files_under
 from vibegit.model.errors import Refusal
-
-if TYPE_CHECKING:
-    from vibegit.jobs.job import Workplace
+lazy from vibegit.jobs.job import Workplace
 
 VIEWS = ".views"  # beside the checkout
 _FEW_FILES = 2000

@@ -6,13 +6,12 @@ from pathlib import Path
 import msgspec
 
 from vibegit.git.repository import Repository
+lazy from vibegit.jobs.environment import LAUNCHERS
+lazy from vibegit.jobs.process_tree import Identity, ancestry
 
 
 def inside_worker(repository: Repository) -> bool:
     """Whether a worker started this process. Ancestors count too, so it cannot hide by clearing its environment."""
-    from vibegit.jobs.environment import LAUNCHERS
-    from vibegit.jobs.process_tree import Identity, ancestry
-
     recorded = filter(None, map(read_identity, (repository.local / "workers").glob("*")))
     workers = {identity.pid for identity in map(Identity._make, recorded) if identity.alive}
     launcher = str(repository.common.resolve())

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
 from vibegit.git.repository import Repository
 from vibegit.ledger import index_file
@@ -18,13 +18,8 @@ from vibegit.model.names import CONFIG, LEDGER, SEEN, TRUST
 from vibegit.model.run import Run
 from vibegit.model.stream import AnyState
 from vibegit.model.trust import Trust
-
-if TYPE_CHECKING:
-    from vibegit.git.objects import Objects
-    from vibegit.ledger.replay import Progress, Replay
-
-T = TypeVar("T")
-S = TypeVar("S", Run, Lifecycle, Commitment)
+lazy from vibegit.git.objects import Objects
+lazy from vibegit.ledger.replay import Progress, Replay
 
 _KINDS = {Run: "run", Lifecycle: "lifecycle", Commitment: "commitment"}
 _LIST_COMMANDS = {"run": "settlements list", "lifecycle": "ship runs --all", "commitment": "commitments list"}
@@ -51,8 +46,6 @@ class Ledger:
 
     @cached_property
     def objects(self) -> Objects:
-        from vibegit.git.objects import Objects
-
         return Objects(self.repository.common)
 
     @property
@@ -76,7 +69,7 @@ class Ledger:
     def state(self, stream: str) -> AnyState | None:
         return self.read(lambda index: index.state(stream))
 
-    def get(self, kind: type[S], fragment: str) -> S:
+    def get[S: (Run, Lifecycle, Commitment)](self, kind: type[S], fragment: str) -> S:
         """Finds a state by its id, or by a unique prefix or suffix of that."""
         state = self.state(self.resolve(fragment, [_KINDS[kind]]))
         assert isinstance(state, kind)
@@ -149,7 +142,7 @@ class Ledger:
         """Makes the next question look at the ref again."""
         self._caught_up = None
 
-    def read(self, question: Callable[[Index], T]) -> T:
+    def read[T](self, question: Callable[[Index], T]) -> T:
         """Puts a question to the index as of one tip, whatever other processes append meanwhile."""
         if self._in_transaction:
             return question(self._in_transaction)
@@ -162,7 +155,7 @@ class Ledger:
 
         return self._index.use(attempt)
 
-    def work(self, action: Callable[[Replay], T]) -> T:
+    def work[T](self, action: Callable[[Replay], T]) -> T:
         """Runs an action as the only writer, in a transaction that is rolled back unless the action commits it."""
 
         def attempt(index: Index) -> T:
@@ -192,8 +185,6 @@ class Ledger:
 
     @contextmanager
     def _replay(self, index: Index, *, take_lock: bool) -> Iterator[Replay]:
-        from vibegit.ledger.replay import Replay
-
         with ExitStack() as stack:
             if take_lock:
                 with suppress(OSError):  # the lock only spares writers their retries: the ref's swap decides

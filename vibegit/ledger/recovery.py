@@ -4,13 +4,10 @@ import sqlite3
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeVar
 
 from vibegit.ledger import index_file
 from vibegit.ledger.index import INDEX_ERRORS, Index
 from vibegit.model.errors import Refusal
-
-T = TypeVar("T")
 
 
 class RecoveringIndex:
@@ -26,7 +23,7 @@ class RecoveringIndex:
         """Whether other processes use this index too."""
         return self._path is not None
 
-    def use(self, attempt: Callable[[Index], T]) -> T:
+    def use[T](self, attempt: Callable[[Index], T]) -> T:
         """Calls `attempt` with the index, and again with a new one each time that the index fails."""
         if path := self._path:
             for _ in range(2):

@@ -1,7 +1,7 @@
 """An event as a commit message: a subject for people, the data as JSON, and trailers for `git log`."""
 
 import re
-from typing import Annotated, NamedTuple, TypeVar
+from typing import Annotated, NamedTuple
 
 import msgspec
 from msgspec import Meta
@@ -20,7 +20,6 @@ from vibegit.model.trust import grants_of
 
 LIMIT = 1 << 20
 
-T = TypeVar("T")
 FileName = Annotated[str, Meta(pattern=r"\A[a-z][a-z0-9-]{0,60}\.[a-z]{1,8}\Z")]
 
 

@@ -5,7 +5,6 @@ whenever trust changes or forks are joined. Those here hold only at the event's 
 """
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from vibegit.model import events as ev
 from vibegit.model import seal
@@ -22,7 +21,6 @@ from vibegit.model.stream import AnyState, step
 from vibegit.model.trust import Trust
 
 StateOf = Callable[[str], AnyState | None]  # looks up a stream's state by its id
-S = TypeVar("S", bound=AnyState)
 
 _EVENTS_BY_KIND = {
     "run": ev.RunEvent,

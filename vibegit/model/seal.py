@@ -1,6 +1,7 @@
 """The text of a seal, and what must be true of it."""
 
 from collections.abc import Iterable
+lazy import hashlib
 
 import msgspec
 
@@ -14,8 +15,6 @@ _MOST_NAMED = 100  # functions of each kind
 
 
 def object_id(kind: str, data: bytes) -> str:
-    import hashlib  # loading it would cost a warm query a twentieth of its time
-
     return hashlib.sha1(b"%s %d\0%s" % (kind.encode(), len(data), data)).hexdigest()
 
 

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -16,14 +16,14 @@ from vibegit.ledger.reader import Ledger
 from vibegit.model.config import Config, Permissions
 from vibegit.model.errors import Refusal
 from vibegit.model.names import CONFIG, new_id
-
-if TYPE_CHECKING:
-    from vibegit.git.checkout import CheckoutFactory
-    from vibegit.git.objects import Objects
-    from vibegit.ledger.writer import Writer
-    from vibegit.model.secrets import Secrets
-    from vibegit.signing.person_key import PersonKey
-    from vibegit.signing.runner_key import RunnerKey
+lazy from vibegit.config import config_file, remembered_config
+lazy from vibegit.git.checkout import CheckoutFactory
+lazy from vibegit.git.objects import Objects
+lazy from vibegit.jobs.workers import inside_worker
+lazy from vibegit.ledger.writer import Writer
+lazy from vibegit.model.secrets import Secrets
+lazy from vibegit.signing.person_key import PersonKey
+lazy from vibegit.signing.runner_key import RunnerKey
 
 _CONFIG_LIMIT = 1 << 20
 _PIN = re.compile(rb'(?m)^ledger: "?([0-9a-f]{40})"?\s*$')
@@ -54,8 +54,6 @@ class Workspace:
         """The configuration as it stands in the operator's checkout."""
         if (data := self._config_file()) is None:
             return Config()
-        from vibegit.config import remembered_config
-
         return remembered_config.read(data, self.repository.local / "config")
 
     def open_to_jobs(self, permissions: Permissions) -> None:
@@ -77,8 +75,6 @@ class Workspace:
 
     def config_at(self, commit: str) -> Config | None:
         """The configuration that a commit holds, if it holds one."""
-        from vibegit.config import config_file
-
         data = self.objects.file(commit, CONFIG)
         if data is None:
             return None
@@ -90,42 +86,30 @@ class Workspace:
 
     @cached_property
     def checkouts(self) -> CheckoutFactory:
-        from vibegit.git.checkout import CheckoutFactory
-
         return CheckoutFactory(self.repository)
 
     @cached_property
     def secrets(self) -> Secrets:
-        from vibegit.model.secrets import Secrets
-
         return Secrets(os.environ)
 
     @cached_property
     def runner(self) -> RunnerKey:
         """The key that signs routine events."""
-        from vibegit.signing.runner_key import RunnerKey
-
         return RunnerKey.load()
 
     @cached_property
     def person(self) -> PersonKey:
         """The user's own signing key."""
-        from vibegit.signing.person_key import PersonKey
-
         return PersonKey(self.repository, self.objects)
 
     @cached_property
     def writer(self) -> Writer:
         """The only way to record anything. It is closed to this repository's own workers."""
-        from vibegit.ledger.writer import Writer
-
         self.require_operator()
         return Writer(self.ledger, self.runner, self.secrets, self.console.warn)
 
     def require_operator(self) -> None:
         """Raises a Refusal if this process is one of the repository's own workers."""
-        from vibegit.jobs.workers import inside_worker
-
         if inside_worker(self.repository):
             raise Refusal(
                 "inside_worker",

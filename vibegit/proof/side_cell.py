@@ -5,14 +5,11 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
 
 from vibegit.proof.cell import Cell
 from vibegit.proof.trial import Outcome, Trial
 from vibegit.toolchains import registry
 from vibegit.toolchains.scripts import Scripts
-
-T = TypeVar("T")
 
 
 class SideCell:
@@ -22,7 +19,7 @@ class SideCell:
         self._first, self._pool, self._closed = first, pool, closed
         self._cell: Cell | None = None
 
-    def start(self, work: Callable[[], T]) -> Future[T]:
+    def start[T](self, work: Callable[[], T]) -> Future[T]:
         return self._pool.submit(work)
 
     def run(self, trial: Trial) -> Outcome:

@@ -11,6 +11,9 @@ import tempfile
 from collections.abc import Callable
 from functools import lru_cache
 
+lazy import nacl.bindings
+lazy import nacl.exceptions
+
 ED25519 = b"ssh-ed25519"
 _BEGIN = b"-----BEGIN SSH SIGNATURE-----\n"
 _END = b"-----END SSH SIGNATURE-----\n"
@@ -101,9 +104,6 @@ def _signed_data(payload: bytes, algorithm: bytes) -> bytes:
 
 def _is_valid_ed25519(data: bytes, public: bytes, blob: bytes) -> bool:
     """Checks with libsodium, which is twice as quick as OpenSSL. A plain append checks nothing, and never loads it."""
-    import nacl.bindings
-    import nacl.exceptions
-
     if public[:-_KEY_SIZE] != _BEFORE_KEY or blob[:-_SIGNATURE_SIZE] != _BEFORE_SIGNATURE:
         return False
     try:

@@ -3,13 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from vibegit.jobs.job import Role, Workplace
 from vibegit.toolchains.installers.tree import Tree
-
-if TYPE_CHECKING:
-    from vibegit.toolchains.mentions import Mentions
+lazy from vibegit.toolchains.mentions import Mentions
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -7,6 +7,8 @@ from codecs import BOM_UTF8
 from collections.abc import Sequence
 from typing import Any, Protocol
 
+lazy import tomlkit
+
 
 class Mixed(Protocol):
     """An absent file is given as empty. Both methods raise ValueError or SyntaxError for what they cannot parse."""
@@ -54,8 +56,6 @@ class KeyedToml(Keyed):
         return tomllib.loads(data.decode("utf-8-sig"))
 
     def _dump(self, document: dict[str, Any]) -> str:
-        import tomlkit
-
         return tomlkit.dumps(document)
 
 

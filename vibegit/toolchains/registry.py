@@ -3,13 +3,10 @@
 from functools import cache
 from importlib import import_module
 from types import ModuleType
-from typing import TYPE_CHECKING
 
 from vibegit.toolchains.language import Language
 from vibegit.toolchains.runner import Runner
-
-if TYPE_CHECKING:
-    from vibegit.toolchains.installer import Installer
+lazy from vibegit.toolchains.installer import Installer
 
 # Each names a module of `languages` that has a LANGUAGE, or of `runners` that has a RUNNER.
 _LANGUAGES = ("python", "javascript", "typescript", "go", "rust", "java")

@@ -10,6 +10,7 @@ from vibegit.toolchains import journal, registry
 from vibegit.toolchains.overlap import Overlap
 from vibegit.toolchains.results import BrokenResults, Report, Request, TestStep
 from vibegit.toolchains.runners import python
+lazy from vibegit.toolchains.runners import generic
 
 
 def promises_results(command: str, junit: str | None) -> bool:
@@ -64,8 +65,6 @@ class Reporting:
 
     def _read(self, files: list[Path], *, is_only_source: bool) -> list[Report]:
         """Where hooks have reported, a file that cannot be read is passed over."""
-        from vibegit.toolchains.runners import generic
-
         reports = []
         tolerated = () if is_only_source else (BrokenResults,)
         with suppress(*tolerated):

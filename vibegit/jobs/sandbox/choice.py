@@ -13,6 +13,9 @@ from vibegit.jobs import folders
 from vibegit.jobs.sandbox import canary, launch
 from vibegit.jobs.sandbox.mechanism import Mechanism
 from vibegit.model.errors import Refusal
+lazy from vibegit.jobs.sandbox import landlock
+lazy from vibegit.jobs.sandbox.bubblewrap import Bubblewrap
+lazy from vibegit.jobs.sandbox.seatbelt import Seatbelt
 
 SETTINGS = ("auto", "bubblewrap", "landlock", "seatbelt", "off")
 _NATIVE = ["seatbelt"] if sys.platform == "darwin" else ["bubblewrap", "landlock"]
@@ -106,16 +109,10 @@ def _first_that_works(wanted: str) -> Choice:
 def _variants(name: str) -> Iterator[Mechanism]:
     """The forms that a mechanism can take, best first."""
     if name == "seatbelt":
-        from vibegit.jobs.sandbox.seatbelt import Seatbelt
-
         yield Seatbelt()
     elif name == "landlock":
-        from vibegit.jobs.sandbox import landlock
-
         yield landlock.Landlock(abi=landlock.version(), guards_connections=True)
         yield landlock.Landlock(abi=landlock.version(), guards_connections=False)
     elif program := shutil.which("bwrap"):
-        from vibegit.jobs.sandbox.bubblewrap import Bubblewrap
-
         yield Bubblewrap(program=os.path.abspath(program), overlays=True)
         yield Bubblewrap(program=os.path.abspath(program), overlays=False)

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from vibegit.agents.base import State
 from vibegit.git.repository import Repository
@@ -13,9 +12,7 @@ from vibegit.jobs import folders
 from vibegit.jobs.links import Overlay
 from vibegit.jobs.sandbox import credentials
 from vibegit.model.errors import Refusal
-
-if TYPE_CHECKING:
-    from vibegit.jobs.job import Job
+lazy from vibegit.jobs.job import Job
 
 INSTALLATION = Path(__file__).resolve().parents[2]
 

@@ -7,15 +7,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from vibegit.git.repository import Repository
 from vibegit.jobs import process
 from vibegit.jobs.environment import LAUNCHERS
 from vibegit.jobs.sandbox.choice import choose
-
-if TYPE_CHECKING:
-    from vibegit.jobs.job import Workplace
+lazy from vibegit.jobs.job import Workplace
 
 _held: set[tuple[int, Path]] = set()  # by which thread, and for which git folder
 

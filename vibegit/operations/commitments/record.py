@@ -16,6 +16,11 @@ from vibegit.model.names import RESULTS, inside_repository
 from vibegit.model.plans import Spec, Verdict
 from vibegit.operations.commitments.runs import holder
 from vibegit.operations.workspace import Workspace
+lazy from vibegit.config import spec
+lazy from vibegit.jobs import process
+lazy from vibegit.operations.commitments.criteria import Observer
+lazy from vibegit.operations.proving.engine import engine
+lazy from vibegit.operations.proving.options import recordable
 
 OPENINGS = "refs/vibe/commitments/"  # keeps each opening commit from git's gc
 _UNCOMMITTED = ("--no-optional-locks", "status", "--porcelain", "--untracked-files=no")
@@ -29,9 +34,6 @@ def record(space: Workspace, state: Commitment, event: ev.Event) -> Commitment:
 
 def open_(space: Workspace, path: Path) -> Commitment:
     """Opens a commitment at HEAD, from a spec file."""
-    from vibegit.config import spec
-    from vibegit.operations.proving.options import recordable
-
     space.ledger.tip()  # refuses a repository that has no ledger
     # What the project's own verifier needs to run carries over. What it is held to does not.
     terms = recordable(replace(space.config.terms, verify=None, junit=None, controls=()), space.secrets)
@@ -44,7 +46,6 @@ def open_(space: Workspace, path: Path) -> Commitment:
 
 def amend(space: Workspace, state: Commitment, path: Path | None, pinned: bool | None) -> Commitment:
     """Applies an amendment file, moves the pin, or both. Any amendment but a bare pin clears a stall."""
-    from vibegit.config import spec
 
     def decide() -> Iterable[Draft]:
         current = space.ledger.get(Commitment, state.id).spec
@@ -89,10 +90,6 @@ def _subject(space: Workspace, state: Commitment, revision: str | None) -> str:
 
 def observe(space: Workspace, state: Commitment, commit: str, only: Collection[str] | None = None) -> ev.Evaluated:
     """Checks the criteria, or `only` some, at a commit. Returns the event without recording it."""
-    from vibegit.jobs import process
-    from vibegit.operations.commitments.criteria import Observer
-    from vibegit.operations.proving.engine import engine
-
     space.require_operator()
     space.require_trusted(state.id, state.origin.signer, state.untrusted)
     if not space.objects.has(commit):

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
+lazy from cronsim import CronSim, CronSimError
+
 from vibegit.config import dates
 from vibegit.ledger.index import Selection
 from vibegit.ledger.reader import Ledger
@@ -20,6 +22,7 @@ from vibegit.model.text import timestamp
 from vibegit.operations.authorization import is_authorized
 from vibegit.operations.commitments import record
 from vibegit.operations.workspace import Workspace
+lazy from vibegit.operations.commitments import episodes
 
 _SCHEDULES = {
     "@hourly": "0 * * * *",
@@ -62,8 +65,6 @@ def suspend(space: Workspace, state: Commitment, wake: Wake) -> Commitment:
 
 
 def _next_occurrence(expression: str) -> int:
-    from cronsim import CronSim, CronSimError
-
     try:
         return int(next(CronSim(_SCHEDULES.get(expression.lower(), expression), datetime.now())).timestamp())
     except (CronSimError, StopIteration) as error:
@@ -90,8 +91,6 @@ def send(space: Workspace, signal: str) -> None:
 
 def tick(space: Workspace) -> Ticked:
     """Wakes and expires what is due. Each change is decided again under the ledger's lock, so ticks may overlap."""
-    from vibegit.operations.commitments import episodes
-
     space.require_operator()
     ticked = Ticked(woken=[], expired=[])
     episodes.conclude_abandoned(space)

@@ -13,6 +13,7 @@ from vibegit.model.patterns import is_report
 from vibegit.operations import branches
 from vibegit.operations.delivery import tags
 from vibegit.operations.workspace import Workspace
+lazy from vibegit.config import config_file
 
 _INDEX = ":0"  # as a revision, git's index
 _NOT_WORK = ("refs/vibe/", "refs/notes/", SEALS)
@@ -90,8 +91,6 @@ def _report_patterns(git: Git, revision: str) -> tuple[str, ...]:
     text = git.call("cat-file", "blob", f"{revision}:{CONFIG}").stdout
     if b"reports" not in text.lower():
         return REPORTS  # without the time that it takes to load the parser
-    from vibegit.config import config_file
-
     try:
         return config_file.read(text).terms.reports
     except Refusal:

@@ -23,6 +23,9 @@ from vibegit.operations.proving.options import Options
 from vibegit.operations.runs import agents, launch
 from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.workspace import Workspace
+lazy from vibegit.config import manifest
+lazy from vibegit.operations.commitments import record
+lazy from vibegit.operations.commitments.brief import for_a_lifecycle
 
 
 def start(
@@ -39,8 +42,6 @@ def start(
     wait: bool,
 ) -> Baton:
     """Starts a lifecycle and launches its first stage. With `wait` it goes on for as long as no operator is needed."""
-    from vibegit.config import manifest
-
     space.require_operator()
     plan = manifest.read(manifest_file or manifest.BUILT_IN / f"{command}.yaml")
     terms, target = launch.contract(space, options, deliver_to)
@@ -72,9 +73,6 @@ def start(
 
 def _for_commitment(space: Workspace, state: Commitment, event: Started, prompt: str) -> tuple[Started, str]:
     """The event and the prompt for a lifecycle that carries on a commitment's work."""
-    from vibegit.operations.commitments import record
-    from vibegit.operations.commitments.brief import for_a_lifecycle
-
     base, begin = record.base_and_start(space, state, event.base)
     event = replace(event, commitment=state.id, base=base, start=begin if begin != base else None)
     return event, f"{prompt.strip() or state.spec.objective}\n\n{for_a_lifecycle(state, begin)}"

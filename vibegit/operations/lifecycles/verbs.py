@@ -15,6 +15,8 @@ from vibegit.operations.authorization import require_authorized
 from vibegit.operations.lifecycles import standing
 from vibegit.operations.runs import control
 from vibegit.operations.workspace import Workspace
+lazy from vibegit.operations.lifecycles import stages
+lazy from vibegit.operations.lifecycles.stages import drive
 
 
 def steer(
@@ -45,8 +47,6 @@ def steer(
             case "fallback":
                 space.writer.record(life.id, Steered(action=verb, reason=reason, stage=stage.strip().lower()))
     if wait:
-        from vibegit.operations.lifecycles.stages import drive
-
         return drive(space, life.id)
     return standing.latest(space.ledger, life.id)
 
@@ -66,8 +66,6 @@ def _recording_refusals(space: Workspace, life: Lifecycle, verb: Verb, reason: s
 
 def _approve(space: Workspace, life: Lifecycle, reason: str, *, force: bool, wait: bool) -> None:
     """Launches the next stage. `life` is as the operator saw it, so an overtaken approve does nothing."""
-    from vibegit.operations.lifecycles import stages
-
     require_authorized(space, life)
     for _, run in standing.baton(space.ledger, life).legs:
         control.recovered(space, run.id)

@@ -17,6 +17,9 @@ from vibegit.operations.runs import view as run_view
 from vibegit.operations.runs.next_step import next_step, towards_a_seal
 from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.runs.view import View
+lazy from vibegit.config import report
+lazy from vibegit.jobs.process_tree import Identity
+lazy from vibegit.operations.runs.reports import written
 
 
 def of(repository: Repository, baton: Baton) -> View:
@@ -132,8 +135,6 @@ def _worker(repository: Repository, run: Run | None) -> View:
     identity = read_identity(RunFiles(repository, run.id).worker_file) if run else None
     if identity is None:
         return {"pid": None, "alive": False}
-    from vibegit.jobs.process_tree import Identity
-
     return {"pid": identity[0], "alive": Identity(*identity).alive}
 
 
@@ -157,18 +158,13 @@ def _unrecorded_report(repository: Repository, run: Run | None) -> bytes | None:
     job = RunFiles(repository, run.id).worker_setup()
     if not job:
         return None
-    from vibegit.operations.runs.reports import written
-
     return written(run, Path(job.checkout))
 
 
 def _dou_index(baton: Baton, live_report: bytes | None) -> int | None:
     """How many findings are open, by the live worker's report if that says so already."""
-    if live_report:
-        from vibegit.config import report
-
-        if (claim := report.read(live_report).claim) and claim.dou_index is not None:
-            return claim.open_findings
+    if live_report and (claim := report.read(live_report).claim) and claim.dou_index is not None:
+        return claim.open_findings
     return baton.dou_index
 
 

@@ -1,7 +1,7 @@
 """The operator's options for a proof, which are laid over a contract."""
 
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -11,8 +11,7 @@ from vibegit.model.errors import Refusal
 from vibegit.model.names import inside_repository
 from vibegit.model.proof import Expect, Terms, Waivable
 from vibegit.model.secrets import Secrets
-
-T = TypeVar("T")
+lazy from vibegit.proof import holdout
 
 
 class Options(NamedTuple):
@@ -48,8 +47,6 @@ class Options(NamedTuple):
         return self._replace(expect=self.expect or kinds.claimed(task))
 
     def over(self, terms: Terms) -> Terms:
-        from vibegit.proof import holdout
-
         try:
             links = _joined(terms.link, tuple(map(inside_repository, self.link)))
         except ValueError as error:

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import NamedTuple
+lazy import difflib
 
 from msgspec.structs import replace
 
@@ -14,6 +15,7 @@ from vibegit.model.config import Agent, Config
 from vibegit.model.errors import Refusal
 from vibegit.model.names import CONFIG
 from vibegit.model.proof import Terms
+lazy from vibegit.operations.runs import allowed_commands
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(brief|report|verify|allow)\}")
 
@@ -63,8 +65,6 @@ def choose(config: Config, name: str | None, command: tuple[str, ...] = ()) -> t
     for spelling in (name, name.lower()):
         if spelling in agents:
             return spelling, agents[spelling]
-    import difflib
-
     message = f"there is no agent '{name}'"
     if nearest := difflib.get_close_matches(name[:100], agents, 1):
         message += f"; did you mean '{nearest[0]}'?"
@@ -87,8 +87,6 @@ def invocation(agent: Agent, terms: Terms, brief: str, report: str) -> tuple[lis
     words = [*agent.command, *agent.args]
     if agent.literal:
         return words, dict(agent.env)
-    from vibegit.operations.runs import allowed_commands
-
     allowed = [*allowed_commands.for_verifier(terms.verify or ""), "git vibe check", *agent.allow]
     values = {
         "brief": [brief],

@@ -10,6 +10,9 @@ from vibegit.operations.runs import run_files
 from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.runs.watch import Watch, status
 from vibegit.operations.workspace import Workspace
+lazy from vibegit.jobs import process, process_tree, workers
+lazy from vibegit.operations.runs import supervisor
+lazy from vibegit.operations.runs.worktree import Worktree
 
 _POLL_SECONDS = 0.1
 
@@ -67,17 +70,12 @@ def recovered(space: Workspace, fragment: str) -> Run:
 
 def _end_processes(space: Workspace, run: Run) -> None:
     """Ends the run's worker, and all else that carries the run's mark."""
-    from vibegit.jobs import process, process_tree, workers
-
     pid, born, _ = workers.read_identity(RunFiles(space.repository, run.id).worker_file) or (0, 0, "")
     process_tree.Identity(pid, born, run.id).end(process.GRACE_SECONDS)
 
 
 def _record_as_lost(space: Workspace, run: Run) -> None:
     """Records the end of a run whose supervisor died, with the worker's work if it was launched here."""
-    from vibegit.operations.runs import supervisor
-    from vibegit.operations.runs.worktree import Worktree
-
     files = RunFiles(space.repository, run.id)
     setup = files.worker_setup()
     if setup is None:

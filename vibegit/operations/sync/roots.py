@@ -5,6 +5,7 @@ from vibegit.ledger.reader import Ledger
 from vibegit.model.errors import Refusal
 from vibegit.model.names import CONFIG, LEDGER, REMOTES, SEEN
 from vibegit.operations.workspace import Workspace
+lazy from vibegit.config import config_file
 
 
 def require_same_root(space: Workspace, remote: str, their_tip: str, *, adopt: bool) -> None:
@@ -46,8 +47,6 @@ def _set_ours_aside(ledger: Ledger, their_root: str) -> None:
 
 def _pin(space: Workspace, root: str) -> None:
     """Makes the configuration, if there is one, name this root."""
-    from vibegit.config import config_file
-
     top = space.repository.top
     if not top or not (top / CONFIG).exists() or space.ledger.pinned_root() == root:
         return

@@ -8,12 +8,11 @@ from vibegit.model.events import Disowned, Enrolled, Revoked, Role, TrustEvent
 from vibegit.model.names import TRUST
 from vibegit.model.trust import Trust
 from vibegit.operations.workspace import Workspace
+lazy from vibegit.signing.person_key import read_key
 
 
 def add(space: Workspace, name: str, role: Role) -> None:
     """Enrols the key that a file, an OpenSSH line or a GPG name gives."""
-    from vibegit.signing.person_key import read_key
-
     key = read_key(space.repository, name)
     if role == "runner" and not key.public.startswith("ssh-ed25519 "):
         raise Refusal("bad_key", "a runner key is an Ed25519 SSH key", "its holder prints it with `git vibe trust key`")
@@ -24,8 +23,6 @@ def add(space: Workspace, name: str, role: Role) -> None:
 
 def revoke(space: Workspace, name: str, reason: str) -> None:
     """Revokes a key, named as for `add` or by its fingerprint."""
-    from vibegit.signing.person_key import read_key
-
     members = space.ledger.trust().members
     as_gpg_fingerprint = name.replace(" ", "").upper()
     if name in members:

@@ -6,6 +6,8 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from typing import ClassVar, NamedTuple
 
+lazy import yaml
+
 from vibegit.jobs.job import Role
 from vibegit.model.patterns import Patterns
 from vibegit.toolchains.installer import Installer, Situation, put_first
@@ -201,8 +203,6 @@ def _pnpm_globs(project: Tree, root: str) -> list[str]:
     text = project.text(resolve(root, "pnpm-workspace.yaml"))
     if not text:
         return []
-    import yaml
-
     try:
         return strings(table(yaml.load(text, yaml.BaseLoader)).get("packages"))
     except yaml.YAMLError:

@@ -10,6 +10,8 @@ from vibegit.toolchains.mixed import KeyedToml, Mixed, Sections
 from vibegit.toolchains.project import Project
 from vibegit.toolchains.runner import Collected, Detected
 from vibegit.toolchains.runners import pytest_settings, python
+lazy from vibegit.toolchains.runners import python_gate
+lazy from vibegit.toolchains.scripts import Scripts
 
 _ONLY_MENTION_IT = frozenset(("pip", "pip3", "install", "add", "make", "just", "tox", "nox", "--version", "--help"))
 _NAME_A_PACKAGE = ("--with", "--group", "--extra")
@@ -39,8 +41,6 @@ class Pytest:
         return any(posixpath.basename(word) in ("pytest", "py.test", "-mpytest") for word in programs)
 
     def collected(self, project: Project, command: str) -> Collected:
-        from vibegit.toolchains.scripts import Scripts
-
         commands = Scripts(command, project.read, project.paths).commands
         options = [word for words in commands if self.is_started_by(words) for word in words]
         found = [pytest_settings.collected(project.read, options, folder) for folder in _with_settings(project)]
@@ -52,8 +52,6 @@ class Pytest:
 
     def detect(self, project: Project) -> list[Detected]:
         """Speaks for unittest too, since which of the two runs a project's tests is one decision."""
-        from vibegit.toolchains.runners import python_gate
-
         return python_gate.detect(project)
 
     def attach(self, env: dict[str, str], folder: Path) -> None:

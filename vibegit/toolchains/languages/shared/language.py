@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable
 from pathlib import PurePosixPath
-from typing import TypeVar
 
 from vibegit.toolchains.language import SourceChange, TestFileChange, Unparsable
 from vibegit.toolchains.languages.shared import loading, tripwire
@@ -11,8 +10,6 @@ from vibegit.toolchains.languages.shared.comparison import Comparison
 from vibegit.toolchains.languages.shared.rules import Rules
 from vibegit.toolchains.languages.shared.syntax import Source, line
 from vibegit.toolchains.mixed import Mixed
-
-_Change = TypeVar("_Change")
 
 
 class SyntaxLanguage:
@@ -46,9 +43,9 @@ class SyntaxLanguage:
         grammars = self._rules.grammars
         return Source(grammars.get(PurePosixPath(path).suffix, grammars[self.suffixes[0]]), path, data)
 
-    def _compared(
-        self, path: str, before: bytes, after: bytes, compare: Callable[[Rules, Source, Source], _Change]
-    ) -> _Change:
+    def _compared[Change](
+        self, path: str, before: bytes, after: bytes, compare: Callable[[Rules, Source, Source], Change]
+    ) -> Change:
         old, new = self._parsed(path, before), self._parsed(path, after)
         _require_same_errors(new, old, "line")
         if after:
