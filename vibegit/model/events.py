@@ -108,6 +108,14 @@ class Fingerprints(Record, frozen=True):
     files: tuple[str, ...] = ()  # of the changes to its first few files
 
 
+class Size(Record, frozen=True):
+    """How large a change is, in files and lines. Reports do not count."""
+
+    files: int
+    added: int
+    removed: int
+
+
 class Ended(Base, frozen=True):
     """The worker has stopped. `leak` describes a secret of the supervisor's environment that the result holds."""
 
@@ -124,6 +132,7 @@ class Ended(Base, frozen=True):
     leak: str | None = None
     sandbox: Sandbox | Literal["agent"] = "none"
     fingerprints: Fingerprints | None = None
+    size: Size | None = None
 
     def __post_init__(self) -> None:
         if not is_money(self.cost_usd):

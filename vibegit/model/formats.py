@@ -21,7 +21,7 @@ def earliest_format(event: ev.Event) -> int:
         case ev.Started() | ev.Opened():
             is_new = _has_new_terms(event.terms)
         case ev.Ended():
-            is_new = event.sandbox != "none" or event.execution == "external" or event.fingerprints is not None
+            is_new = event.sandbox != "none" or event.execution == "external" or bool(event.fingerprints or event.size)
         case ev.DeliveryChecked():
             is_new = event.obstacle is not None
         case ev.Discarded() | ev.Redacted():
