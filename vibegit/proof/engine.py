@@ -38,6 +38,10 @@ class Engine:
         """The kind of work that the difference between two trees is."""
         return Logic(self.change(base, result, terms)).kind
 
+    def note_pass(self, tree: str, terms: Terms) -> None:
+        """Remembers that the whole verifier has passed on a tree, if this engine keeps what it sees."""
+        self._remembered.note_pass(tree, terms)
+
     def has_just_passed(self, proven: str, tree: str, terms: Terms) -> bool:
         """Whether a tree is, reports aside, one on which the verifier has just passed in this environment."""
         return self._remembered.has_just_passed(proven, terms) and not self.change(proven, tree, terms).paths

@@ -64,9 +64,9 @@ def check(
         taken = snapshot.of_working_tree(repository, proofs.gitdir, unwanted)
         if not terms.verify and not (detected and detected.command):
             detected = detect(proofs.project(taken.tree))
-        terms = _with_detected(space, terms, detected)
+        terms = with_detected(space, terms, detected)
         if not options.expect and not pinned:
-            terms = replace(terms, expect=_kind(repository, proofs, base, taken.tree, terms))
+            terms = replace(terms, expect=kind_of_commits(proofs, base, repository.commit("HEAD"), taken.tree, terms))
         key = hashlib.sha256(msgspec.json.encode((before, taken.tree, terms))).hexdigest()
         if proven(key):
             return Checked(base=base, terms=terms, proof=Proof(), changed=False, key=key)
@@ -95,7 +95,8 @@ def _unshared(repository: Repository, base: str) -> list[str]:
     return [] if is_tracked else [CONFIG]
 
 
-def _with_detected(space: Workspace, terms: Terms, detected: Detected | None) -> Terms:
+def with_detected(space: Workspace, terms: Terms, detected: Detected | None) -> Terms:
+    """The terms, with the verifier that was detected, if any. It says so."""
     if detected is None or not detected.command:
         return terms
     space.console.note(f"no verifier is configured, so using: {detected.command}")
@@ -103,9 +104,8 @@ def _with_detected(space: Workspace, terms: Terms, detected: Detected | None) ->
     return replace(terms, verify=detected.command, setup=terms.setup or detected.setup, link=links)
 
 
-def _kind(repository: Repository, proofs: Engine, base: str, tree: str, terms: Terms) -> Expect:
-    """The strictest kind among the commits since the base, and the uncommitted work."""
-    head = repository.commit("HEAD")
+def kind_of_commits(proofs: Engine, base: str, head: str, tree: str, terms: Terms) -> Expect:
+    """The strictest kind among the commits from the base to the head, and the work that the tree adds to them."""
     whole = proofs.kind(proofs.tree(base), tree, terms)
     found: list[Expect] = []
     for commit in proofs.objects.commits_since(base, head):
