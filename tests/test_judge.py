@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from vibegit.model import kinds
-from vibegit.model.proof import Terms
+from vibegit.model.proof import ChangedFunction, Terms
 from vibegit.operations.proving import view
 from vibegit.proof import judge, losses, record
 from vibegit.proof.observations import Evidence, Failure, HeldOut, Lack, Obligations, Observations, OldTests
@@ -48,7 +48,11 @@ GOOD = Observations(
     evidence=SHOWN,
     old_tests=OldTests(baseline=LISTED, original=ran(old="passed")),
 )
-UNTESTED = replace(SHOWN, untested=["a:1 f: no test fails with the condition negated"])
+UNTESTED = replace(
+    SHOWN,
+    functions=[ChangedFunction("a", "f", 1, "untested")],
+    untested=["a:1 f: no test fails with the condition negated"],
+)
 RED = ran(old="failed", new="passed")
 EXCUSED = ran(old="failed", new="passed", hooked=False, excused=["old"])
 NOT_INSTALLED = "proof", Outcome(infrastructure_error="no", failed_step="install")

@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from vibegit.model.names import REPORTS
+from vibegit.model.packages import Package
 from vibegit.model.record import Record
 
 Expect = Literal["change", "preserve", "chore", "none"]
@@ -31,6 +32,7 @@ class Terms(Record, frozen=True):
     untested: tuple[str, ...] = ()  # patterns for product that needs no test
     mutants: int = 0  # how many to try beyond the one that each changed function needs
     accept: tuple[Waivable, ...] = ()
+    packages: tuple[Package, ...] = ()  # the parts of `verify`, of which a proof runs those that the work reaches
 
     @property
     def waived(self) -> list[str]:
@@ -123,6 +125,7 @@ class Proof(Record, frozen=True):
     functions: tuple[ChangedFunction, ...] = ()
     shown_by: tuple[str, ...] = ()  # some of the tests that fail without the change
     sandbox: Sandbox = "none"
+    packages: tuple[str, ...] = ()  # whose verifiers ran, if the terms have packages
 
     def has(self, code: str) -> bool:
         return any(finding.code == code for finding in self.findings)

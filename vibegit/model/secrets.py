@@ -1,9 +1,10 @@
 """Finds secrets in text before it reaches a chain that cannot be cleaned."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from vibegit.model.errors import Refusal
+from vibegit.model.token_shapes import SHAPES
 
 MASK = "<masked>"
 SHORTEST = 8
@@ -13,37 +14,46 @@ _SECRET_NAME = re.compile(
     r"|(?:^|_)(?:KEY|PASS|AUTH|PAT|DSN)(?:_|$)|._PWD$"
 )
 _NAMES_A_SETTING = re.compile(r"^GIT_CONFIG_KEY_|^VIBE_KEY$|_(?:FILE|PATH|DIR|SOCK|TYPE|METHOD|BACKEND)$")
-_SHAPES = re.compile(
-    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----(?:[\w+/=:,\s\\]|-(?!----))*(?:-----END [A-Z ]{0,40}-----)?"
-    r"|(?:(?<![A-Za-z0-9_-])|(?<=[\[;\d]m)|(?<=\\[nt]))"  # at a word's start, or after a colour code or an escape
-    r"(?:gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}"
-    r"|sk-(?:ant|proj)-[\w-]{20,}|sk-[A-Za-z0-9]{20,}|[sr]k_(?:live|test)_\w{16,}|xox[abeprs]-[\w-]{10,}"
-    r"|(?:AKIA|ASIA)[0-9A-Z]{16}|AIza[\w-]{35}|npm_[A-Za-z0-9]{36}|pypi-AgE[\w-]{30,}|hf_[A-Za-z0-9]{30,}"
-    r"|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})"
-    r"|(?P<user>://[^\s/:@]{0,100}:)(?![$<{%])[^\s/@]{8,200}(?=@)",
-    re.ASCII,
-)
+_SHORTEST_STUMP = 4
+_REST_OF_A_TOKEN = "A" * 100
 
 
 def is_secret_name(variable: str) -> bool:
     return bool(_SECRET_NAME.search(variable.upper())) and not _NAMES_A_SETTING.search(variable.upper())
 
 
+def _is_secret(name: str, value: str) -> bool:
+    """A value that its own name gives away, as in POSTGRES_PASSWORD=postgres, is a default and no secret."""
+    return len(value) >= SHORTEST and is_secret_name(name) and value.upper() not in name.upper()
+
+
 class Secrets:
     """Known token shapes, and the values of the secret-named variables of one environment."""
 
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        named = {
-            value.strip(): name
-            for name, value in environment.items()
-            if len(value.strip()) >= SHORTEST and is_secret_name(name)
-        }
+    def __init__(self, environment: Mapping[str, str], others: Iterable[tuple[str, str]] = ()) -> None:
+        """`others` are further names and values, such as those of a `.env` file."""
+        self._values: dict[str, str] = {}  # the name of each one's variable, longest value first
+        self.add((*others, *environment.items()))
+
+    def add(self, variables: Iterable[tuple[str, str]]) -> None:
+        """Takes in the secrets among more names and values."""
+        named = self._values | {value.strip(): name for name, value in variables if _is_secret(name, value.strip())}
         self._values = {value: named[value] for value in sorted(named, key=len, reverse=True)}
 
     def mask(self, text: str) -> str:
         for value in self._values:
             text = text.replace(value, MASK)
-        return _SHAPES.sub(lambda found: (found["user"] or "") + MASK, text)
+        *cut, last = SHAPES.sub(lambda found: (found["user"] or "") + MASK, text).split("…")
+        return "…".join([*map(self._mask_stump, cut), last])
+
+    def _mask_stump(self, text: str) -> str:
+        """Masks the start of a secret at the end of a text that was cut, as a runner may have cut a test's id."""
+        end = text[-200:]
+        lengths = [len(end) - found.start() for found in SHAPES.finditer(end + _REST_OF_A_TOKEN)]
+        for value in self._values:
+            lengths += [length for length in range(len(value[:200])) if end.endswith(value[:length])]
+        longest = max(lengths, default=0)
+        return text[:-longest] + MASK if longest >= _SHORTEST_STUMP else text
 
     def mask_bytes(self, data: bytes) -> bytes:
         """Masks a file's content. UTF-16 shows its secrets once its NULs are gone, and loses them if it has any."""
@@ -62,7 +72,7 @@ class Secrets:
 
     def found_in(self, text: str) -> dict[str, str]:
         """The same as `values_in`, and also whatever has the shape of a token."""
-        return self.values_in(text) | {found[0]: "what looks like a token or key" for found in _SHAPES.finditer(text)}
+        return self.values_in(text) | {found[0]: "what looks like a token or key" for found in SHAPES.finditer(text)}
 
     def refuse_in(self, what: str, text: str) -> None:
         """Raises a Refusal if the text holds a secret. It is for commands, which masking would break."""

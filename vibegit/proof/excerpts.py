@@ -53,7 +53,7 @@ def output(outcome: Outcome) -> str:
 
 
 def block(lines: Iterable[str]) -> str:
-    return "".join(f"\n  {line}" for line in lines)
+    return "".join(f"\n  {line}" for line in lines if line)
 
 
 def expectations(change: Change, first: Collection[str]) -> str:

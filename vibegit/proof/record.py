@@ -1,11 +1,13 @@
 """Sums a proof up for the ledger."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import msgspec
 
 from vibegit.model.proof import Cell, Finding, Proof
 from vibegit.model.text import clip
+from vibegit.proof import judge, unquoted
 from vibegit.proof.observations import Observations
 from vibegit.proof.trial import THE_VERIFIER, Outcome
 
@@ -21,8 +23,14 @@ class ProofRecord(msgspec.Struct, omit_defaults=True):
 
 
 class Verdict(NamedTuple):
+    """The proof's findings may quote output and source. `plain` words them without, for the ledger."""
+
     proof: Proof
     record: bytes | None = None
+    plain_messages: Mapping[Finding, str] = {}
+
+    def plain(self, finding: Finding) -> str:
+        return self.plain_messages.get(finding, finding.message)
 
 
 def verdict(seen: Observations, findings: list[Finding]) -> Verdict:
@@ -36,8 +44,9 @@ def verdict(seen: Observations, findings: list[Finding]) -> Verdict:
         shown_by=tuple(clip(name, 300) for name in witnesses[:_MOST_SHOWN]),
         sandbox=seen.proof.sandbox if seen.proof else "none",
     )
+    plain = _plain_messages(seen) if findings else {}
     if not outcomes:
-        return Verdict(proof)
+        return Verdict(proof, plain_messages=plain)
     record = ProofRecord(
         cells={
             name: {"tree": outcome.tree, "seconds": round(outcome.seconds, 1), "log": outcome.log}
@@ -45,7 +54,13 @@ def verdict(seen: Observations, findings: list[Finding]) -> Verdict:
         },
         red_to_green=sorted(witnesses)[:_MOST_WITNESSES],
     )
-    return Verdict(proof, msgspec.json.format(msgspec.json.encode(record)) + b"\n")
+    return Verdict(proof, msgspec.json.format(msgspec.json.encode(record)) + b"\n", plain)
+
+
+def _plain_messages(seen: Observations) -> dict[Finding, str]:
+    """Judges again with nothing to quote. That gives the same findings, since none is decided by a text."""
+    pairs = zip(judge.findings(seen), judge.findings(unquoted.observations(seen)), strict=True)
+    return {quoting: plain.message for quoting, plain in pairs}
 
 
 def _outcomes(seen: Observations) -> dict[str, Outcome]:

@@ -11,6 +11,7 @@ from vibegit.model.events import Proved, ResultMoved
 from vibegit.model.names import RESULTS, short
 from vibegit.model.proof import Terms, unverified
 from vibegit.model.run import Run
+from vibegit.operations import leaks
 from vibegit.operations.proving.engine import engine
 from vibegit.operations.proving.options import Options, recordable
 from vibegit.operations.runs.run_files import RunFiles
@@ -120,5 +121,7 @@ def _verdict(
 
 def _record(space: Workspace, run: Run, terms: Terms, verdict: Verdict, reason: str) -> Run:
     files = {"proof.json": verdict.record} if verdict.record else {}
-    space.writer.record(run.id, Proved(result=run.result, terms=terms, proof=verdict.proof, reason=reason), files)
+    leaks.learn_linked_secrets(space, terms.link)
+    proof = verdict.proof
+    space.writer.record(run.id, Proved(result=run.result, terms=terms, proof=proof, reason=reason), files)
     return space.ledger.get(Run, run.id)

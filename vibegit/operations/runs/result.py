@@ -38,6 +38,7 @@ class Collected(NamedTuple):
 
 
 def collect(space: Workspace, worktree: Worktree, ended: Ended) -> Collected:
+    leaks.learn_linked_secrets(space, worktree.run.launch.terms.link)
     return _Collector(space, worktree).collect(ended)
 
 
