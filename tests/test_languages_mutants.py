@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+from functools import partial
 from importlib import import_module
 from typing import NamedTuple
 
@@ -170,9 +171,32 @@ def test_python(tmp_path, saved):
     check("python", Program("a.py", PYTHON, PYTHON_FUNCTIONS, run_python), tmp_path, SAVED[saved])
 
 
-def run_javascript(folder, sources, suffix="js", build="true"):
+PYTHON_3_15 = """«¦lazy import math
+lazy from os import path»
+RATES = {"vat": «1¦2»}
+def floor[T: float = float](n: T): return «n¦math.floor(n)»
+def flat(rows): return [*«row¦(*row, 0)» for row in rows]
+def merged(rows): return {**row for row in rows «¦if path.sep not in row»}
+def number(text):
+    try: return int(text)
+    except ValueError, TypeError: return «0¦-1»
+«¦
+def greeting(name): return t"Hello {name}"
+def rates(): return frozendict(RATES)
+»
+def probe():
+    return (floor(2.5), flat([[1]]), merged([{"a": 1}, {"/": 2}]), number(None), greeting(1).strings, rates()["vat"])
+"""
+
+
+def test_the_syntax_of_python_3_15(tmp_path):
+    check("python", Program("a.py", PYTHON_3_15, "floor* flat* merged* number* greeting rates", run_python), tmp_path)
+
+
+def run_javascript(folder, sources, suffix="js", build="true", built="js"):
     driver = f"""(async () => {{ for (let n = 0; n < {len(sources)}; n++) {{
-        try {{ console.log(JSON.stringify(await require(`./v${{n}}.js`).probe())) }} catch {{ console.log('CRASH') }}
+        try {{ console.log(JSON.stringify(await require(`./v${{n}}.{built}`).probe())) }}
+        catch {{ console.log('CRASH') }}
     }} }})()"""
     files = {f"v{n}.{suffix}": source for n, source in enumerate(sources)}
     return sh(folder, f"{build} && node main.js", files | {"main.js": driver})
@@ -259,6 +283,29 @@ export const probe = async () => [LIMIT, size(null), size('ab'), new Cart(1).ite
 def test_typescript(tmp_path):
     functions = "size* Cart.constructor* Cart.both* default*"
     check("typescript", Program("a.ts", TYPESCRIPT, functions, run_typescript), tmp_path)
+
+
+TYPESCRIPT_FOR_NODE = """import data from './data.json' with { type: 'json' }
+export { default as more } from './data.json' with { type: 'json' }
+const LIMIT: number = «1¦2»
+const closed: number[] = []
+const resource = (n: number) => ({ n, [Symbol.dispose]() { closed.push(n) } })
+async function read(): Promise<number> {
+  «const¦await using» file: { n: number } = resource(data.n)
+  return file.n
+}
+function each(): void {
+  for (using file of [resource(5)]) closed.push(«1¦file.n + 1»)
+}
+export const probe = async () => [LIMIT, await read(), each(), closed]
+"""
+
+
+@pytest.mark.slow
+def test_typescript_that_node_runs_itself(tmp_path):
+    (tmp_path / "data.json").write_text('{"n": 3}')
+    run = partial(run_javascript, suffix="mts", built="mts")
+    check("typescript", Program("a.mts", TYPESCRIPT_FOR_NODE, "read* each*", run), tmp_path)
 
 
 def run_go(folder, sources):

@@ -3,9 +3,10 @@
 from tree_sitter import Node
 
 from vibegit.toolchains.language import Language
+from vibegit.toolchains.languages.javascript.grammar import TSX, TYPESCRIPT
 from vibegit.toolchains.languages.javascript.rules import JavaScript
 from vibegit.toolchains.languages.shared.language import SyntaxLanguage
-from vibegit.toolchains.languages.shared.syntax import Grammar, field, has_child, kind, kinds
+from vibegit.toolchains.languages.shared.syntax import field, has_child, kind, kinds
 
 _PARAMETERS = kinds("required_parameter optional_parameter")
 _OPERATIONS = kinds("ternary_expression unary_expression")
@@ -26,10 +27,7 @@ _ERASED_EXCEPT_IN = {
 
 
 class TypeScript(JavaScript):
-    grammars = {
-        **dict.fromkeys((".ts", ".mts", ".cts"), Grammar("tree_sitter_typescript", "language_typescript")),
-        ".tsx": Grammar("tree_sitter_typescript", "language_tsx"),
-    }
+    grammars = dict.fromkeys((".ts", ".mts", ".cts"), TYPESCRIPT) | {".tsx": TSX}
     inert_suffixes = (".d.ts", ".d.mts", ".d.cts")
 
     inert = JavaScript.inert | kinds(

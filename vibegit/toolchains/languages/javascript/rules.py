@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from vibegit.toolchains.languages.javascript import imports, loading, templates
+from vibegit.toolchains.languages.javascript import grammar, imports, loading, templates
 from vibegit.toolchains.languages.shared.rules import (
     GUARD,
     THROWN,
@@ -19,7 +19,6 @@ from vibegit.toolchains.languages.shared.rules import (
 )
 from vibegit.toolchains.languages.shared.shapes import without_quoting
 from vibegit.toolchains.languages.shared.syntax import (
-    Grammar,
     Source,
     enclosing,
     field,
@@ -44,7 +43,7 @@ _MODE = r"(?:process|import\.meta)\.env\.(?:NODE_ENV|MODE)"
 
 
 class JavaScript(Rules):
-    grammars = dict.fromkeys((".js", ".mjs", ".cjs", ".jsx"), Grammar("tree_sitter_javascript"))
+    grammars = dict.fromkeys((".js", ".mjs", ".cjs", ".jsx"), grammar.JAVASCRIPT)
 
     inert = kinds("empty_statement")
     punctuation = kinds("( ) , ; { }")

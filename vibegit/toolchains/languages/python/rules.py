@@ -7,6 +7,7 @@ from tree_sitter import Node
 
 from vibegit.toolchains.languages.python import inert, loading, templates
 from vibegit.toolchains.languages.python.doctests import Doctests
+from vibegit.toolchains.languages.python.grammar import GRAMMAR
 from vibegit.toolchains.languages.shared.rules import (
     GUARD,
     THROWN,
@@ -20,7 +21,6 @@ from vibegit.toolchains.languages.shared.rules import (
 )
 from vibegit.toolchains.languages.shared.shapes import without_quoting
 from vibegit.toolchains.languages.shared.syntax import (
-    Grammar,
     Source,
     enclosing,
     field,
@@ -38,12 +38,13 @@ _TYPING_MODULES = ("typing", "typing_extensions")
 _RUNNER = r"""["'](?:_?pytest|unittest)["']"""
 _MAKES_A_VALUE = re.compile(
     r"(?:abs|all|any|bool|bytes|dict|float|int|isinstance|len|list|max|min|repr|round|set|sorted|str|sum|tuple"
+    r"|frozendict|frozenset"
     r"|(?:\w+\.)*[A-Z]\w*|math\.\w+|.*\.(?:join|format|strip|lower|upper|replace|split))$"
 )
 
 
 class Python(Rules):
-    grammars = {".py": Grammar("tree_sitter_python")}
+    grammars = {".py": GRAMMAR}
 
     punctuation = kinds("( ) , ; : ->")
     exact = kinds("slice subscript")
@@ -86,6 +87,7 @@ class Python(Rules):
     needed = r"super\(\)\.__init__\(|yield$|[\w.]+\.(?:acquire|release|task_done)\(\)"
     harmless_calls = (
         r"bool|bytes|dict|enumerate|float|frozenset|int|len|list|object|range|set|sorted|str|tuple|type|zip|hasattr"
+        r"|frozendict|sentinel"
         r"|(?:\w+\.)*(?:Path|PurePath|Decimal|Fraction|UUID|date|datetime|timedelta|namedtuple|dedent|getLogger|field)"
         r"|(?:\w+\.)*(?:CliRunner|(?:Magic|Async)?Mock|SimpleNamespace)|re\.compile|os\.(?:path\.\w+|getenv|environ\.get)"
         r"|pytest\.(?:mark\.\w+|param|approx|raises|importorskip)|(?:st|strategies|itertools|math)\.\w+|json\.(?:dumps|loads)"
@@ -103,7 +105,7 @@ class Python(Rules):
         Sign(REACHES, kinds("assignment"), r"(?P<shown>(?:(?:\w+\.)*TestCase|pytest)\.\w+) ?="),
         Sign(SKIPS, kinds("identifier"), r"SkipTest$"),
         Sign(SKIPS, kinds("attribute"), r"pytest\.(?:skip|xfail|exit|importorskip)$"),
-        Sign(SKIPS, kinds("import_from_statement"), r"from pytest import .*\b(?:skip|xfail|exit)\b"),
+        Sign(SKIPS, kinds("import_from_statement"), r"(?:lazy )?from pytest import .*\b(?:skip|xfail|exit)\b"),
         Sign(EQUALS, kinds("function_definition"), r"def (?P<shown>__eq__)\([^()]*\)[ >-]*: ?return True$"),
         Sign(EQUALS, kinds("assignment"), r"[\w.]*(?P<shown>__eq__) ?= ?lambda [^:]*: ?True$"),
     )
@@ -129,9 +131,21 @@ class Python(Rules):
                 return without_quoting(text(node))
             case "format_specifier":
                 return text(node)
+            case "interpolation" if has_child(node, "="):  # it prints its own text
+                return text(node)
             case "integer" | "float":
                 return text(node).lower().replace("_", "")
         return None
+
+    def children(self, node: Node) -> list[Node]:
+        """Has `except (A, B):` compare equal to `except A, B:`."""
+        if node.type != "except_clause":
+            return node.children
+        children = []
+        for child in node.children:
+            is_all_that_is_caught = child.type == "tuple" and [child] == node.children_by_field_name("value")
+            children += child.children if is_all_that_is_caught else [child]
+        return children
 
     def declaration(self, function: Node) -> tuple[Node, ...]:
         parent = function.parent
@@ -152,10 +166,12 @@ class Python(Rules):
             module = "__future__"
         if has_child(statement, "wildcard_import") and module not in _TYPING_MODULES:
             yield Import(name="", origin=module)
+        when = "lazy " if text(statement).startswith("lazy") else ""
         for each in statement.children_by_field_name("name"):
             name = text(field(each, "name") or each)
             if (module or name) not in _TYPING_MODULES and (module, name) != ("__future__", "annotations"):
-                yield Import(name=text(field(each, "alias")) or name.partition(".")[0], origin=f"{module}:{name}")
+                bound = text(field(each, "alias")) or name.partition(".")[0]
+                yield Import(name=bound, origin=f"{when}{module}:{name}")
 
     def may_return_nothing(self, step: Step) -> bool:
         if step.node.type != "return_statement":
@@ -190,7 +206,7 @@ class Python(Rules):
         value = step.value
         while kind(value) == "assignment":  # a = b = 1
             value = field(value, "right")
-        if value is None or text(step.target) in ("__all__", "__slots__", "_"):
+        if value is None or text(step.target) in ("__all__", "__lazy_modules__", "__slots__", "_"):
             return []
         return self.wrapped(source, value, f"(_vibe_other({GUARD}, (", ")))")
 

@@ -50,6 +50,10 @@ def _vibe_other(on, value, depth=0):
                 result[key] = other(value[key])
             result["~"] = next((item for item in value.values()), "~")
             return result
+        if type(value).__name__ == "frozendict":
+            return type(value)(_vibe_other(on, dict(value), depth))
+        if type(value).__module__ == "string.templatelib" and hasattr(value, "interpolations"):
+            return type(value)("~", *value, "~")
         if isinstance(value, abc.Iterator) and not hasattr(value, "read") and not depth:
             return itertools.islice(value, 1, None)
         if hasattr(type(value), "__dataclass_fields__") or isinstance(value, types.SimpleNamespace):

@@ -125,6 +125,10 @@ class Rules(ABC):
         """One spelling for all the ways to write a literal. None has the node compared by its children."""
         return None
 
+    def children(self, node: Node) -> list[Node]:
+        """The children by which a node is compared."""
+        return node.children
+
     def is_import(self, node: Node) -> bool:
         return node.type in self.import_statements
 

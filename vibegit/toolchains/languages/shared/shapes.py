@@ -32,7 +32,7 @@ def shape(rules: Rules, node: Node, without: Container[Node] = ()) -> Shape:
 
 
 def _children_that_count(rules: Rules, node: Node, without: Container[Node]) -> list[Node]:
-    children = node.children
+    children = rules.children(node)
     if node.type not in rules.exact:
         children = [child for child in children if child.type not in rules.punctuation]
     elif _has_idle_comma(rules, node.type, children):

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
+from vibegit.toolchains.languages.shared.respelling import Respelling, respelled
+
 _MARGIN = 2000
 
 
@@ -15,6 +17,7 @@ class Grammar(NamedTuple):
 
     module: str
     function: str = "language"
+    respellings: tuple[Respelling, ...] = ()
 
 
 class Source:
@@ -25,7 +28,7 @@ class Source:
         self.data = data
         self._grammar = grammar
         self._found: dict[frozenset[str], list[Node]] = {}
-        self.root = Parser(_load(grammar)).parse(data + b"\n").root_node  # some grammars need a last newline
+        self.root = _parse(grammar, data + b"\n")  # some grammars need a last newline
 
     def find(self, kinds: Iterable[str]) -> list[Node]:
         """The nodes of these kinds, in the order of the text, with outer ones first."""
@@ -48,6 +51,13 @@ class Source:
         """What the grammar could not read, and what it found missing."""
         suspects = walk(self.root, enter=lambda node: node.has_error and not node.is_error)
         return [node for node in suspects if node.has_error and (node.is_error or not _holds_error(node))]
+
+
+def _parse(grammar: Grammar, data: bytes) -> Node:
+    buffer = bytearray(respelled(data, grammar.respellings))
+    tree = Parser(_load(grammar)).parse(buffer)
+    buffer[:] = data  # the nodes read their text from this buffer
+    return tree.root_node
 
 
 def _holds_error(node: Node) -> bool:
