@@ -8,6 +8,7 @@ _LIBC = ctypes.CDLL(None, use_errno=True)
 _PR_SET_CHILD_SUBREAPER = 36
 _PR_SET_NO_NEW_PRIVS = 38
 _LANDLOCK_RESTRICT_SELF = 446
+_MFD_CLOEXEC = 1
 _CAPABILITY_VERSION = 0x20080522
 
 # What root keeps: its say over files and user ids, which package managers and tests expect. It cannot mount, load
@@ -38,6 +39,11 @@ def call(function: str, *arguments: object) -> int:
 def adopt_orphans() -> None:
     """Makes this process the parent of every descendant that loses its own."""
     call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def file_in_memory() -> int:
+    """Opens a file that has no path. A Python that was built for old systems lacks `os.memfd_create`."""
+    return call("memfd_create", b"git-vibe", _MFD_CLOEXEC)
 
 
 def proc_is_ours() -> bool:

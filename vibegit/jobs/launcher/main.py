@@ -66,7 +66,7 @@ def _start(plan: Plan, report: int) -> int:
 def _copy_stdin() -> None:
     """Replaces stdin with a copy in memory. /dev/stdin would otherwise lead to a file of the user's."""
     if size := os.fstat(0).st_size:
-        copy = os.memfd_create("stdin")
+        copy = kernel.file_in_memory()
         os.pwrite(copy, os.read(0, size), 0)
         os.dup2(copy, 0)
 
