@@ -131,7 +131,7 @@ def test_a_delivery_is_waited_for_and_counts_only_while_it_stands(shop):
     name = open_(shop, {"id": "landed", "run": "delivered"}, owner="crew")
     view = do(shop, "work", name, exits=3)
     (episode,) = view["episodes"]
-    assert "git vibe deliver" in view["next"]
+    assert "needs the work delivered" in view["why"]
     shop.land(episode)
     shop.vibe("deliver", episode["run_id"])
     do(shop, "evaluate", name)
@@ -147,7 +147,7 @@ def test_a_lifecycle_carries_the_work_on_and_counts_only_once_audited(shop):
     crew(shop, implement=GOOD + " 'next_stage: end'")
     stages = [{"id": "implement", "phase": "write"}, {"id": "audit", "phase": "read"}, {"id": "end", "phase": "read"}]
     name = open_(shop, NEWS, {"id": "released", "lifecycle": "ship"})
-    assert "ship start --commitment" in do(shop, "work", name, "--agent", "half", exits=3)["next"]
+    assert "ship start --agent half --commitment" in do(shop, "work", name, "--agent", "half", exits=3)["next"]
     manifest = spec_file(shop, stages=stages)
     shop.vibe("ship", "start", "--commitment", name, "--agent", "crew", "--manifest", manifest, "--await")
     assert "README.md contains 'tax'" in (shop.home / "implement.md").read_text()

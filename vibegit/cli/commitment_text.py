@@ -33,6 +33,7 @@ def full(data: View) -> Iterator[Line]:
     yield from _score(data)
     if data["ref"]:
         yield row("work", data["ref"])
+    yield from hint(data["why"])
     yield from hint(data["next"])
 
 

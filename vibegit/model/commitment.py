@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from vibegit.model import events as ev
 from vibegit.model.entry import Entry
 from vibegit.model.errors import Refusal
-from vibegit.model.names import RESULTS, short
-from vibegit.model.plans import GATES, STRENGTHS, Criterion, Money, Spec, Strength, Verdict, Wake, is_at_least
+from vibegit.model.names import short
+from vibegit.model.plans import STRENGTHS, Criterion, Money, Spec, Strength, Verdict, Wake, is_at_least
 from vibegit.model.proof import Terms
 from vibegit.model.record import Record
 from vibegit.model.state import Origin, State
@@ -95,6 +95,11 @@ class Commitment(State, frozen=True, kw_only=True):
         return self.closure.verdict
 
     @property
+    def has_its_evidence(self) -> bool:
+        """Whether it could be closed as fulfilled, at the commit of its latest evidence."""
+        return self.commit is not None and not self.outstanding(self.commit)
+
+    @property
     def is_stalled(self) -> bool:
         return max(self.stalls, self.lessons) >= self.spec.stall_limit
 
@@ -174,40 +179,17 @@ class Commitment(State, frozen=True, kw_only=True):
             return f"waiting for a person ({'; '.join(gaps)})"
         return None
 
-    def remedy(self, commit: str | None, proven: str | None = None) -> str | None:
-        """The command that would establish the first outstanding criterion, the runtime's before a person's."""
-        found = self.at(commit)
-        lacking = self.short_of(commit)
-        for criterion in lacking:
-            if not criterion.checkable:
-                continue
-            evidence = found.get(criterion.id)
-            if not evidence or evidence.outcome == "unknown":
-                return self.command("evaluate")
-            if not evidence.strength:
-                return self._command_to_pass(criterion, proven)
-        if lacking:
-            return self._command_to_state(lacking[0])
-        return None
+    def awaits_a_check(self, criterion: Criterion, commit: str | None) -> bool:
+        """Whether the runtime has yet to see the criterion pass. Otherwise only a statement can raise it."""
+        evidence = self.at(commit).get(criterion.id)
+        return criterion.checkable and not (evidence and evidence.strength)
 
-    def _command_to_pass(self, criterion: Criterion, proven: str | None) -> str:
-        if criterion.kind == "lifecycle":
-            name = criterion.subject.lower()
-            start = f"{name} start" if name in ("ship", *GATES) else "ship start --manifest FILE"
-            return f"git vibe {start} --commitment {short(self.id)} --await"
-        if criterion.kind == "run" and proven and criterion.subject != "finalized":
-            commands = [f"git vibe deliver {short(proven)}"]
-            if criterion.subject == "sealed":
-                commands.append(f"git vibe ship seal {short(proven)}")
-            commands.append(self.command("work"))
-            return f"land {RESULTS}{proven}, then: {' && '.join(commands)}"
-        return self.command("work")
-
-    def _command_to_state(self, criterion: Criterion) -> str:
+    def command_to_state(self, criterion: Criterion) -> str:
+        """The command that gives the criterion the strength that it needs, up to what the person must add."""
         needed = self.needs(criterion)
         verb = "attest" if needed == "attested" else "assert"
-        command = f"{self.command(verb)} {criterion.id} --note '…'"
-        return f"{command} --cite PATH" if needed == "cited" else command
+        cite = " --cite PATH" if needed == "cited" else ""
+        return f"{self.command(verb)} {criterion.id}{cite} --note TEXT"
 
     def grounds(self, commit: str | None) -> tuple[str, ...]:
         """The events that a fulfilment at this commit rests on."""

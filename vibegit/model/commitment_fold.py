@@ -253,7 +253,17 @@ def _not_fulfilled(state: Commitment, commit: str | None) -> Refusal:
     if state.commit and state.commit != commit and not state.outstanding(state.commit):
         cause += f" (the evidence is for {state.commit[:12]})"
     lines = [f"{cause}:", *state.outstanding(commit)]
-    return Refusal("not_fulfilled", "\n".join(lines), state.remedy(commit) or f"{state.command('amend')} -f FILE")
+    return Refusal("not_fulfilled", "\n".join(lines), _remedy(state, commit))
+
+
+def _remedy(state: Commitment, commit: str | None) -> str:
+    """What would establish the outstanding criteria, the runtime's before a person's."""
+    lacking = state.short_of(commit)
+    if not lacking:
+        return f"add a required criterion with `{state.command('amend')} -f`"
+    if any(state.awaits_a_check(criterion, commit) for criterion in lacking):
+        return state.command("evaluate")
+    return f"if it holds, say so with `{state.command_to_state(lacking[0])}`"
 
 
 _STEPS: dict[type, Callable[[Commitment, Any], Commitment]] = {

@@ -28,11 +28,12 @@ def earliest_format(event: ev.Event) -> int:
             is_new = True
         case ev.Proved():
             proof = event.proof
-            is_new = _has_new_terms(event.terms) or bool(proof.functions or proof.shown_by) or proof.sandbox != "none"
+            has_new_facts = bool(proof.functions or proof.shown_by or proof.packages) or proof.sandbox != "none"
+            is_new = _has_new_terms(event.terms) or has_new_facts
         case _:
             is_new = False
     return 2 if is_new else 1
 
 
 def _has_new_terms(terms: Terms) -> bool:
-    return terms.expect == "chore" or bool(terms.untested or terms.mutants or terms.accept)
+    return terms.expect == "chore" or bool(terms.untested or terms.mutants or terms.accept or terms.packages)

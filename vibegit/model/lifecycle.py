@@ -65,6 +65,10 @@ class Lifecycle(State, frozen=True, kw_only=True):
         by_operator = [position for position, launch in enumerate(self.stages) if launch.by != "await"]
         return len(self.stages) - max(by_operator, default=0) >= LAUNCHES_PER_STAGE * len(self.manifest.stages)
 
+    def is_called(self, name: str) -> bool:
+        """Whether that is the name of its command or of its manifest, in any letter case."""
+        return name.lower() in (self.manifest.name.lower(), self.start.command)
+
     def command(self, verb: str) -> str:
         """The command line that applies a verb to this lifecycle, for hints."""
         return f"git vibe {self.start.command} {verb} {short(self.id)}"

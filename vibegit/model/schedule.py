@@ -48,6 +48,11 @@ class Standing(NamedTuple):
     commitment: Commitment
     components: dict[str, float]
     hold: Hold | None
+    agent: str | None = None  # who would work on it, if nobody is named
+
+    @property
+    def held_as(self) -> HoldKind | None:
+        return self.hold.kind if self.hold else None
 
     @property
     def withheld(self) -> str | None:

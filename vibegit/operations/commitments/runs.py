@@ -8,10 +8,39 @@ from vibegit.locks import is_held
 from vibegit.model import rules
 from vibegit.model.baton import Baton
 from vibegit.model.commitment import Commitment
+from vibegit.model.config import Config
+from vibegit.model.errors import Refusal
 from vibegit.model.lifecycle import Lifecycle
 from vibegit.model.run import Run
 from vibegit.model.settlement import settle
 from vibegit.operations.runs.run_files import RunFiles, as_it_stands
+from vibegit.operations.workspace import Workspace
+lazy from vibegit.operations.runs import agents
+
+
+def owning_agent(config: Config, state: Commitment) -> str | None:
+    """The agent that the commitment's owner names, in any letter case."""
+    owner = state.spec.owner
+    if not owner:
+        return None
+    known = agents.known(config)
+    if owner in known:
+        return owner
+    return next((name for name in known if name.lower() == owner.lower()), None)
+
+
+def agent_for(space: Workspace, state: Commitment) -> str | None:
+    """Who works on it unless another is named: its owner, the default agent, or else the last episode's."""
+    try:
+        config = space.config
+    except Refusal:  # a query does not depend on the configuration
+        return None
+    if named := owning_agent(config, state) or config.agent:
+        return named
+    last = rules.find(space.ledger.state, Run, state.episodes[-1].run) if state.episodes else None
+    if last and last.launch.agent in agents.known(config):
+        return last.launch.agent
+    return None
 
 
 def batons(ledger: Ledger, state: Commitment, skip: int = 0) -> list[Baton]:

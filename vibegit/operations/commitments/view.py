@@ -7,12 +7,12 @@ from vibegit.ledger.index import Selection
 from vibegit.ledger.reader import Ledger
 from vibegit.model import commitment_fold, rules, schedule
 from vibegit.model.commitment import Commitment, Episode
-from vibegit.model.names import RESULTS, short
-from vibegit.model.run import Run
-from vibegit.model.schedule import Hold, HoldKind, Standing
-from vibegit.model.text import timestamp
+from vibegit.model.names import RESULTS
+from vibegit.model.schedule import Hold, Standing
+from vibegit.model.text import headline, timestamp
 from vibegit.operations.commitments import runs
 from vibegit.operations.commitments.brief import wording
+from vibegit.operations.commitments.next_step import next_step
 from vibegit.operations.runs.view import View
 from vibegit.operations.workspace import Workspace
 
@@ -24,7 +24,7 @@ def standing_of(space: Workspace, state: Commitment, now: float | None = None) -
         for run in runs.abandoned(ledger, state):
             state = commitment_fold.episode_ended(state, rules.episode_end(run))
     me = space.runner.id if state.untrusted else None  # loading the key would slow every other query
-    found = schedule.standing(state, now or time.time(), me)
+    found = schedule.standing(state, now or time.time(), me)._replace(agent=runs.agent_for(space, state))
     if found.hold or not state.episodes:
         return found
     if reason := state.waits_for_a_person(state.commit, runs.proven(ledger, state, state.commit)):
@@ -45,8 +45,10 @@ def of(ledger: Ledger, standing: Standing) -> View:
     if state.closure and state.closure.commit:
         commit = state.closure.commit
     holder = runs.holder(ledger, state)
+    step = next_step(ledger, standing)
     return {
         "id": state.id,
+        "title": headline(spec.objective),
         "objective": spec.objective,
         "owner": spec.owner,
         "phase": _phase(state),
@@ -71,8 +73,24 @@ def of(ledger: Ledger, standing: Standing) -> View:
         "ref": RESULTS + holder.id if holder else None,
         **_closure(state),
         "doubt": state.doubt,
-        "next": _after_closing(ledger, state, holder) if state.closed else _next_step(ledger, standing),
+        "attention": _attention(standing),
+        "next": step.command,
+        "why": step.why,
     }
+
+
+def _attention(standing: Standing) -> str | None:
+    """Whether an episode is `running`, or it `needs_you`. One that can run, or waits for a tick, has neither."""
+    state = standing.commitment
+    if state.closed:
+        return None
+    if state.running and not state.doubt:
+        return "running"
+    if state.has_its_evidence or state.blocked or (state.wake and state.wake.kind == "question"):
+        return "needs_you"
+    if standing.held_as in (None, "suspended", "expired"):
+        return None
+    return "needs_you"
 
 
 def _phase(state: Commitment) -> str:
@@ -124,54 +142,3 @@ def _closure(state: Commitment) -> View:
     if closure is None:
         return {"superseded_by": None, "note": None, "rests_on": ()}
     return {"superseded_by": closure.by, "note": closure.note or None, "rests_on": closure.rests_on}
-
-
-def _after_closing(ledger: Ledger, state: Commitment, holder: Run | None) -> str | None:
-    """The command that stops an episode that is still running, or else lands the work that fulfilled it."""
-    for run_id in state.running:
-        run = rules.find(ledger.state, Run, run_id)
-        if run and run.live:
-            return f"git vibe stop {short(run.id)}"
-    if state.verdict == "fulfilled" and holder and holder.result == state.commit and not holder.delivered:
-        return f"git merge {RESULTS}{holder.id}"
-    return None
-
-
-def _next_step(ledger: Ledger, standing: Standing) -> str:
-    """The command to type next for an open commitment."""
-    state = standing.commitment
-    hold = standing.hold.kind if standing.hold else None
-    if urgent := _urgent_step(state, hold):
-        return urgent
-    if state.commit and not state.outstanding(state.commit):
-        return f"{state.command('close')} --verdict fulfilled"
-    if state.wake and state.wake.kind == "signal":
-        return f"git vibe commitments signal {state.wake.subject} && git vibe commitments tick"
-    if state.wake or hold == "expired":
-        return "git vibe commitments tick"
-    return _step_towards_evidence(state, hold, runs.proven(ledger, state, state.commit))
-
-
-def _urgent_step(state: Commitment, hold: HoldKind | None) -> str | None:
-    """What comes first even if all the evidence is there."""
-    if state.closure:  # and contested
-        return f"{state.command('close')} --verdict VERDICT"
-    if hold == "untrusted":
-        return "git vibe trust add --role runner KEY"
-    if hold == "unsupported":
-        return "upgrade git-vibe"
-    if state.running:
-        return f"git vibe await {short(state.running[0])}"
-    if state.blocked or state.contested or (state.wake and state.wake.kind == "question"):
-        return f"{state.command('resume')} --note '…'"
-    return None
-
-
-def _step_towards_evidence(state: Commitment, hold: HoldKind | None, proven: str | None) -> str:
-    if state.waits_for_a_person(state.commit, proven):
-        return state.remedy(state.commit, proven) or f"{state.command('amend')} -f FILE"
-    if hold == "stalled":
-        return f"{state.command('resume')} --note 'what to try instead'"
-    if hold:
-        return f"{state.command('amend')} -f FILE  (with a larger budget)"
-    return state.command("work")

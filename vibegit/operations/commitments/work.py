@@ -61,7 +61,7 @@ def every(space: Workspace, agent: str | None, timeout: float) -> list[Worked]:
 
 def _take_in_turn(space: Workspace, state: Commitment, agent: str | None, timeout: float) -> Worked | None:
     """Works on a commitment that nobody named. Returns None if it is another's to work on."""
-    if not agent and state.spec.owner and not _owning_agent(space, state):
+    if not agent and state.spec.owner and not runs.owning_agent(space.config, state):
         space.console.note(f"{state.id} is left to its owner, {one_line(state.spec.owner)}")
         return None
     try:
@@ -81,20 +81,11 @@ def _candidates(space: Workspace) -> Iterator[Commitment]:
 
 
 def _only_needs_closing(state: Commitment) -> bool:
-    return not (state.doubt or _paused(state) or state.outstanding(state.commit))
+    return state.has_its_evidence and not state.doubt and not _paused(state)
 
 
 def _paused(state: Commitment) -> bool:
     return bool(state.closure or state.wake or state.running or state.contested)
-
-
-def _owning_agent(space: Workspace, state: Commitment) -> str | None:
-    """The agent that the commitment's owner names, in any letter case."""
-    owner = state.spec.owner or ""
-    known = agents.known(space.config)
-    if owner in known:
-        return owner
-    return next((name for name in known if name.lower() == owner.lower()), None)
 
 
 def _take(
@@ -149,7 +140,7 @@ def _pursue(space: Workspace, name: str, agent: str | None, timeout: float) -> s
 
 def _run_episode(space: Workspace, state: Commitment, commit: str, agent: str | None, timeout: float) -> Run:
     """Runs one episode to its end, and says what it achieved."""
-    name, program = agents.choose(space.config, agent or _owning_agent(space, state))
+    name, program = agents.choose(space.config, agent or runs.agent_for(space, state))
     terms, target = launch.contract(space, Options())
     event = Launched(agent=name, skill="implement", base=commit, terms=terms, timeout=timeout, target=target)
     run = episodes.start(space, state, launch.LaunchRequest(event=event, agent=program, prompt=""))

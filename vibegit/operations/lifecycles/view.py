@@ -50,6 +50,7 @@ def of(repository: Repository, baton: Baton) -> View:
         "seal_needs": _seal_needs(baton),
         "commitment": life.start.commitment,
         "next": _next_step(baton, dead=dead, alive=worker["alive"]),
+        "why": None,
     }
 
 
