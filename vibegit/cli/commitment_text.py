@@ -33,7 +33,8 @@ def full(data: View) -> Iterator[Line]:
     yield from _score(data)
     if data["ref"]:
         yield row("work", data["ref"])
-    yield from hint(data["why"])
+    if data["why"]:
+        yield row("next", one_line(data["why"], 2000))
     yield from hint(data["next"])
 
 

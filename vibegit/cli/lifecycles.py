@@ -15,7 +15,7 @@ from vibegit.operations.lifecycles import standing, view
 lazy from vibegit.cli.runs import show_run
 lazy from vibegit.model.settlement import ended_cleanly
 lazy from vibegit.operations.lifecycles import export as exporting
-lazy from vibegit.operations.lifecycles import stages
+lazy from vibegit.operations.lifecycles import stages, verbs
 lazy from vibegit.operations.proving.options import Options
 lazy from vibegit.operations.runs import control
 
@@ -131,7 +131,7 @@ def _add_verb(group: click.Group, name: str, verb: Verb) -> None:
     @own_options
     @click.option("--reason", default="", metavar="TEXT", help="Why, for the record.")
     def steer(app: App, id: str | None, reason: str, **details: Any) -> int:
-        baton = steer(app.space, standing.find(app.space.ledger, name, id), verb, reason, **details)
+        baton = verbs.steer(app.space, standing.find(app.space.ledger, name, id), verb, reason, **details)
         return _show(app, baton, awaited=details.get("wait", False))
 
 

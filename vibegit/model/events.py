@@ -133,6 +133,7 @@ class Ended(Base, frozen=True):
     sandbox: Sandbox | Literal["agent"] = "none"
     fingerprints: Fingerprints | None = None
     size: Size | None = None
+    borrowed: tuple[ObjectId, ...] = ()  # the user's own commits that the worker merged or picked, beyond its start
 
     def __post_init__(self) -> None:
         if not is_money(self.cost_usd):

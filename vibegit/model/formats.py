@@ -21,7 +21,8 @@ def earliest_format(event: ev.Event) -> int:
         case ev.Started() | ev.Opened():
             is_new = _has_new_terms(event.terms)
         case ev.Ended():
-            is_new = event.sandbox != "none" or event.execution == "external" or bool(event.fingerprints or event.size)
+            has_new_facts = bool(event.fingerprints or event.size or event.borrowed) or event.sandbox != "none"
+            is_new = has_new_facts or event.execution == "external"
         case ev.DeliveryChecked():
             is_new = event.obstacle is not None
         case ev.Discarded() | ev.Redacted():
