@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections import Counter
 from typing import Annotated
 
 from msgspec.structs import replace
@@ -12,7 +13,8 @@ from vibegit.config import yaml_edit
 from vibegit.config.schema import AnyCase, Form, InsidePath, OneOrMany, Texts, UnknownKey, Word, bad_file, load
 from vibegit.config.yaml_text import plain_key
 from vibegit.model.config import MOST_ATTEMPTS, MOST_JOBS, Agent, Config, Events, Permissions
-from vibegit.model.names import CONFIG, REPORTS
+from vibegit.model.names import CONFIG, REPORTS, inside_repository
+from vibegit.model.packages import Package, whole_setup, whole_verifier
 from vibegit.model.proof import Terms
 
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.""")
@@ -59,7 +61,8 @@ def _matching(pattern: str, what: str) -> AfterValidator:
 _Verbatim = Annotated[str, StringConstraints(strip_whitespace=False), _matching(r"[^\0]*", "text")]
 _Words = Annotated[tuple[_Verbatim, ...], BeforeValidator(_words)]
 _Shell = Annotated[str, AfterValidator(_typed)]
-_Shells = Annotated[tuple[Annotated[_Shell, _matching("(?s).+", "a command")], ...], OneOrMany]
+_Command = Annotated[_Shell, _matching("(?s).+", "a command")]
+_Shells = Annotated[tuple[_Command, ...], OneOrMany]
 _Paths = Annotated[tuple[Annotated[str, _matching(r"[^\0\n]+", "a path")], ...], OneOrMany]
 _Variable = Annotated[str, _matching(r"\w+", "the name of one variable")]
 
@@ -97,9 +100,32 @@ def _runnable(agents: dict[str, _Agent]) -> dict[str, _Agent]:
     return agents
 
 
+class _Package(Form):
+    verify: _Command
+    setup: _Shell | None = None
+    uses: Texts = ()
+
+
+def _package_keys(value: object) -> object:
+    """Reads a package that is given as its verifier alone."""
+    return value if isinstance(value, dict) else {"verify": value}
+
+
+def _each_folder_once(packages: object) -> object:
+    folders = Counter(map(inside_repository, packages)) if isinstance(packages, dict) else Counter()
+    for folder, times in folders.items():
+        if times > 1:
+            raise ValueError(f"the folder '{folder}' is given twice")
+    return packages
+
+
+_Packages = dict[InsidePath, Annotated[_Package, BeforeValidator(_package_keys)]]
+
+
 class _Proof(Form):
     verify: _Shell | None = None
     setup: _Shell | None = None
+    packages: Annotated[_Packages, BeforeValidator(_each_folder_once)] = {}
     link: Annotated[tuple[InsidePath, ...], OneOrMany] = ()
     junit: InsidePath | None = None
     verifier_files: Texts = ()
@@ -155,13 +181,12 @@ def read(data: bytes, name: str = CONFIG) -> Config:
             agents[written.lower()] = agent.over(preset)
         else:
             agents[written] = agent.over(Agent(command=()))
-    proof = {key: value for key, value in form.proof if value != ""}
     return Config(
         ledger=form.ledger,
         agent=form.agent,
         agents=agents,
         permissions=Permissions(pass_env=form.pass_env, **dict(form.sandbox)),
-        terms=Terms(reports=form.reports, **proof),
+        terms=_terms(form.proof, form.reports),
         deliver_to=form.deliver.to or None,
         probe=form.deliver.probe or None,
         attempts=form.attempts,
@@ -169,14 +194,33 @@ def read(data: bytes, name: str = CONFIG) -> Config:
     )
 
 
+def _terms(proof: _Proof, reports: tuple[str, ...]) -> Terms:
+    """With packages, the verifier and the set-up are those of all of them, after the top's own."""
+    terms = Terms(reports=reports, **{key: value for key, value in proof if value != "" and key != "packages"})
+    if not proof.packages:
+        return terms
+    packages = [
+        Package(folder=folder, verify=each.verify, setup=each.setup or None, uses=each.uses)
+        for folder, each in proof.packages.items()
+    ]
+    if terms.verify or terms.setup:
+        packages.insert(0, Package(folder="", verify=terms.verify, setup=terms.setup))
+    return replace(terms, packages=tuple(packages), verify=whole_verifier(packages), setup=whole_setup(packages))
+
+
 def with_ledger(text: str, root: str) -> str:
     """The file with this root pinned, and all else as it was."""
     return _with(text, {("ledger",): root})
 
 
-def with_proof(text: str, terms: Terms) -> str:
-    """The file with what these terms declare in its `proof` section, and all else as it was."""
-    return _with(text, {("proof", key): getattr(terms, key) for key in ("verify", "setup", "junit", "link")})
+def with_proof(text: str, terms: Terms, package: str = "") -> str:
+    """The file with what these terms declare in its `proof` section, and all else as it was.
+
+    With a `package`, the verifier and the set-up are that folder's.
+    """
+    section = ("proof", "packages", yaml_edit.Name(package)) if package else ("proof",)
+    commands = {(*section, key): getattr(terms, key) for key in ("verify", "setup")}
+    return _with(text, commands | {("proof", key): getattr(terms, key) for key in ("junit", "link")})
 
 
 def _with(text: str, values: dict[tuple[str, ...], str | tuple[str, ...]]) -> str:

@@ -1,12 +1,17 @@
 """Sets one value in a YAML file that a person wrote, and leaves every other character where it is."""
 
 import json
+import posixpath
 import re
 from collections.abc import Sequence
 
 import yaml
 
 from vibegit.config.yaml_text import plain_key
+
+
+class Name(str):
+    """A key that the user chose, such as a folder. Unlike one of ours, its spelling counts."""
 
 
 def with_value(text: str, keys: Sequence[str], value: str | tuple[str, ...]) -> str:
@@ -30,14 +35,14 @@ def _edit(text: str, mapping: yaml.MappingNode, keys: Sequence[str], written: st
     """The span to replace, and what with."""
     column = None if mapping.flow_style else mapping.value[0][0].start_mark.column
     for key, node in mapping.value:
-        if plain_key(key.value) != keys[0]:
+        if not _is_key(key.value, keys[0]):
             continue
         if node.start_mark.index < key.end_mark.index or text.startswith("&", node.start_mark.index):
             raise ValueError(f"`{key.value}` shares its value with another key")
         if isinstance(node, yaml.MappingNode) and keys[1:]:
             return _edit(text, node, keys[1:], written)
         return key.end_mark.index, _end(text, node), _rest(keys[1:], written, column)
-    pair = keys[0] + _rest(keys[1:], written, column)
+    pair = _key(keys[0]) + _rest(keys[1:], written, column)
     if column is None:
         inside = text.index("{", mapping.start_mark.index) + 1
         return inside, inside, f"{pair}, " if mapping.value else pair
@@ -46,13 +51,21 @@ def _edit(text: str, mapping: yaml.MappingNode, keys: Sequence[str], written: st
     return end, end, f"\n{'':{column}}{pair}"
 
 
+def _is_key(written: str, key: str) -> bool:
+    return (posixpath.normpath(written) if isinstance(key, Name) else plain_key(written)) == key
+
+
+def _key(key: str) -> str:
+    return key if re.fullmatch(r"[A-Za-z_][\w./-]*", key) else json.dumps(key, ensure_ascii=False)
+
+
 def _rest(keys: Sequence[str], written: str, column: int | None) -> str:
     """What follows a key that stands at this column, or within braces."""
     if not keys:
         return f": {written}"
     if column is None:
-        return f": {{{keys[0]}{_rest(keys[1:], written, None)}}}"
-    return f":\n{'':{column + 2}}{keys[0]}{_rest(keys[1:], written, column + 2)}"
+        return f": {{{_key(keys[0])}{_rest(keys[1:], written, None)}}}"
+    return f":\n{'':{column + 2}}{_key(keys[0])}{_rest(keys[1:], written, column + 2)}"
 
 
 def _end(text: str, node: yaml.Node) -> int:

@@ -7,10 +7,13 @@ from vibegit.model.record import Record
 
 
 class Package(Record, frozen=True):
-    """`folder` is empty for the top of the repository. `uses` are patterns for what it depends on outside itself."""
+    """`uses` are patterns for what it depends on outside itself.
+
+    `folder` is empty for the top of the repository, which alone may have a set-up and no verifier.
+    """
 
     folder: str
-    verify: str
+    verify: str | None = None
     setup: str | None = None
     uses: tuple[str, ...] = ()
 
@@ -24,7 +27,7 @@ class Package(Record, frozen=True):
 
 def whole_verifier(packages: Iterable[Package]) -> str | None:
     """One command, for the top of the repository, that passes if the verifier of each package does."""
-    return " && ".join(in_folder(each.folder, each.verify) for each in packages) or None
+    return " && ".join(in_folder(each.folder, each.verify) for each in packages if each.verify) or None
 
 
 def whole_setup(packages: Iterable[Package]) -> str | None:

@@ -1,7 +1,7 @@
 """Runs trials. A cell is one checkout with the result's dependencies, which is made ready for each tree in turn."""
 
 import signal
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,7 +12,9 @@ from vibegit.jobs import process, sandbox
 from vibegit.jobs.job import FLOOD, Job, Role, Workplace
 from vibegit.model.config import Permissions
 from vibegit.model.errors import Refusal
+from vibegit.model.packages import Package, in_folder
 from vibegit.model.proof import Terms
+from vibegit.proof import package_outcomes, packages
 from vibegit.proof.checkout import Checkout
 from vibegit.proof.scratch import ScratchRepository
 from vibegit.proof.trial import Outcome, Trial
@@ -20,6 +22,7 @@ from vibegit.toolchains import journal, registry
 from vibegit.toolchains.dependencies import Dependencies
 from vibegit.toolchains.reporting import Reporting
 from vibegit.toolchains.results import BrokenResults, Report, TestId, TestStep
+from vibegit.toolchains.scripts import Scripts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -173,7 +176,33 @@ class Cell:
             raise _Unprepared(step, f"the {step} `{command}` {_killed(end) or f'exited {end.code}'}")
 
     def _verify(self, trial: Trial, log: Path) -> Outcome:
-        command = self._terms.verify or ""
+        parts = packages.in_force(self._terms)
+        if len(parts) > 1 and not trial.steps:
+            outcome = self._run_packages(parts, trial, log)
+        else:
+            outcome = self._run_command(self._terms.verify or "", trial, log)
+        if trial.name == "proof" and not outcome.infrastructure_error:
+            outcome.changed_by_setup = self._changed_by_setup
+            outcome.rewritten = self._checkout.modified() - self._changed_by_setup
+        if outcome.report:
+            self._remember_build_folders(outcome.report.steps)
+            outcome.excused = _excused(outcome.report, trial.request.known_failures)
+        return outcome
+
+    def _run_packages(self, parts: Sequence[Package], trial: Trial, log: Path) -> Outcome:
+        """Runs each package's verifier apart, so that none hides another's failure or overwrites its results."""
+        project = self._scratch.project(self._result)
+        outcomes, with_runners = {}, set()
+        for package in parts:
+            command = in_folder(package.folder, package.verify or "")
+            outcome = outcomes[package] = self._run_command(command, trial, log)
+            if outcome.infrastructure_error or outcome.killed:
+                break
+            if outcome.report is None and Scripts(command, project.read, project.paths).starts_runner:
+                with_runners.add(package)
+        return package_outcomes.combined(outcomes, with_runners)
+
+    def _run_command(self, command: str, trial: Trial, log: Path) -> Outcome:
         env = self._reporting.prepare(
             command, trial.request, self.workplace.environment() | self._dependencies.env(self._role)
         )
@@ -182,17 +211,11 @@ class Cell:
         outcome = Outcome(exit_code=end.code, seconds=end.seconds, killed=_killed(end), sandbox=end.sandbox)
         if end.how in ("interrupted", "launch_failed"):
             return replace(outcome, infrastructure_error=f"the verifier {outcome.killed}")
-        if trial.name == "proof":
-            outcome.changed_by_setup = self._changed_by_setup
-            outcome.rewritten = self._checkout.modified() - self._changed_by_setup
         try:
             outcome.report = self._reporting.gather(command)
         except BrokenResults as error:
             if not outcome.killed:
                 outcome.infrastructure_error = f"the verifier's results cannot be read: {error}"
-        if outcome.report:
-            self._remember_build_folders(outcome.report.steps)
-            outcome.excused = _excused(outcome.report, trial.request.known_failures)
         return outcome
 
     def _remember_build_folders(self, steps: list[TestStep]) -> None:

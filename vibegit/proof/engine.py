@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from vibegit.git.checkout import CheckoutFactory
 from vibegit.jobs.job import Role
-from vibegit.model.proof import Expect, Terms
-from vibegit.proof import diagnosis, judge, judge_result, record
+from vibegit.model.proof import Expect, Proof, Terms
+from vibegit.proof import diagnosis, judge, judge_result, packages, record
 from vibegit.proof.cell import Cell, Surroundings
 from vibegit.proof.change import Change
 from vibegit.proof.logic import Logic
@@ -33,6 +35,11 @@ class Engine:
     def change(self, base: str, result: str, terms: Terms) -> Change:
         """Splits the difference between two trees."""
         return Change(self._scratch, base, result, terms)
+
+    def narrowed(self, change: Change) -> Change:
+        """The same change, under terms that have only the packages that it can affect."""
+        terms = packages.narrowed(change, self._scratch)
+        return change if terms == change.terms else self.change(change.base, change.given, terms)
 
     def kind(self, base: str, result: str, terms: Terms) -> Expect:
         """The kind of work that the difference between two trees is."""
@@ -74,11 +81,16 @@ class Prover:
             return self._plan.whole(name, tree)
 
     def verdict(self, obligations: Obligations) -> Verdict:
+        terms = self._change.terms
+        if terms.expect != "none" and (uncovered := packages.uncovered(self._change)):
+            return Verdict(Proof(findings=(uncovered,)))
         with self._cell.turn(), side_cell(self._cell, self._change.sides.scripts) as side:
             seen = self._plan.observe(obligations, side)
         if failing := _to_diagnose(seen):
-            seen.failure = _diagnosed(seen.failure or Failure(), failing, self._cell, self._change.terms)
-        return record.verdict(seen, judge.findings(seen))
+            seen.failure = _diagnosed(seen.failure or Failure(), failing, self._cell, terms)
+        verdict = record.verdict(seen, judge.findings(seen))
+        ran = tuple(package.name for package in packages.in_force(terms) if verdict.proof.cells)
+        return verdict._replace(proof=replace(verdict.proof, packages=ran))
 
 
 class Examined:

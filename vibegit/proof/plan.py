@@ -134,7 +134,7 @@ class Plan:
         self, seen: Observations, proof: Outcome, logic: Logic, side: SideCell | None, early: Future[Outcome] | None
     ) -> None:
         change = self._change
-        seen.suspicions = tripwire.suspicions(change, exit_code_only=proof.report is None)
+        seen.suspicions = tripwire.suspicions(change, exit_code_only=proof.rests_on_exit_code)
         suite = Suite(self._run_trial, proof, self._terms.known_failures)
         old_tests = OldTestsPlan(change, proof, self._remembered)
         listed = _result_within(early, patience_after(proof))

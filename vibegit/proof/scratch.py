@@ -1,13 +1,15 @@
 """A repository for the trees that a proof makes up, so that none of them reaches the user's."""
 
+import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from vibegit.git import checkout
 from vibegit.git.checkout import CheckoutFactory
 from vibegit.git.objects import Objects
+from vibegit.git.repository import Git, GitFailed
 from vibegit.jobs.folders import scratch_place
 from vibegit.locks import locked
 from vibegit.toolchains.project import Project
@@ -33,6 +35,19 @@ class ScratchRepository:
             top = self.repository.top or self.repository.common
             self._projects[tree] = project_of(self.objects, tree, top)
         return self._projects[tree]
+
+    def mentioning(self, tree: str, words: Collection[str], folders: Collection[str]) -> list[str]:
+        """The text files in these folders that hold one of the words, and the links whose target does."""
+        git = Git(self.gitdir, {"GIT_DIR": str(self.gitdir), "GIT_LITERAL_PATHSPECS": "1"})
+        options = ("--no-color", "--no-recurse-submodules", "-zlIiwF", "-f", "-")
+        done = git.call("grep", *options, tree, "--", *folders, stdin="\n".join(words).encode(errors="replace"))
+        if done.returncode > 1:
+            raise GitFailed("grep", done.stderr.decode(errors="replace"))
+        found = [os.fsdecode(row).removeprefix(f"{tree}:") for row in done.stdout.split(b"\0")[:-1]]
+        for path, item in self.objects.files(tree).items():
+            if item.is_link and any(word in os.fsdecode(self.objects.read(item.id)) for word in words):
+                found.append(path)
+        return found
 
 
 def project_of(objects: Objects, tree: str, users_checkout: Path) -> Project:

@@ -7,9 +7,13 @@ from functools import cached_property
 from vibegit.model.proof import Sandbox
 from vibegit.toolchains.results import Report, Request, Result, TestId, TestStep
 
-# A verifier that gives only an exit code counts as one test.
+# A verifier that gives only an exit code counts as one test. That of a package has its folder for a file.
 THE_VERIFIER = TestId("", "the verifier")
 _NOT_FOUND = (126, 127)
+
+
+def is_whole_verifier(test: TestId) -> bool:
+    return test.name == THE_VERIFIER.name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +55,11 @@ class Outcome:
     def red(self) -> set[TestId]:
         """The tests that failed and the files that did not load, without those that are excused."""
         return self.having("failed", "unloaded") - self.excused
+
+    @property
+    def rests_on_exit_code(self) -> bool:
+        """Whether the verifier, or that of some package, gave no per-test results."""
+        return self.report is None or any(map(is_whole_verifier, self.report.cases))
 
     @property
     def command_not_found(self) -> bool:

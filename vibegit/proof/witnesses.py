@@ -9,7 +9,7 @@ from vibegit.proof.mutant_trials import MutantTrials
 from vibegit.proof.mutation import first_caught
 from vibegit.proof.observations import Evidence, Obligations
 from vibegit.proof.suite import Seen
-from vibegit.proof.trial import Outcome
+from vibegit.proof.trial import Outcome, is_whole_verifier
 from vibegit.toolchains.results import TestId
 
 _MOST_REPEATED = 5  # witnesses
@@ -78,7 +78,7 @@ class WitnessPlan:
         if not self._suite.has_results:
             return [] if change.base_has_tests else None
         touched = {*self._candidates.new, *self._candidates.edited}
-        return [test for test in self._suite.tests if test not in touched]
+        return [test for test in self._suite.tests if test not in touched and not is_whole_verifier(test)]
 
     def _run_control(self, tests: Collection[TestId] | None) -> Seen | None:
         """Tests inside new product code cannot exist in the control, which is as if they had failed to load."""

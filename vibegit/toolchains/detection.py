@@ -41,7 +41,8 @@ _ONE_STACK = {"unittest": "pytest"}
 
 def detect(project: Project) -> Detected | None:
     """Returns None if nothing says how the project is tested. The command is None if none of it can run here."""
-    parts = _with_makefile(project, [part for runner in registry.runners() for part in runner.detect(project)])
+    parts = [part for runner in registry.runners() for part in runner.detect(project)]
+    parts = _with_makefile(_package_alone(project), parts)
     if not parts:
         return None
     return Detected(
@@ -49,6 +50,18 @@ def detect(project: Project) -> Detected | None:
         setup=_joined(part.setup for part in parts),
         link=tuple(dict.fromkeys(link for part in parts for link in part.link)),
         left_out=tuple(dict.fromkeys(reason for part in parts for reason in part.left_out)),
+    )
+
+
+def _package_alone(project: Project) -> Project:
+    """The package that is sought, as if it were the whole project."""
+    if not project.package:
+        return project
+    prefix = f"{project.package}/"
+    return Project(
+        paths={path.removeprefix(prefix) for path in project.paths if path.startswith(prefix)},
+        read=lambda path: project.read(prefix + path),
+        checkout=project.checkout / project.package,
     )
 
 

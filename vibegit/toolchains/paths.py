@@ -74,10 +74,13 @@ def is_ci(path: str) -> bool:
     return _patterns(_CI).matches(path)
 
 
+def is_prose(path: str) -> bool:
+    return _patterns(_PROSE).matches(path) and (not is_source(path) or path.startswith(("docs/", "doc/")))
+
+
 def holds_no_logic(path: str) -> bool:
     """Whether the file is prose, an image of the prose, or the settings of CI or of a tool."""
-    is_prose = _patterns(_PROSE).matches(path) and (not is_source(path) or path.startswith(("docs/", "doc/")))
-    return is_prose or is_ci(path) or _patterns(_TOOL_SETTINGS).matches(path)
+    return is_prose(path) or is_ci(path) or _patterns(_TOOL_SETTINGS).matches(path)
 
 
 @cache

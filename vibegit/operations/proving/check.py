@@ -13,13 +13,17 @@ from vibegit.jobs import process
 from vibegit.model import kinds
 from vibegit.model.config import Config
 from vibegit.model.names import CONFIG
+from vibegit.model.packages import Package
 from vibegit.model.proof import Expect, Finding, Proof, Status, Terms
 from vibegit.model.text import abbreviate
 from vibegit.operations import branches
+from vibegit.operations.proving import here
 from vibegit.operations.proving.engine import engine
 from vibegit.operations.proving.options import Options
 from vibegit.operations.proving.pinned import Pinned
 from vibegit.operations.workspace import Workspace
+from vibegit.proof import packages
+from vibegit.proof.change import Change
 from vibegit.proof.engine import Engine
 from vibegit.proof.observations import Obligations
 from vibegit.toolchains.detection import detect
@@ -62,19 +66,22 @@ def check(
         detected = None if terms.verify else detect(proofs.project(before))
         unwanted = [*terms.link, *(detected.link if detected else ()), *_unshared(repository, base), *leave_out]
         taken = snapshot.of_working_tree(repository, proofs.gitdir, unwanted)
-        if not terms.verify and not (detected and detected.command):
-            detected = detect(proofs.project(taken.tree))
-        terms = with_detected(space, terms, detected)
+        package = here.package(proofs.project(taken.tree), terms, options.verify)
+        if not terms.verify:
+            terms, detected = _detected_for(proofs, proofs.change(before, taken.tree, terms), package, detected)
+            terms = with_detected(space, terms, detected)
+        elif package and options.verify:
+            terms = here.verifying(terms, package, terms.verify, options.setup)
         if not options.expect and not pinned:
             terms = replace(terms, expect=kind_of_commits(proofs, base, repository.commit("HEAD"), taken.tree, terms))
         key = hashlib.sha256(msgspec.json.encode((before, taken.tree, terms))).hexdigest()
         if proven(key):
             return Checked(base=base, terms=terms, proof=Proof(), changed=False, key=key)
-        change = proofs.change(before, taken.tree, terms)
+        change = proofs.narrowed(proofs.change(before, taken.tree, terms))
         proof = proofs.prover(base, change, options.holdout).verdict(Obligations(first_finding=first_finding)).proof
     process.require_uninterrupted()
     proof = replace(proof, findings=(*proof.findings, *_remarks(taken, detected)))
-    return Checked(base=base, terms=terms, proof=proof, changed=bool(change.paths), key=key)
+    return Checked(base=base, terms=change.terms, proof=proof, changed=bool(change.paths), key=key)
 
 
 def _contract(space: Workspace, revision: str | None, pinned: Pinned | None) -> Pinned:
@@ -93,6 +100,23 @@ def _unshared(repository: Repository, base: str) -> list[str]:
     """`init` leaves its file for the user to commit. Until then it is no part of the work."""
     is_tracked = repository.git.paths("ls-files", f"--with-tree={base}", CONFIG)
     return [] if is_tracked else [CONFIG]
+
+
+def _detected_for(
+    proofs: Engine, change: Change, package: str, whole: Detected | None
+) -> tuple[Terms, Detected | None]:
+    """Detects the tests of the package that we are in, and of others that the change is in, if those cover it.
+
+    Otherwise the tests are the `whole` project's. The terms list the packages, if any.
+    """
+    base, result = proofs.project(change.base), proofs.project(change.given)
+    if package and (near := here.detect_near(package, change.paths, base, result)):
+        terms = packages.only(change.terms, [Package(folder, each.command) for folder, each in near.items()])
+        if not packages.uncovered(proofs.change(change.base, change.given, terms)):
+            link = tuple(path for each in near.values() for path in each.link)
+            left_out = tuple(reason for each in near.values() for reason in each.left_out)
+            return terms, Detected(terms.verify, link=link, left_out=left_out)
+    return change.terms, whole if whole and whole.command else detect(result)
 
 
 def with_detected(space: Workspace, terms: Terms, detected: Detected | None) -> Terms:

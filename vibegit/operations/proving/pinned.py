@@ -1,6 +1,5 @@
 """The contract of a run, kept in its worker's git folder, so that the worker's own `check` gives the same verdict."""
 
-import os
 from pathlib import Path
 
 import msgspec
@@ -26,6 +25,7 @@ class Pinned(Record, frozen=True, kw_only=True):
 
     @classmethod
     def read(cls, gitdir: Path) -> Pinned | None:
-        if "VIBE_RUN_ID" not in os.environ or not (gitdir / _FILE).exists():
+        """The contract, if this is a worker's git folder. No variable is asked, since an agent may strip them all."""
+        if not (gitdir / _FILE).exists():
             return None
         return msgspec.json.decode((gitdir / _FILE).read_bytes(), type=cls)

@@ -14,6 +14,7 @@ from vibegit.model.names import CONFIG
 from vibegit.model.proof import Terms
 from vibegit.model.text import abbreviate
 from vibegit.operations.hooks import git_hooks
+from vibegit.operations.proving import here
 from vibegit.operations.proving.options import recordable
 from vibegit.operations.upkeep.first_try import Tried, try_verifier
 from vibegit.operations.workspace import Workspace
@@ -43,10 +44,14 @@ def init(space: Workspace, verify: str | None, *, with_hooks: bool) -> Initialis
     created = not ledger.exists
     if created and space.config.ledger:
         raise ledger.missing()
-    found = _verifier_to_add(space, verify, head)
+    package, found = _verifier_to_add(space, verify, head)
+    if package:
+        found = found._replace(link=tuple(dict.fromkeys((*space.config.terms.link, *found.link))))
     wanted = recordable(Terms(verify=found.command, setup=found.setup, link=found.link), space.secrets)
-    text = config_file.with_proof(path.read_text("utf-8-sig") if path.exists() else "", wanted)
+    text = config_file.with_proof(path.read_text("utf-8-sig") if path.exists() else "", wanted, package)
     terms = config_file.read(config_file.with_ledger(text, "f" * 40).encode(errors="replace")).terms
+    if own := next((each.verify for each in terms.packages if package and each.folder == package), None):
+        terms = here.verifying(terms, package, own, setup=None)
     if created:
         _found_ledger(space)
     replace_file(path, config_file.with_ledger(text, ledger.root()).encode(errors="replace"))
@@ -72,13 +77,22 @@ def _found_ledger(space: Workspace) -> None:
     space.writer.found(Founded(runner, nonce=os.urandom(8).hex(), ship=_ship_key(space)))
 
 
-def _verifier_to_add(space: Workspace, given: str | None, commit: str) -> Detected:
-    """The command that was given. It is detected only if the configuration has none either."""
-    if given or space.config.terms.verify:
-        return Detected(given)
+def _verifier_to_add(space: Workspace, given: str | None, commit: str) -> tuple[str, Detected]:
+    """The package that we are in, if any, and the command that was given for it, or else the one that it needs.
+
+    None is detected if the configuration has one. A package without tests of its own leaves that to the top.
+    """
+    terms = space.config.terms
     space.checkouts.fetch_missing(commit)
     project = project_of(space.objects, space.objects.commit(commit).tree, space.repository.checkout)
-    return detect(project) or Detected(None)
+    package = here.package(project, terms, given)
+    if given or (package and any(each.folder == package for each in terms.packages)):
+        return package, Detected(given)
+    if package and (own := detect(project._replace(package=package))):
+        return package, own
+    if terms.verify:
+        return "", Detected(None)
+    return "", detect(project) or Detected(None)
 
 
 def _try(space: Workspace, terms: Terms) -> Tried:
@@ -98,7 +112,7 @@ def _link_generated_source(space: Workspace, path: Path, terms: Terms, trial: Tr
     again = try_verifier(space, linked)
     if again.ok is False:
         return trial
-    replace_file(path, config_file.with_proof(path.read_text("utf-8"), linked).encode())
+    replace_file(path, config_file.with_proof(path.read_text("utf-8"), Terms(link=linked.link)).encode())
     space.console.note(f"the tests need {abbreviate(generated)}, which git ignores, so proof.link now supplies it")
     return again
 

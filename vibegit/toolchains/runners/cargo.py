@@ -42,7 +42,7 @@ class Cargo:
             commands[folder] = "cargo test --no-fail-fast"
             if is_workspace:
                 commands[folder] += " --workspace"
-        return nested.gate(commands, manifest="Cargo.toml", program="cargo")
+        return nested.gate(project, commands, manifest="Cargo.toml", program="cargo")
 
     def attach(self, env: dict[str, str], folder: Path) -> None:
         install(env, folder, "cargo", module="cargo", words="test|t")

@@ -33,7 +33,7 @@ class GoTest:
         sources = [path for path in project.paths if path.endswith(".go")] if modules else []
         with_code = {_module_of(folder, modules) for folder in set(map(posixpath.dirname, sources))}
         commands = {folder: "go test ./..." for folder in modules if folder in with_code}
-        return nested.gate(commands, manifest="go.mod", program="go")
+        return nested.gate(project, commands, manifest="go.mod", program="go")
 
     def attach(self, env: dict[str, str], folder: Path) -> None:
         install(env, folder, "go", module="go", words="test")

@@ -47,9 +47,9 @@ class Maven:
             has_failsafe = any(pom.plugins(each, "maven-failsafe-plugin") for each in poms.values())
             goal = "verify" if has_failsafe else "test"
             if not shutil.which("mvn") and posixpath.join(folder, "mvnw") in project.paths:
-                parts += nested.gate({folder: f"./mvnw -B -fae {goal}"}, manifest="pom.xml", program="java")
+                parts += nested.gate(project, {folder: f"./mvnw -B -fae {goal}"}, manifest="pom.xml", program="java")
             else:
-                parts += nested.gate({folder: f"mvn -B -fae {goal}"}, manifest="pom.xml", program="mvn")
+                parts += nested.gate(project, {folder: f"mvn -B -fae {goal}"}, manifest="pom.xml", program="mvn")
         return parts
 
     def attach(self, env: dict[str, str], folder: Path) -> None:

@@ -2,10 +2,10 @@
 
 import posixpath
 import re
-import shlex
 import shutil
 from collections.abc import Mapping
 
+from vibegit.model.packages import in_folder
 from vibegit.toolchains.project import Project
 from vibegit.toolchains.runner import Detected
 
@@ -22,12 +22,13 @@ def aside(folder: str) -> str | None:
 
 
 def folders_with(project: Project, manifest: str) -> list[str]:
-    """The folders that hold a file of this name, outer ones first. The top is empty."""
+    """The folders that hold a file of this name, outer ones first, within the package sought. The top is empty."""
     folders = (posixpath.dirname(path) for path in project.paths if posixpath.basename(path) == manifest)
-    return sorted(folders, key=lambda folder: folder.split("/"))
+    inside = (folder for folder in folders if project.from_package(folder) is not None)
+    return sorted(inside, key=lambda folder: folder.split("/"))
 
 
-def gate(commands: Mapping[str, str], *, manifest: str, program: str) -> list[Detected]:
+def gate(project: Project, commands: Mapping[str, str], *, manifest: str, program: str) -> list[Detected]:
     """Takes the command for each folder. `program` must be installed for them to run."""
     parts = []
     for folder, command in commands.items():
@@ -36,12 +37,12 @@ def gate(commands: Mapping[str, str], *, manifest: str, program: str) -> list[De
             parts.append(Detected(command=None, left_out=(f"{path}, which is under {name}/",)))
         elif not shutil.which(program):
             parts.append(Detected(command=None, left_out=(f"{path}, since {program} is not installed",)))
-        elif folder:
-            parts.append(Detected(command=f"(cd {quoted(folder)} && {command})"))
         else:
-            parts.append(Detected(command=command))
+            parts.append(Detected(command=placed(project, folder, command)))
     return parts
 
 
-def quoted(folder: str) -> str:
-    return shlex.quote(f"./{folder}" if folder.startswith("-") else folder)
+def placed(project: Project, folder: str, command: str) -> str:
+    """The command that runs this one in the folder."""
+    inner = project.from_package(folder)
+    return in_folder(inner, command) if inner else command

@@ -89,6 +89,8 @@ def detect(project: Project) -> list[Detected]:
     found = []
     gated: list[_Package] = []
     for package in _packages(project):
+        if project.from_package(package.folder) is None:
+            continue
         if not package.has_tests or any(_covers(outer, package) for outer in gated):
             continue
         if nested.aside(package.folder):
@@ -149,9 +151,7 @@ def _gate(package: _Package) -> Detected:
     left_out = tuple(f"`{step}`{where}, since it rewrites files, watches them or cannot run here" for step in unfit)
     if not tests:
         return Detected(None, left_out=left_out)
-    command = " && ".join([*before, *tests])
-    if package.folder != ".":
-        command = f"(cd {shlex.quote(package.folder)} && {command})"
+    command = nested.placed(package.project, package.folder, " && ".join([*before, *tests]))
     modules = package.path("node_modules")
     link = (modules,) if (package.project.checkout / modules).is_dir() else ()
     return Detected(command, link=link, left_out=left_out)

@@ -32,7 +32,7 @@ def detect(project: Project) -> list[Detected]:
     sources = _sources_by_project(project)
     for folder, paths in sources.items():
         root = _Root(project, folder, paths, list(sources))
-        if folder in covered or not root.has_tests:
+        if folder in covered or project.from_package(folder) is None or not root.has_tests:
             continue
         if root.is_stray:
             parts.append(Detected(None, left_out=(f"{root.tests[0]}, since this is not a Python project",)))
@@ -160,8 +160,8 @@ class _Root:
         return "PYTHONPATH=src:$PYTHONPATH " if is_in_src and python.is_bare else ""
 
     def _placed(self, part: Detected) -> Detected:
-        if part.command and self._folder:
-            return part._replace(command=f"(cd {nested.quoted(self._folder)} && {part.command})")
+        if part.command:
+            return part._replace(command=nested.placed(self._project, self._folder, part.command))
         return part
 
     @cached_property

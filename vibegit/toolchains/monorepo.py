@@ -1,0 +1,62 @@
+"""Finds the packages of a monorepo by their manifests, and the names by which one refers to another."""
+
+import json
+import posixpath
+import re
+import tomllib
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import PurePosixPath
+from typing import Any
+
+from vibegit.toolchains.project import Project
+from vibegit.toolchains.runners import nested
+
+_MANIFESTS = (
+    "pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "package.json", "go.mod", "Cargo.toml",
+    "pom.xml", "build.gradle", "build.gradle.kts", "Gemfile", "composer.json", "mix.exs",
+)  # fmt: skip
+# Where a manifest gives its package's name, and how to parse it.
+_NAME_FIELDS = (
+    ("package.json", json.loads, ("name",)),
+    ("composer.json", json.loads, ("name",)),
+    ("pyproject.toml", tomllib.loads, ("project", "name")),
+    ("pyproject.toml", tomllib.loads, ("tool", "poetry", "name")),
+    ("Cargo.toml", tomllib.loads, ("package", "name")),
+)
+
+
+def package_around(project: Project, folder: str, configured: Collection[str] = ()) -> str:
+    """The nearest package that holds the folder. It is empty if that is the top, or only examples or the like."""
+    for each in map(str, (PurePosixPath(folder), *PurePosixPath(folder).parents)):
+        if each == ".":
+            break
+        has_manifest = any(f"{each}/{name}" in project.paths for name in _MANIFESTS)
+        if each in configured or (has_manifest and not nested.aside(each)):
+            return each
+    return ""
+
+
+def references(project: Project, folder: str) -> set[str]:
+    """The words by which another package can reach the one in this folder: its name, and the paths to it."""
+    names = _declared_names(project, folder) or {posixpath.basename(folder)}
+    spellings = {re.sub(r"[-_.]", mark, name) for name in names for mark in "-_."}  # all one to Python and cargo
+    parts = folder.split("/")
+    paths = {"../" + "/".join(parts[start:]) for start in range(len(parts))}
+    if len(parts) > 1:
+        paths |= {folder, ".".join(parts)}
+    return names | spellings | paths
+
+
+def _declared_names(project: Project, folder: str) -> set[str]:
+    def text(name: str) -> str:
+        return (project.read(f"{folder}/{name}") or b"").decode("utf-8-sig", errors="replace")
+
+    names = set(re.findall(r'(?m)^module\s+"?([^\s"]+)', text("go.mod")))
+    for manifest, parse, keys in _NAME_FIELDS:
+        with suppress(ValueError, LookupError, TypeError, RecursionError):
+            value: Any = parse(text(manifest))
+            for key in keys:
+                value = value[key]
+            names.update(re.findall(r"[\w@./-]+", value))
+    return names
