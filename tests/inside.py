@@ -4,6 +4,8 @@ import os
 import time
 from unittest.mock import patch
 
+from support import ID_LENGTH
+
 from vibegit.ledger.writer import Draft
 from vibegit.model import events as ev
 from vibegit.model.names import new_id
@@ -47,13 +49,13 @@ def acting(clone, deed):
 
 
 def launched(agent="sh", skill="implement", **more):
-    return ev.Launched(agent, skill, "0" * 40, Terms(), 3600.0, **more)
+    return ev.Launched(agent, skill, "0" * ID_LENGTH, Terms(), 3600.0, **more)
 
 
 def failed_run(space, files=None):
     """Records a run that is x, and returns its id."""
     run = new_id("impl", time.time(), os.urandom(3))
-    ended = ev.Ended("exited", 1, os.urandom(20).hex())
+    ended = ev.Ended("exited", 1, os.urandom(ID_LENGTH // 2).hex())
     proved = ev.Proved(ended.result, Terms(), ev.Proof())
     space.writer.append(lambda: [Draft(run, launched(), files or {}), Draft(run, ended), Draft(run, proved)])
     return run

@@ -12,6 +12,11 @@ import psutil
 ROOT = Path(__file__).parents[1]
 LEDGER = "refs/vibe/ledger"
 
+# With VIBE_TEST_GIT3 set, every clone has the defaults of Git 3. The git on PATH must be 2.47 or later.
+GIT3 = bool(os.environ.get("VIBE_TEST_GIT3"))
+GIT3_DEFAULTS = "[init]\ndefaultObjectFormat = sha256\ndefaultRefFormat = reftable\n[safe]\nbareRepository = explicit\n"
+ID_LENGTH = 64 if GIT3 else 40
+
 # `price` forgets the tax on one item. CHECK is a quick verifier for tests that are not about pytest.
 SHOP = {
     "shop.py": "def price(net):\n    return net\n\n\ndef total(items):\n    return sum(items)\n",
@@ -55,7 +60,7 @@ class Clone:
         self.signing_key = self.home / "ship"
         (self.home / ".gitconfig").write_text(
             f"[user]\nname = {folder.name}\nemail = {folder.name}@example.test\nsigningkey = {self.signing_key}.pub\n"
-            "[gpg]\nformat = ssh\n[init]\ndefaultBranch = main\n"
+            "[gpg]\nformat = ssh\n[init]\ndefaultBranch = main\n" + (GIT3_DEFAULTS if GIT3 else "")
         )
         self.sh("ssh-keygen -q -t ed25519 -N '' -f ~/ship")
 

@@ -24,11 +24,12 @@ COUNT_UP = """
 import sys
 from pathlib import Path
 from vibegit.git.objects import Objects
+from vibegit.git.repository import Repository
 
 objects = Objects(Path(".git"))
 won = 0
 while won < 40:
-    old = str(objects.repo.references["refs/count"].target)
+    old = Repository(Path.cwd()).ref("refs/count")
     won += objects.swap("refs/count", old, objects.write("blob", b"%d" % (int(objects.read(old)) + 1)))
 """
 

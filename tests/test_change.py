@@ -7,7 +7,6 @@ import tomllib
 import pytest
 
 from vibegit.git.checkout import CheckoutFactory
-from vibegit.git.objects import EMPTY_TREE
 from vibegit.git.repository import Repository
 from vibegit.model.proof import Terms
 from vibegit.proof.change import Change
@@ -23,7 +22,7 @@ def split(tmp_path_factory):
 
     def tree(files):
         items = {path: scratch.objects.write_file(text.encode()) for path, text in files.items()}
-        return scratch.objects.edit(EMPTY_TREE, items)
+        return scratch.objects.edit(scratch.objects.empty_tree, items)
 
     return lambda before, after, **terms: Change(scratch, tree(before), tree(before | after), Terms(**terms))
 

@@ -8,7 +8,6 @@ from inside import again, enter, failed_run, launched
 from support import LEDGER
 
 from vibegit.git.commits import commit_text
-from vibegit.git.objects import EMPTY_TREE
 from vibegit.model import events as ev
 from vibegit.model import message
 from vibegit.model.names import MERGES, SEEN, folder, ledger_path
@@ -80,7 +79,7 @@ def test_no_key_drops_or_replaces_a_file(forge, key, deed):
         "replaces": {forge.prompt: b"Forged.\n"},
         "blocks the folder": {"runs": b"A file.\n"},
     }
-    forge.later(forge.tree(edits[deed]) if deed in edits else EMPTY_TREE, key)
+    forge.later(forge.tree(edits[deed]) if deed in edits else forge.objects.empty_tree, key)
     assert forge.files_after_honest_work() == {forge.prompt: b"The task.\n"}
 
 
@@ -166,6 +165,8 @@ def test_a_later_format_in_the_usual_layout_keeps_its_files_whoever_signed_it(fo
 
 def test_a_later_format_must_still_be_signed(forge):
     text = json.dumps({"format": LATER, "stream": NEW_RUN, "event": {}})
-    commit = forge.objects.write_commit(EMPTY_TREE, [forge.shop.tip()], "A <a@example.test>", f"new\n\n{text}\n\n")
+    commit = forge.objects.write_commit(
+        forge.objects.empty_tree, [forge.shop.tip()], "A <a@example.test>", f"new\n\n{text}\n\n"
+    )
     forge.objects.set_ref(LEDGER, commit)
     assert forge.problems() == [("unsigned", commit)]

@@ -15,18 +15,6 @@ from vibegit.git.objects import Item, Objects
 from vibegit.git.repository import Repository
 
 
-def test_sha256_is_refused_with_its_cause(tmp_path):
-    clone = Clone(tmp_path / "first")
-    clone.sh("git init -q --object-format=sha256; git commit -q --allow-empty -m First")
-    assert "SHA-256" in clone.refusal("init")["message"]
-
-
-def test_reftable_is_refused_with_its_cause(shop):
-    """A git that is older than the format refuses its extension, and a newer one opens it."""
-    shop.sh("git config core.repositoryformatversion 1; git config extensions.refStorage reftable; mkdir .git/reftable")
-    assert "reftable" in shop.refusal("settlements")["message"]
-
-
 def test_a_partial_clone_runs_and_verifies(shop, tmp_path):
     remote = shop.publish()
     shop.sh(f"git -C {remote} config uploadpack.allowFilter true")

@@ -1,17 +1,52 @@
-"""Writes files atomically, and reads parts and digests of large ones."""
+"""Writes files atomically, and reads parts and digests of large ones.
+
+In a folder that a group shares, as `git init --shared` makes them, what is made here is shared too, whatever the umask.
+"""
 
 import os
+import stat
+from contextlib import suppress
 from pathlib import Path
 lazy import hashlib
 
+_PUBLIC = 0o666  # the mode of a file that is nobody's secret, before the umask
+_SHARED = stat.S_ISGID | stat.S_IWGRP
 
-def replace_file(path: Path, data: bytes, mode: int = 0o666) -> None:
+
+def make_folder(path: Path) -> None:
+    """Makes a folder and those above it, where they are missing."""
+    if path.is_dir():
+        return
+    make_folder(path.parent)
+    path.mkdir(exist_ok=True)
+    _share(path, stat.S_ISGID | 0o777)
+
+
+def make_file(path: Path) -> None:
+    """Makes an empty file, unless there is one."""
+    make_folder(path.parent)
+    with suppress(FileExistsError):
+        path.touch(exist_ok=False)
+        _share(path, _PUBLIC)
+
+
+def _share(path: Path, bits: int) -> None:
+    """Gives a new file these bits of its folder's mode, if the folder is shared."""
+    mode = path.parent.stat().st_mode
+    if mode & _SHARED == _SHARED:
+        with suppress(PermissionError):  # another member made it first
+            path.chmod(mode & bits)
+
+
+def replace_file(path: Path, data: bytes, mode: int = _PUBLIC) -> None:
     """Writes a file so that nobody sees it half written."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    make_folder(path.parent)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             file.write(data)
+        if mode == _PUBLIC:
+            _share(draft, _PUBLIC)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -9,7 +9,6 @@ from bisect import bisect_left
 from pathlib import Path
 
 from vibegit.git.objects import Objects
-from vibegit.model.seal import object_id
 
 _TYPES = {"commit": 1, "tree": 2, "blob": 3, "tag": 4}
 _OFFSET_DELTA = 6
@@ -33,7 +32,7 @@ class PackingObjects(Objects):
 
     def write(self, kind: str, data: bytes) -> str:
         """Each event rewrites one path from its leaf up, so its nth tree is much like the last event's nth."""
-        id_ = object_id(kind, data)
+        id_ = self.hash.id_of(kind, data)
         self._trees = self._trees + 1 if kind == "tree" else 0
         if id_ in self._written:
             return id_
@@ -60,7 +59,7 @@ class PackingObjects(Objects):
         with self._spool, subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as git:
             assert git.stdin
             self._spool.seek(0)
-            chunk, checksum = b"PACK" + struct.pack(">II", 2, len(self._written)), hashlib.sha1()
+            chunk, checksum = b"PACK" + struct.pack(">II", 2, len(self._written)), hashlib.new(self.hash.name)
             while chunk:
                 checksum.update(chunk)
                 git.stdin.write(chunk)

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-_TREE_AND_PARENTS = re.compile(rb"tree [0-9a-fA-F]{40}(?:\nparent [0-9a-fA-F]{40})*")
+from vibegit.model.hashes import ANY_ID, hash_of
+
+_TREE_AND_PARENTS = re.compile(f"tree (?i:{ANY_ID})(?:\nparent (?i:{ANY_ID}))*".encode())
 
 
 class Commit(NamedTuple):
@@ -14,6 +16,12 @@ class Commit(NamedTuple):
     message: bytes
     signature: bytes | None
     payload: bytes  # what the signature covers
+
+    @property
+    def people(self) -> list[bytes]:
+        """The header lines that say who made it, when, and in which encoding."""
+        headers = self.payload.partition(b"\n\n")[0].split(b"\n")
+        return [line for line in headers if line.startswith((b"author ", b"committer ", b"encoding "))]
 
 
 def tree_and_parents(raw: bytes) -> tuple[str, tuple[str, ...]]:
@@ -26,10 +34,10 @@ def tree_and_parents(raw: bytes) -> tuple[str, tuple[str, ...]]:
 
 
 def parse_commit(raw: bytes) -> Commit:
-    """Splits a commit into its parts. Only git's own layout yields a signature: one `gpgsig` header, the last."""
+    """Splits a commit into its parts. Only git's own layout yields a signature: one header for it, the last."""
     headers, _, message = raw.partition(b"\n\n")
-    unsigned_headers, is_signed, folded = headers.partition(b"\ngpgsig ")
-    tree, parents = tree_and_parents(unsigned_headers)
+    tree, parents = tree_and_parents(headers)
+    unsigned_headers, is_signed, folded = headers.partition(_signature_start(tree))
     committer = unsigned_headers.partition(b"\ncommitter ")[2].partition(b"\n")[0]
     signature = None
     if is_signed and folded.count(b"\n") == folded.count(b"\n "):  # every further line continues that header
@@ -49,4 +57,9 @@ def with_signature(payload: bytes, signature: bytes) -> bytes:
     """An unsigned commit with its signature added."""
     headers, _, message = payload.partition(b"\n\n")
     folded = signature.rstrip(b"\n").replace(b"\n", b"\n ")
-    return headers + b"\ngpgsig " + folded + b"\n\n" + message
+    tree, _ = tree_and_parents(headers)
+    return headers + _signature_start(tree) + folded + b"\n\n" + message
+
+
+def _signature_start(tree: str) -> bytes:
+    return b"\n%s " % hash_of(tree).signature_header

@@ -1,7 +1,6 @@
 """Runs the git program, and finds the user's repository."""
 
 import os
-import re
 import signal
 import subprocess
 from collections.abc import Mapping
@@ -9,13 +8,16 @@ from contextlib import suppress
 from functools import cached_property
 from mmap import ACCESS_READ, mmap
 from pathlib import Path
+from typing import IO, NamedTuple
 
+from vibegit.model import hashes
 from vibegit.model.errors import Refusal
 
 # git sets these for its hooks. A child that inherits them works on the wrong repository.
 LOCATORS = (
     "GIT_DIR",
     "GIT_WORK_TREE",
+    "GIT_IMPLICIT_WORK_TREE",
     "GIT_INDEX_FILE",
     "GIT_COMMON_DIR",
     "GIT_PREFIX",
@@ -24,6 +26,14 @@ LOCATORS = (
     "GIT_ALTERNATE_OBJECT_DIRECTORIES",
     "GIT_QUARANTINE_PATH",
 )
+
+_CLIENT_HOOKS = (
+    "reference-transaction", "post-index-change", "post-checkout", "pre-merge-commit", "post-merge", "pre-commit",
+    "prepare-commit-msg", "commit-msg", "post-commit", "pre-rebase", "post-rewrite", "applypatch-msg", "pre-applypatch",
+    "post-applypatch", "pre-push", "pre-auto-gc",
+)  # fmt: skip
+NO_CONFIGURED_HOOKS = {f"hook.{event}.enabled": "false" for event in _CLIENT_HOOKS}  # `core.hooksPath` misses them
+_NO_HOOKS = {"core.hooksPath": os.devnull, **NO_CONFIGURED_HOOKS}
 
 
 def unlocated_environment() -> dict[str, str]:
@@ -52,6 +62,11 @@ class Git:
         self._env = dict(env or {})
         self._config = dict(config or {})
 
+    @classmethod
+    def at(cls, gitdir: Path) -> Git:
+        """git in a git folder, with no working tree. `safe.bareRepository` can forbid git to find one by itself."""
+        return cls(gitdir, env={"GIT_DIR": str(gitdir.absolute()), "GIT_IMPLICIT_WORK_TREE": "0"})
+
     def using(self, env: Mapping[str, str] | None = None, config: Mapping[str, str] | None = None) -> Git:
         """The same git, with more variables or settings."""
         return Git(self.cwd, env=self._env | dict(env or {}), config=self._config | dict(config or {}))
@@ -61,27 +76,33 @@ class Git:
         command = self._command(args, hooks=hooks)
         return subprocess.run(command, cwd=self.cwd, env=self._environment(), input=stdin, capture_output=True)
 
-    def unattended(self, *args: str, timeout: float) -> subprocess.CompletedProcess[bytes]:
-        """Runs a command with no terminal to ask on. Raises TimeoutExpired, after ending all that it started."""
-        with subprocess.Popen(
+    def start(
+        self, *args: str, stdin: int | IO[bytes] = subprocess.PIPE, stderr: int = subprocess.DEVNULL
+    ) -> subprocess.Popen[bytes]:
+        """Starts a command in a session of its own, where it has no terminal and Ctrl-C does not reach it."""
+        return subprocess.Popen(
             self._command(args, hooks=False),
             cwd=self.cwd,
             env=self._environment(),
-            stdin=subprocess.DEVNULL,
+            stdin=stdin,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stderr=stderr,
             start_new_session=True,
-        ) as child:
+        )
+
+    def unattended(self, *args: str, timeout: float | None = None) -> subprocess.CompletedProcess[bytes]:
+        """Runs a command with no terminal to ask on. Raises TimeoutExpired, after ending all that it started."""
+        with self.start(*args, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE) as child:
             try:
                 stdout, stderr = child.communicate(timeout=timeout)
             except BaseException:
                 with suppress(ProcessLookupError):
-                    os.killpg(child.pid, signal.SIGKILL)
+                    os.killpg(child.pid, signal.SIGKILL if timeout else signal.SIGTERM)  # git then unlocks
                 raise
         return subprocess.CompletedProcess(child.args, child.returncode, stdout, stderr)
 
     def _command(self, args: tuple[str, ...], *, hooks: bool) -> list[str]:
-        config = self._config if hooks else {"core.hooksPath": os.devnull, **self._config}
+        config = self._config if hooks else _NO_HOOKS | self._config
         command = ["git"]
         for name, value in config.items():
             command += ["-c", f"{name}={value}"]
@@ -136,23 +157,24 @@ class Repository:
 
     def __init__(self, cwd: Path, *, from_environment: bool = True) -> None:
         located = locators() if from_environment else {}
-        common, gitdir, self.top, self.object_format = _locate(Git(cwd, located))
+        common, gitdir, self.top, self.object_format, self.ref_format = _locate(Git(cwd, located))
+        self.hash = hashes.BY_NAME[self.object_format]
         self.common = common  # the git folder that all worktrees share
         self.gitdir = gitdir  # this worktree's own
         self.local = common / "vibe"  # all that is kept here is disposable or stays on this machine
-        env = {}
-        if "GIT_DIR" in located:
-            env["GIT_DIR"] = str(gitdir)
-            if self.top:
-                env["GIT_WORK_TREE"] = str(self.top)
-        self._git = Git(self.top or gitdir, env)
+        if self.top is None:
+            self._git = Git.at(gitdir)
+        elif "GIT_DIR" in located:
+            self._git = Git(self.top, {"GIT_DIR": str(gitdir), "GIT_WORK_TREE": str(self.top)})
+        else:
+            self._git = Git(self.top)
 
     @property
     def git(self) -> Git:
         """git in this worktree, or in the shared folder once that is gone: a detached run can outlive a worktree."""
         if self._git.cwd.exists():
             return self._git
-        return Git(self.common)
+        return Git.at(self.common)
 
     @property
     def checkout(self) -> Path:
@@ -162,12 +184,14 @@ class Repository:
         return self.top
 
     def ref(self, name: str) -> str | None:
-        """The id that a ref holds. An ordinary ref is read from its file, which spares most queries a process."""
+        """The id that a ref holds. One in a file is read from there, since a process would add a tenth to a query."""
+        if self.ref_format != "files":
+            return self.git.refs(name).get(name)
         try:
             value = (self.common / name).read_text(errors="replace").strip()
         except FileNotFoundError, NotADirectoryError, IsADirectoryError:
             return self._packed_ref(name)
-        if re.fullmatch("[0-9a-f]{40}", value):
+        if self.hash.is_id(value):
             return value
         return self.git.maybe("rev-parse", "--quiet", "--verify", name)
 
@@ -175,7 +199,7 @@ class Repository:
         try:
             with (self.common / "packed-refs").open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as refs:
                 end = refs.find(os.fsencode(f" {name}\n"))
-                return refs[end - 40 : end].decode() if end > 0 else None
+                return refs[end - 2 * self.hash.size : end].decode() if end > 0 else None
         except FileNotFoundError, ValueError:  # an empty file cannot be mapped
             return None
 
@@ -194,9 +218,13 @@ class Repository:
         items = (item.partition("\n") for item in listing.split("\0")[:-1])
         return {key: value for key, _, value in items}
 
-    @cached_property
+    @property
     def empty_tree(self) -> str:
-        return self.git.text("hash-object", "-t", "tree", "--stdin")
+        return self.hash.id_of("tree", b"")
+
+    @property
+    def is_shallow(self) -> bool:
+        return self.git.text("rev-parse", "--is-shallow-repository") == "true"
 
     @property
     def is_partial(self) -> bool:
@@ -213,28 +241,35 @@ class Repository:
         return without_time.encode(errors="replace").decode()
 
 
-def _locate(git: Git) -> tuple[Path, Path, Path | None, str]:
-    """The shared git folder, the worktree's own, the top of the working tree if there is one, and the hash."""
-    questions = ("--git-common-dir", "--git-dir", "--show-object-format", "--is-inside-work-tree", "--show-cdup")
+class _Location(NamedTuple):
+    common: Path
+    gitdir: Path
+    top: Path | None
+    object_format: str
+    ref_format: str
+
+
+def _locate(git: Git) -> _Location:
+    """Asks git where the repository is, and how it is stored."""
+    questions = ("--git-common-dir", "--git-dir", "--show-object-format", "--show-ref-format", "--is-inside-work-tree")
     try:
-        answers = git.text("rev-parse", "--path-format=absolute", *questions).split("\n")
+        answers = git.text("rev-parse", "--path-format=absolute", *questions, "--show-cdup").split("\n")
     except GitFailed as error:
-        for folder in (git.cwd, *git.cwd.parents):  # a git that is older than reftable cannot open it either
-            _require_plain_refs(folder / ".git")
-        hint = "change to a git repository, or run `git init`; `git vibe demo` needs none"
-        raise Refusal("no_repository", error.reason.removeprefix("fatal: "), hint) from None
-    common, gitdir, object_format, in_work_tree = answers[:4]
-    if object_format != "sha1":
-        raise _unsupported("SHA-256 object ids", "use a repository made with `git init --object-format=sha1`")
-    _require_plain_refs(Path(common))
-    top = (git.cwd / answers[4]).resolve() if in_work_tree == "true" else None
-    return Path(common), Path(gitdir), top, object_format
+        raise _not_opened(git.cwd, error.reason.removeprefix("fatal: ")) from None
+    common, gitdir, object_format, ref_format, in_work_tree = answers[:5]
+    return _Location(
+        common=Path(common),
+        gitdir=Path(gitdir),
+        top=(git.cwd / answers[5]).resolve() if in_work_tree == "true" else None,
+        object_format=object_format,
+        ref_format="files" if ref_format in questions else ref_format,  # a git before 2.45 repeats the question
+    )
 
 
-def _require_plain_refs(gitdir: Path) -> None:
-    if os.path.isdir(gitdir / "reftable"):  # noqa: PTH112 - pathlib raises where a folder may not be entered
-        raise _unsupported("the reftable ref format", "convert it: git refs migrate --ref-format=files")
-
-
-def _unsupported(what: str, hint: str) -> Refusal:
-    return Refusal("unsupported_repository", f"this repository uses {what}, which libgit2 cannot read", hint)
+def _not_opened(cwd: Path, reason: str) -> Refusal:
+    """The refusal for a folder in which git finds no repository that it will open."""
+    if any(os.path.isdir(folder / ".git/reftable") for folder in (cwd, *cwd.parents)):  # noqa: PTH112 - it never raises
+        return Refusal("unsupported_repository", reason, "this repository keeps its refs in a reftable: use git 2.45+")
+    if Git.at(cwd).maybe("rev-parse", "--is-bare-repository") == "true":
+        return Refusal("no_repository", reason, "if you trust this bare repository, name it: git --git-dir=. vibe ...")
+    return Refusal("no_repository", reason, "change to a git repository, or run `git init`; `git vibe demo` needs none")

@@ -1,7 +1,5 @@
 """The checks that a commit must pass to be believed. Each raises a Refusal whose code names the fault."""
 
-import re
-
 from vibegit.git.objects import Commit
 from vibegit.ledger.history import History, Past, commit_ids
 from vibegit.ledger.walk import Checked
@@ -9,6 +7,7 @@ from vibegit.model import events as ev
 from vibegit.model import later_format, message, rules, seal
 from vibegit.model.entry import Entry, VectorClock, heads_of
 from vibegit.model.errors import Refusal
+from vibegit.model.hashes import Hash, hash_of
 from vibegit.model.names import MERGES
 from vibegit.model.stream import AnyState
 from vibegit.model.trust import Trust
@@ -30,14 +29,17 @@ def signer_of(checked: Checked, trust: Trust) -> str:
     return signer
 
 
-def message_of(commit: Commit) -> message.Message:
+def message_of(commit: Commit, hash_: Hash) -> message.Message:
     """The commit's message. One of a later format need not be readable by this release's rules."""
     try:
-        return message.read(commit.message)
+        read = message.read(commit.message)
+        if not all(map(hash_.is_id, read.files.values())):
+            raise fault("malformed", f"it names a file by something other than a {hash_.title} id")
     except Refusal:
         if later := later_format.read(commit.message):
             return later
         raise
+    return read
 
 
 def require_parent_count(entry: Entry, count: int) -> None:
@@ -108,7 +110,7 @@ def require_signed_tag(history: History, entry: Entry, event: ev.Sealed) -> None
     if signer != entry.signer:
         raise fault("bad_seal_signature", "its tag is not signed by the ship key that recorded it")
     named = seal.field(event.tag, "Ledger") or ""
-    if not re.fullmatch("[0-9a-f]{40}", named) or not _is_ancestor(history, named, entry.clock):
+    if not hash_of(entry.commit).is_id(named) or not _is_ancestor(history, named, entry.clock):
         raise fault("seal_mismatch", "its tag names a ledger commit that is not its ancestor")
 
 

@@ -157,7 +157,7 @@ class History:
         """Writes the pending changes to the index."""
         changed = self._changed_streams
         self.index.put_commits(self._unwritten)
-        self.index.put_states({stream: self._latest_state(stream) for stream in changed})
+        self.index.put_states({stream: self.state_to_show(stream) for stream in changed})
         self.index.put_head(Head(tip=self.tip, root=self.root, lanes=tuple(self._lanes)))
         self._unwritten = {}
         self._changed_streams = set()
@@ -165,7 +165,8 @@ class History:
             self._entries = {stream: self._entries[stream] for stream in changed}
             self._folds = {stream: self._folds[stream] for stream in changed}
 
-    def _latest_state(self, stream: str) -> AnyState | None:
+    def state_to_show(self, stream: str) -> AnyState | None:
+        """The stream's latest state, as the index keeps it for queries."""
         fold = self._complete_fold(stream, self.trust)
         if fold is None:
             fold = self._folds[stream] = Fold(self.trust, self._entries_of(stream))

@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from vibegit.files import make_file
+
 _PACKAGE = Path(__file__).parents[1]
 _FILLED_BY = ("model", "ledger", "signing", "git")  # all that a replay imports
 
@@ -22,11 +24,11 @@ def name() -> str:
 
 
 def prepare(path: Path) -> None:
-    """Makes the folder for an index that does not exist yet, and deletes the indexes of other versions."""
+    """Makes the file for an index that does not exist yet, and deletes the indexes of other versions."""
     if path.exists():
         return
     with suppress(OSError):  # SQLite then says that it cannot open the file
-        path.parent.mkdir(exist_ok=True)
+        make_file(path)
     for other in path.parent.glob("index-*"):
         if not other.name.startswith(path.name):  # another process may just have made ours, and its journal
             with suppress(OSError):

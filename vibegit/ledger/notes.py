@@ -1,6 +1,6 @@
 """Shows each run's bucket in `git log --notes=vibe`. Notes are written from the ledger and never read."""
 
-from vibegit.git.objects import EMPTY_TREE, Item
+from vibegit.git.objects import Item
 from vibegit.ledger.index import Index, Selection
 from vibegit.ledger.reader import Ledger
 from vibegit.model.entry import VectorClock
@@ -57,7 +57,7 @@ def _write_notes(ledger: Ledger, run: Run) -> dict[str, Item]:
 def _commit(ledger: Ledger, tip: str | None, edits: dict[str, Item | None]) -> str | None:
     """Commits the edits on top of the tip, unless they change nothing. Returns the new tip."""
     objects = ledger.objects
-    before = objects.commit(tip).tree if tip else EMPTY_TREE
+    before = objects.commit(tip).tree if tip else objects.empty_tree
     after = objects.edit(before, edits)
     if after == before:
         return tip

@@ -46,7 +46,7 @@ class Ledger:
 
     @cached_property
     def objects(self) -> Objects:
-        return Objects(self.repository.common)
+        return Objects.of(self.repository)
 
     @property
     def exists(self) -> bool:

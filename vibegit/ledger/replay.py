@@ -5,10 +5,11 @@ Appends, queries, `sync`, `verify` and the hooks all come through here.
 
 import re
 from collections.abc import Callable
+from typing import override
 
 from msgspec.structs import replace
 
-from vibegit.git.objects import Objects
+from vibegit.git.objects import Objects, Unreadable
 from vibegit.ledger import belief, checks, walk
 from vibegit.ledger.history import History, Past
 from vibegit.ledger.index import Index, Node, rerooted
@@ -18,7 +19,9 @@ from vibegit.model import message
 from vibegit.model.entry import Entry, Problem, VectorClock
 from vibegit.model.errors import Refusal
 from vibegit.model.names import folder
+from vibegit.model.run import Run
 from vibegit.model.stream import AnyState
+from vibegit.model.text import headline
 
 Progress = Callable[[int, int], None]  # commits done, and commits in all
 
@@ -82,6 +85,18 @@ class Replay(History):
         self.remember(node, entry, state_after)
         return None
 
+    @override
+    def state_to_show(self, stream: str) -> AnyState | None:
+        """Gives a run of format 1, which recorded no title, the first line of its prompt for one."""
+        state = super().state_to_show(stream)
+        if not isinstance(state, Run) or state.launch.title or not state.prompt:
+            return state
+        try:
+            prompt = self.objects.read(state.prompt.blob).decode(errors="replace")
+        except Unreadable:  # a partial clone may lack it
+            return state
+        return replace(state, launch=replace(state.launch, title=headline(prompt)))
+
     def _judge(
         self, checked: walk.Checked, parents: list[Node], clock: VectorClock, actor: str, at: int
     ) -> tuple[Node, Entry, AnyState | None]:
@@ -90,7 +105,7 @@ class Replay(History):
             raise checks.fault("foreign_history", "it does not grow from the ledger's root")
         trust = self.trust_at(clock)
         signer = checks.signer_of(checked, trust)
-        read = checks.message_of(checked.commit)
+        read = checks.message_of(checked.commit, self.objects.hash)
         entry = Entry(
             commit=checked.id,
             clock=clock,

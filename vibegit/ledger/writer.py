@@ -3,15 +3,16 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from vibegit.git.commits import commit_text, parse_commit
 from vibegit.git.packing import pack_in_background
-from vibegit.ledger import checks, notes, walk
+from vibegit.ledger import checks, notes, originals, walk
 from vibegit.ledger.belief import believed_trees
 from vibegit.ledger.history import Past
 from vibegit.ledger.index import INDEX_ERRORS
-from vibegit.ledger.masking import masked
+from vibegit.ledger.masking import Keep, masked, masked_file
 from vibegit.ledger.reader import Ledger
 from vibegit.ledger.replay import Replay
 from vibegit.model import message
@@ -162,17 +163,18 @@ class Writer:
         at = int(draft.at or time.time())
         clock = replay.next_clock(nodes, at)
         past = replay.past(draft.stream, clock)
-        event = masked(draft.event, self._secrets)
+        keep = partial(originals.keep, self._repository, draft.stream)
+        event = masked(draft.event, self._secrets, keep)
         enrolled = replay.trust_at(clock).is_enrolled(signer.id, clock)
         entry = Entry(
-            commit="0" * 40,
+            commit=self._objects.hash.zero,
             clock=clock,
             at=at,
             actor="",
             signer=signer.id,
             stream=draft.stream,
             event=event,
-            files=self._write_files(draft.files, past, enrolled=enrolled),
+            files=self._write_files(draft.files, past, keep, enrolled=enrolled),
             format=format_for(draft.stream),
         )
         # This dry run gives the bucket for the subject, and spares a person a prompt for an event that is refused.
@@ -190,11 +192,11 @@ class Writer:
         replay.tip = checked.id
         replay.flush()
 
-    def _write_files(self, files: Mapping[str, bytes], past: Past, *, enrolled: bool) -> dict[str, str]:
+    def _write_files(self, files: Mapping[str, bytes], past: Past, keep: Keep, *, enrolled: bool) -> dict[str, str]:
         """Stores the files, masked. Returns each one's blob under the name that it may take."""
         blobs = {}
         for name, data in files.items():
-            blob = self._objects.write("blob", self._secrets.mask_bytes(data))
+            blob = self._objects.write("blob", masked_file(data, self._secrets, keep))
             blobs[checks.file_name(name, blob, past, enrolled=enrolled)] = blob
         return blobs
 

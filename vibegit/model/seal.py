@@ -1,12 +1,12 @@
 """The text of a seal, and what must be true of it."""
 
 from collections.abc import Iterable
-lazy import hashlib
 
 import msgspec
 
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Sealed
+from vibegit.model.hashes import Hash, hash_of
 from vibegit.model.plans import Target
 from vibegit.model.proof import Proof, Terms
 from vibegit.model.text import one_line, printable
@@ -14,12 +14,13 @@ from vibegit.model.text import one_line, printable
 _MOST_NAMED = 100  # functions of each kind
 
 
-def object_id(kind: str, data: bytes) -> str:
-    return hashlib.sha1(b"%s %d\0%s" % (kind.encode(), len(data), data)).hexdigest()
+def _hash(seal: Sealed) -> Hash:
+    """The repository's hash, going by the id on the tag's first line."""
+    return hash_of(seal.tag.partition("\n")[0].removeprefix("object "))
 
 
 def tag_id(seal: Sealed) -> str:
-    return object_id("tag", seal.tag.encode())
+    return _hash(seal).id_of("tag", seal.tag.encode())
 
 
 def message(
@@ -58,7 +59,7 @@ def field(tag: str, name: str) -> str | None:
 
 
 def check(seal: Sealed, run: str, result: str | None, target: Target | None) -> None:
-    anchor = object_id("commit", seal.anchor.encode())
+    anchor = _hash(seal).id_of("commit", seal.anchor.encode())
     parents = [line for line in seal.anchor.partition("\n\n")[0].split("\n") if line.startswith("parent ")]
     if not (
         seal.tag.startswith(f"object {anchor}\ntype commit\ntag seal/{run}\n")

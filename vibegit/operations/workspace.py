@@ -15,8 +15,9 @@ from vibegit.git.repository import Repository
 from vibegit.ledger.reader import Ledger
 from vibegit.model.config import Config, Permissions
 from vibegit.model.errors import Refusal
+from vibegit.model.hashes import ANY_ID
 from vibegit.model.names import CONFIG, new_id
-lazy from vibegit.config import config_file, remembered_config
+lazy from vibegit.config import config_file, dotenv, remembered_config
 lazy from vibegit.git.checkout import CheckoutFactory
 lazy from vibegit.git.objects import Objects
 lazy from vibegit.jobs.workers import inside_worker
@@ -26,7 +27,7 @@ lazy from vibegit.signing.person_key import PersonKey
 lazy from vibegit.signing.runner_key import RunnerKey
 
 _CONFIG_LIMIT = 1 << 20
-_PIN = re.compile(rb'(?m)^ledger: "?([0-9a-f]{40})"?\s*$')
+_PIN = re.compile(rf'(?m)^ledger: "?({ANY_ID})"?\s*$'.encode())
 
 
 class Console(Protocol):
@@ -90,7 +91,7 @@ class Workspace:
 
     @cached_property
     def secrets(self) -> Secrets:
-        return Secrets(os.environ)
+        return Secrets(os.environ, dotenv.private_variables(self.repository.top))
 
     @cached_property
     def runner(self) -> RunnerKey:

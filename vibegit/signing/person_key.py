@@ -10,7 +10,7 @@ from pathlib import Path
 from vibegit.files import head
 from vibegit.git.commits import parse_commit
 from vibegit.git.objects import Objects
-from vibegit.git.repository import GitFailed, Repository
+from vibegit.git.repository import Git, GitFailed, Repository
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Key
 from vibegit.signing import gpg, sshsig
@@ -22,6 +22,7 @@ SET_UP = (
     "  git config --global user.signingkey ~/.ssh/git_signing.pub\n"
     "  git vibe trust add --role ship ~/.ssh/git_signing.pub"
 )
+_FOR_A_TAG = ("gpg.", "user.", "core.sharedrepository")  # settings
 _SSH_LINE = re.compile(r"(?m)^[ \t]*((?:ssh|ecdsa|sk)-\S+)[ \t]+([A-Za-z0-9+/=]+)(.*)")
 
 
@@ -119,10 +120,9 @@ class PersonKey:
     def sign_tag(self, name: str, commit: str, message: str) -> str:
         """Returns a signed tag's text. It is made in a scratch repository, so no ref appears ahead of the ledger."""
         repository = self._repository
-        signing = {key: value for key, value in repository.settings.items() if key.startswith(("gpg.", "user."))}
+        signing = {key: value for key, value in repository.settings.items() if key.startswith(_FOR_A_TAG)}
         with tempfile.TemporaryDirectory() as scratch:
-            Path(scratch, "refs").mkdir()
-            Path(scratch, "HEAD").write_text("ref: refs/heads/main\n")
+            Git.at(Path(scratch)).raw("init", "--bare", "--template=", f"--object-format={repository.object_format}")
             env = {"GIT_DIR": scratch, "GIT_OBJECT_DIRECTORY": str(repository.common / "objects")}
             git = self._git.using(env=env, config=signing)
             try:

@@ -1,7 +1,5 @@
 """Seal tags. The ledger says which exist, and the refs follow it."""
 
-import re
-
 from vibegit.ledger.index import Selection
 from vibegit.ledger.reader import Ledger
 from vibegit.model import seal
@@ -72,6 +70,6 @@ def _unnamed(ledger: Ledger, name: str, tag: str) -> list[Problem]:
     commit = ledger.repository.git.commit(tag) or tag
     found = [Problem("seal_unrecorded", commit, f"the ledger does not name the tag {name}: sync, or git tag -d {name}")]
     named = seal.field(ledger.objects.read(tag).decode(errors="replace"), "Ledger") or ""
-    if re.fullmatch("[0-9a-f]{40}", named) and not ledger.holds(named):
+    if ledger.objects.hash.is_id(named) and not ledger.holds(named):
         found.append(Problem("rewound", named, f"the ledger does not hold this commit, which the tag {name} names"))
     return found

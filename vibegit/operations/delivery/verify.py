@@ -1,11 +1,12 @@
 """Checks the whole record from raw objects: every signature, rule, tree, file and seal. Sealing does this first."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from vibegit.git.objects import Objects, Unreadable
+from vibegit.git.trees import Tree
 from vibegit.ledger.index import Index
 from vibegit.ledger.reader import Ledger
-from vibegit.ledger.trees import subtrees
 from vibegit.model.entry import Problem
 from vibegit.model.errors import Refusal
 from vibegit.model.names import LEDGER, REMOTES, SEEN, ledger_path
@@ -34,22 +35,31 @@ def verify(ledger: Ledger) -> list[Problem]:
 
 
 def _damaged_files(ledger: Ledger, index: Index) -> Iterator[Problem]:
+    objects = ledger.objects
+    blobs = (blob for entry in index.all_entries() for blob in entry.files.values())
+    unread = {blob for blob, data in objects.read_many(blobs) if data is None}
+    if unread and ledger.repository.is_partial:  # which may lack them
+        unread = set(filter(objects.has, unread))
+    if not unread:
+        return
     for entry in index.all_entries():
         for name, blob in entry.files.items():
-            try:
-                ledger.objects.read(blob)
-            except Unreadable as error:
-                if ledger.objects.has(blob) or not ledger.repository.is_partial:  # a partial clone may lack it
-                    cause = f"{ledger_path(entry.stream, name)}: {error}"
-                    yield Problem(code="bad_file", commit=entry.commit, message=cause)
+            if blob in unread:
+                cause = f"{ledger_path(entry.stream, name)}: git object {blob} is missing or damaged"
+                yield Problem(code="bad_file", commit=entry.commit, message=cause)
 
 
 def _damaged_trees(objects: Objects, index: Index) -> Iterator[Problem]:
+    """Reads the tip's trees, level by level."""
     tip = index.head().tip or ""
     node = index.node(tip)
-    waiting = list(node.trees) if node else []
-    while waiting:
-        try:
-            waiting += subtrees(objects, waiting.pop())
-        except Unreadable as error:
-            yield Problem(code="bad_tree", commit=tip, message=error.message)
+    level = set(node.trees) if node else set()
+    while level:
+        below: set[str] = set()
+        for tree, data in objects.read_many(sorted(level)):
+            if data is None:
+                yield Problem(code="bad_tree", commit=tip, message=f"git object {tree} is missing or damaged")
+                continue
+            with suppress(ValueError):  # a later format's tree, which is not judged
+                below.update(item.id for _, item in Tree.parse(data, objects.hash) if item.is_folder)
+        level = below

@@ -7,7 +7,6 @@ import tempfile
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from vibegit.git.objects import EMPTY_TREE
 from vibegit.git.repository import Repository
 from vibegit.model.events import Key
 from vibegit.signing import gpg
@@ -62,7 +61,7 @@ def _through_git(repository: Repository) -> Attempt:
         askpass.write_text(f"#!/bin/sh\n: >{shlex.quote(str(asked))}\nexit 1\n")
         askpass.chmod(0o700)
         env = {"GIT_OBJECT_DIRECTORY": scratch, "SSH_ASKPASS": str(askpass), "SSH_ASKPASS_REQUIRE": "force"}
-        command = ("commit-tree", "-S", "-m", "A trial of the signing key", EMPTY_TREE)
+        command = ("commit-tree", "-S", "-m", "A trial of the signing key", repository.empty_tree)
         done = repository.git.using(env).unattended(*command, timeout=_TIMEOUT)
         if done.returncode == 0:
             return Attempt("signed")

@@ -1,0 +1,130 @@
+"""Reads and edits the content of one tree.
+
+For speed, entries stay as git stores them: the mode, a space, the name, a NUL and the binary id.
+"""
+
+import re
+import stat
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from vibegit.model.hashes import Hash
+
+FILE, EXECUTABLE, LINK, FOLDER, SUBMODULE = 0o100644, 0o100755, 0o120000, 0o40000, 0o160000
+
+_FOLDER_MODES = (b"40000 ", b"040000 ")  # some old programs wrote the second
+
+
+class Item(NamedTuple):
+    """What a tree holds at one path."""
+
+    id: str
+    mode: int = FILE
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode in (FILE, EXECUTABLE)
+
+    @property
+    def is_folder(self) -> bool:
+        return self.mode == FOLDER
+
+    @property
+    def is_link(self) -> bool:
+        return self.mode == LINK
+
+    @property
+    def is_submodule(self) -> bool:
+        return self.mode == SUBMODULE
+
+
+class Tree:
+    """The entries of one folder, in git's order: by name, as if each folder's ended in a slash."""
+
+    __slots__ = ("_entries", "_id_size")
+
+    def __init__(self, entries: list[bytes], id_size: int) -> None:
+        self._entries = entries
+        self._id_size = id_size
+
+    @classmethod
+    def parse(cls, data: bytes, hash_: Hash) -> Tree:
+        """Raises ValueError if the data is not a tree's."""
+        entries = _entry_pattern(hash_.size).findall(data)
+        if sum(map(len, entries)) != len(data):
+            raise ValueError("it is not a well-formed tree")
+        return cls(entries, hash_.size)
+
+    def __bytes__(self) -> bytes:
+        return b"".join(self._entries)
+
+    def __iter__(self) -> Iterator[tuple[bytes, Item]]:
+        return map(self._split, self._entries)
+
+    def copy(self) -> Tree:
+        return Tree(self._entries.copy(), self._id_size)
+
+    def without(self, other: Tree) -> Tree:
+        """The entries that the other tree does not hold just so."""
+        shared = set(other._entries)
+        return Tree([entry for entry in self._entries if entry not in shared], self._id_size)
+
+    def get(self, name: bytes) -> Item | None:
+        position = self._find(name)
+        if position is None:
+            return None
+        return self._split(self._entries[position])[1]
+
+    def put(self, name: bytes, item: Item | None) -> None:
+        """Replaces whatever has this name. None removes it."""
+        position = self._find(name)
+        if position is not None:
+            del self._entries[position]
+        if item:
+            entry = b"%o %s\0%s" % (item.mode, name, bytes.fromhex(item.id))
+            self._entries.insert(self._position(self._sort_key(entry)), entry)
+
+    def _find(self, name: bytes) -> int | None:
+        for sort_key in (name + b"/", name):
+            position = self._position(sort_key)
+            if position < len(self._entries) and self._sort_key(self._entries[position]) == sort_key:
+                return position
+        return None
+
+    def _position(self, sort_key: bytes) -> int:
+        """Where an entry is, or belongs. The ledger's names hold dates, so there it is mostly at the end."""
+        entries = self._entries
+        if not entries:
+            return 0
+        last = self._sort_key(entries[-1])
+        if last < sort_key:
+            return len(entries)
+        if last == sort_key:
+            return len(entries) - 1
+        return bisect_left(entries, sort_key, key=self._sort_key)
+
+    def _sort_key(self, entry: bytes) -> bytes:
+        name = entry[entry.index(b" ") + 1 : -self._id_size - 1]
+        return name + b"/" if entry.startswith(_FOLDER_MODES) else name
+
+    def _split(self, entry: bytes) -> tuple[bytes, Item]:
+        mode, _, name = entry[: -self._id_size - 1].partition(b" ")
+        return name, Item(entry[-self._id_size :].hex(), _mode(mode))
+
+
+@cache
+def _entry_pattern(id_size: int) -> re.Pattern[bytes]:
+    return re.compile(rb"[0-7]{1,7} [^\0]++\0.{%d}" % id_size, re.DOTALL)
+
+
+@cache
+def _mode(octal: bytes) -> int:
+    """A mode as git reads it, which is one of five."""
+    mode = int(octal, 8)
+    if stat.S_ISREG(mode & 0o170000):
+        return EXECUTABLE if mode & stat.S_IXUSR else FILE
+    if (kind := mode & 0o170000) in (LINK, FOLDER):
+        return kind
+    return SUBMODULE
