@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
@@ -292,6 +293,66 @@ def test_node_subtests_todos_and_plain_scripts(tmp_path):
 
     shop.write({"shop.js": "process.exit(0);"})
     assert (results(exited := shop.run()), ends(exited)) == ({}, [None])
+
+
+ISOLATIONS = ["process", "none"]
+
+
+@pytest.mark.parametrize("isolation", ISOLATIONS)
+def test_node_replays_no_earlier_pass(tmp_path, isolation):
+    shop = Shop(tmp_path, "node_test", {A: HALF})
+    command = f"node --test --test-isolation={isolation} --test-rerun-failures state.json"
+    subprocess.run(command.split(), cwd=shop.path, check=True, capture_output=True)
+    shop.write({"shop.js": "exports.half = () => 2;"})
+    report = shop.ask(command)
+    assert (report.having("failed"), ends(report)) == ({shop.half("odd (1.5)")}, [False])
+
+
+@pytest.mark.parametrize("isolation", ISOLATIONS)
+def test_node_takes_its_options_from_a_file_and_runs_typescript(tmp_path, isolation):
+    settings = {
+        "nodeOptions": {"import": ["./boot.mjs"]},
+        "test": {
+            "test-isolation": isolation,
+            "test-update-snapshots": True,
+            "experimental-test-coverage": True,
+            "test-coverage-functions": 100,
+        },
+    }
+    typed = "const { it } = require('node:test'); it('looks', (t: any) => t.assert.snapshot(1)); it('idle', () => {});"
+    files = {"ci.json": json.dumps(settings), "boot.mjs": "", "cart.test.ts": typed}
+    shop = Shop(tmp_path, "node_test", {A: HALF}, files)
+    report = shop.ask("node --config-file=ci.json")
+    assert report.having("failed") == {TestId("cart.test.ts", "looks")}
+    assert report.verifier_files == {A, *files}
+    assert not list(shop.path.glob("*.snapshot"))
+    again = shop.run(report.steps, chosen=frozenset({TestId("cart.test.ts", "idle")}))
+    assert (results(again), ends(again)) == ({"cart.test.ts::idle": "passed"}, [True])
+
+
+def test_node_with_all_files_in_one_process(tmp_path):
+    tests = {A: "throw new TypeError('no such thing');", B: OLD, C: HALF}
+    shop = Shop(tmp_path, "node_test", tests, {"price-test.js": ""})
+    even, odd, later = (shop.half(name, C) for name in ("even", "odd (1.5)", "later"))
+    report = shop.ask("node --test --test-isolation=none", known_failures=("test::old",))
+    passed = dict.fromkeys([f"{B}::new", str(even), str(odd), "price-test.js"], "passed")
+    assert results(report) == passed | {A: "unloaded", str(later): "skipped"}
+    assert (report.cases[TestId(A)].message, ends(report)) == ("TypeError: no such thing", [False])
+    assert report.verifier_files == {A, B, C, "price-test.js"}
+
+    again = shop.run(report.steps, chosen=frozenset({odd}))
+    assert (results(again), ends(again), shop.exit_code) == ({str(odd): "passed"}, [True], 0)
+    assert not (shop.path / "ran").exists()
+
+    for leaving in ("process.exit(0);", "exports.half = () => process.exit(0);"):
+        shop.write({"shop.js": leaving})
+        assert ends(shop.run(report.steps, chosen=frozenset({odd}))) == [None]
+
+
+def test_node_without_leave_to_write_gives_its_exit_code(tmp_path):
+    shop = Shop(tmp_path, "node_test", {A: HALF})
+    report = shop.ask("node --permission --allow-fs-read=. --test --test-isolation=none")
+    assert (report, shop.exit_code) == (None, 0)
 
 
 def test_node_files_that_end_oddly(tmp_path):

@@ -5,8 +5,10 @@
 const { existsSync, openSync, readFileSync, realpathSync, writeSync } = require("node:fs");
 const path = require("node:path");
 const { inspect } = require("node:util");
+const { nodeOptions } = require("./options.cjs");
 
 const LONGEST_MESSAGE = 2000;
+const NAMES_A_FILE = /^(-r|--(experimental-)?(require|import|loader|(env|config)-file.*|test-(global-setup|reporter)))$/;
 
 // A test is { file, name, family, aliases }. Its file is an absolute path.
 class Request {
@@ -159,12 +161,8 @@ function resolveAll(names) {
 }
 
 function preloadedFiles() {
-  const words = [...process.execArgv, ...(process.env.NODE_OPTIONS ?? "").split(" ")].map((word) =>
-    word.replaceAll('"', ""),
-  );
-  const parts = words.flatMap((word) => word.split(/(?<=^--[\w-]+)=/));
-  const option = /^(-r|--require|--import|--(experimental-)?loader|--env-file.*|--test-global-setup|--test-reporter)$/;
-  return resolveAll(parts.filter((_, place) => option.test(parts[place - 1])));
+  const words = nodeOptions();
+  return resolveAll(words.filter((_, place) => NAMES_A_FILE.test(words[place - 1])));
 }
 
 module.exports = { Journal, Request, describeError, hideFromTests, mayLackFiles, preloadedFiles, resolveAll };

@@ -4,7 +4,7 @@
 const { readFileSync, writeFileSync } = require("node:fs");
 const path = require("node:path");
 const { Journal, describeError, hideFromTests } = require("./journal.cjs");
-const { accountPath, onRootTest, skip } = require("./node-test-tree.cjs");
+const { accountPath, onRootTest, overrideOptions, skip } = require("./node-test-tree.cjs");
 
 const SEPARATOR = " > ";
 
@@ -25,6 +25,11 @@ function callerOfExit() {
   return place < 0 ? "" : (frames[place + 1] ?? "");
 }
 
+// Whether a test has subtests shows only when it runs, so all that may lead to a chosen one are run.
+function parentsOf(names) {
+  return new Set([...names].flatMap((name) => [...name.matchAll(SEPARATOR)].map(({ index }) => name.slice(0, index))));
+}
+
 class TestFile {
   constructor(journal, file) {
     this.journal = journal;
@@ -35,16 +40,16 @@ class TestFile {
     this.hasStarted = false;
     this.error = undefined;
     this.isUnloaded = false;
-    // Whether a test has subtests shows only when it runs, so all that may lead to a chosen one are run.
-    const names = [...(this.request.chosen?.get(this.request.relative(file)) ?? [])];
-    this.parents = new Set(
-      names.flatMap((name) => [...name.matchAll(SEPARATOR)].map(({ index }) => name.slice(0, index))),
-    );
+    this.parents = new Map([...(this.request.chosen ?? [])].map(([each, names]) => [each, parentsOf(names)]));
+  }
+
+  fileOf(_test) {
+    return this.file;
   }
 
   identify(test) {
     const names = ancestry(test).map((each) => each.name);
-    return { file: this.file, name: names.join(SEPARATOR), aliases: [`test::${test.name}`] };
+    return { file: this.fileOf(test), name: names.join(SEPARATOR), aliases: [`test::${test.name}`] };
   }
 
   wants(test) {
@@ -57,13 +62,15 @@ class TestFile {
     }
     const isSubtest = !ancestry(test.parent).every(isSuite);
     const isStopped = this.request.stopAtFailure && this.journal.hasFailure;
-    return isSubtest || (!isStopped && (this.request.chooses(id) || this.parents.has(id.name)));
+    const leadsToChosen = this.parents.get(this.request.relative(id.file))?.has(id.name);
+    return isSubtest || (!isStopped && (this.request.chooses(id) || Boolean(leadsToChosen)));
   }
 
   follow(root, prototype) {
     const self = this;
     const { run, runHook, finalize } = prototype;
     this.root = root;
+    overrideOptions(root, this.request);
 
     prototype.run = function (...args) {
       if (this.parent && !self.wants(this)) {
@@ -109,7 +116,7 @@ class TestFile {
       return; // they speak for themselves
     }
     if (isSuite(test)) {
-      this.journal.record({ file: this.file }, "failed", describeFailure(test.error));
+      this.journal.record({ file: id.file }, "failed", describeFailure(test.error));
     } else if (test.error?.failureType !== "cancelledByParent") {
       this.journal.record(id, "failed", describeFailure(test.error));
     } else if (this.request.wants(id)) {
@@ -138,7 +145,7 @@ class TestFile {
   // Newer versions of node let the file's process exit with 0 after such a failure.
   recordLastHooks() {
     for (const hook of this.root?.hooks.after.filter((hook) => hook.error) ?? []) {
-      this.journal.record({ file: this.file }, "failed", describeFailure(hook.error));
+      this.journal.record({ file: this.fileOf(hook) }, "failed", describeFailure(hook.error));
     }
   }
 
@@ -172,4 +179,4 @@ function hook() {
   });
 }
 
-module.exports = { hook };
+module.exports = { TestFile, hook };

@@ -4,29 +4,40 @@
 const fs = require("node:fs");
 const path = require("node:path");
 const { Journal, Request, mayLackFiles, preloadedFiles } = require("./journal.cjs");
-const { accountPath, onRootTest, skip } = require("./node-test-tree.cjs");
+const { accountPath, aliasesOf, earlyRootTest, onRootTest, overrideOptions, skip } = require("./node-test-tree.cjs");
+const { nodeOptions } = require("./options.cjs");
 
 const NEVER = /^--(watch|watch-preserve-output|test-update-snapshots)$/;
 const COVERAGE = /^--(experimental-test-coverage|test-coverage-(lines|branches|functions)=.*)$/;
 
 function hook(launch) {
-  if (/test-isolation[= ]none/.test(process.execArgv.join(" ")) || parseInt(process.versions.node) < 20) {
-    return;
+  const earlyRoot = earlyRootTest();
+  if (earlyRoot) {
+    require("./node-test-shared.cjs").hook(begin(launch), earlyRoot);
+  } else if (!/test-isolation none/.test(nodeOptions().join(" ")) && parseInt(process.versions.node) >= 20) {
+    hookIsolated(launch);
   }
+}
+
+function begin(launch) {
+  const journal = Journal.begin("node_test", launch);
+  journal.recordFiles(preloadedFiles());
+  if (journal.request.listOnly) {
+    process.on("exit", () => (process.exitCode = 0));
+  }
+  return journal;
+}
+
+function hookIsolated(launch) {
   const { isPartial } = new Request(process.env.VIBE_TESTS);
   restartWithout((option) => NEVER.test(option) || (isPartial && COVERAGE.test(option)));
-  const journal = Journal.begin("node_test", launch);
-  const { request } = journal;
-  journal.recordFiles(preloadedFiles());
+  const journal = begin(launch);
   process.env.VIBE_NODE_TEST_JOURNAL = journal.file;
   process.env.NODE_OPTIONS = launch.env.NODE_OPTIONS; // each file's process needs the preload
-  if (mayLackFiles(request)) {
+  if (mayLackFiles(journal.request)) {
     // node gives up at a missing file, and with no argument it would search. This file stands in, and is skipped.
     const isMissing = (word) => !fs.existsSync(word) && !/[*?[{(]/.test(word);
     process.argv = process.argv.map((word) => (isMissing(word) ? __filename : word));
-  }
-  if (request.listOnly) {
-    process.on("exit", () => (process.exitCode = 0));
   }
   onRootTest((root, prototype) => follow(journal, root, prototype));
 }
@@ -46,6 +57,7 @@ function follow(journal, root, prototype) {
   const { run, postRun } = prototype;
   const isFile = (test) => test.parent === root;
   let isCutShort = false;
+  overrideOptions(root, request);
 
   prototype.run = function (...args) {
     if (isFile(this)) {
@@ -68,10 +80,6 @@ function follow(journal, root, prototype) {
     }
     return postRun.apply(this, args);
   };
-}
-
-function aliasesOf(file, request) {
-  return [`test::${request.relative(file)}`];
 }
 
 // Adds what the file's own process could not report. Returns whether the file had its turn to the end.

@@ -50,7 +50,7 @@ function main() {
     require("./node-test-file.cjs").hook();
     return;
   }
-  if (!process.env.VIBE_TESTS) {
+  if (!process.env.VIBE_TESTS || process.permission?.has("fs.write", process.env.VIBE_TESTS) === false) {
     return;
   }
   restoreShim();
@@ -59,7 +59,7 @@ function main() {
     folder: process.cwd(),
     env: { ...process.env },
   };
-  if (process.execArgv.includes("--test")) {
+  if (require("./options.cjs").nodeOptions().includes("--test")) {
     require("./node-test.cjs").hook(launch);
   } else if (/\/vitest(\.mjs)?$/.test(process.argv[1])) {
     require("./vitest.cjs").hook(launch);
