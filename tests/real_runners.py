@@ -17,6 +17,7 @@ ENV = {
     "npm_config_audit": "false",
     "npm_config_fund": "false",
     "npm_config_update_notifier": "false",
+    "NODE_COMPILE_CACHE": str(TOOLS / "node-cache"),
     "GOCACHE": str(TOOLS / "go-cache"),
     "GOPROXY": "off",
     "GOTOOLCHAIN": "local",

@@ -169,7 +169,7 @@ def test_a_fresh_clone_is_installed(user, tool):
 @sandboxes("off")
 def test_the_python_on_path_gets_a_layer(user):
     python_project(user, "pip")
-    user.sh("rm -r .venv; python -m venv ../shared; ../shared/bin/pip install pad==1 probe")
+    user.sh("rm -r .venv; python -m venv --system-site-packages ../shared; ../shared/bin/pip install pad==1 probe")
     user.setenv("PATH", f"{user.folder}/shared/bin:{user.sh('echo $PATH')}")
     verify = "python -c 'import pad, probe; print(pad.V)'"
     assert user.checkout(verify).installs == []
@@ -177,6 +177,7 @@ def test_the_python_on_path_gets_a_layer(user):
     checkout = user.work(verify, {"requirements.txt": "pad==2"}, "pip install pad==2")
 
     assert checkout.verify() == "2"
+    assert checkout.run("python -c 'print(1)' 2>&1") == "1"
     assert checkout.run("probe-prefix").startswith(str(checkout.path.parent))
     assert user.sh(verify) == "1"
 

@@ -19,10 +19,13 @@ from vibegit.toolchains.installers.python_declarations import names
 _DESCRIBE = """
 import sys
 sys.path[:] = filter(None, sys.path)
-import json, site
+import json, os, site
 user = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
-print(json.dumps([sys.executable, sys._base_executable, sys.version_info[:2], user + site.getsitepackages()]))
+sites = list(filter(os.path.isdir, user + site.getsitepackages()))  # Python warns of a missing one in a .pth file
+library = os.path.basename(os.path.dirname(os.__file__))
+print(json.dumps([sys.executable, sys._base_executable, sys.version_info[:2], library, sites]))
 """
+_Description = tuple[str, str, tuple[int, int], str, list[str]]
 
 
 class Distribution(NamedTuple):
@@ -83,11 +86,12 @@ class Interpreter(NamedTuple):
     executable: Path
     base: Path
     version: str
+    library: str  # its folder under lib/, such as python3.15t if it is free-threaded
     sites: list[Path]
 
     def lay_over(self, folder: Path) -> None:
         """Makes an empty virtual environment that falls back on this interpreter's packages and programs."""
-        site, programs = folder / f"lib/python{self.version}/site-packages", folder / "bin"
+        site, programs = folder / f"lib/{self.library}/site-packages", folder / "bin"
         site.mkdir(parents=True)
         programs.mkdir()
         (folder / "pyvenv.cfg").write_text(f"home = {self.base.parent}\ninclude-system-site-packages = false\n")
@@ -122,12 +126,13 @@ def interpreter_on_path(workplace: Workplace) -> Interpreter | None:
         Job(role="verifier", command=["sh", "-c", script, _DESCRIBE], workplace=workplace, log=log, timeout=60).run()
         answer = read_installed(log).strip().rpartition("\n")[2]
     try:
-        executable, base, version, sites = msgspec.json.decode(answer, type=tuple[str, str, tuple[int, int], list[str]])
+        executable, base, version, library, sites = msgspec.json.decode(answer, type=_Description)
     except msgspec.DecodeError:
         return None
     return Interpreter(
         executable=Path(executable),
         base=Path(base).resolve(),
         version=".".join(map(str, version)),
+        library=library,
         sites=[Path(site) for site in sites],
     )
