@@ -9,6 +9,11 @@ from pathlib import Path
 
 lazy import psutil
 
+from vibegit.model.errors import Refusal
+
+_LONGEST_WAIT = 60  # seconds, for a live git
+_MOVE_REFS = ("receive-pack", "update-ref", "fetch", "pack-refs")
+
 
 @contextmanager
 def locked(path: Path, *, wait: bool = True) -> Iterator[int]:
@@ -39,33 +44,47 @@ def is_held(path: Path) -> bool | None:
 
 
 def clear_ref_lock(lock: Path, patience: float = 3) -> bool:
-    """Waits for git's lock on a ref to go, and deletes one that has stood for too long: git holds it for a moment.
+    """Waits for git's lock on a ref to go. Deletes one that has stood for too long, unless a live git may hold it.
 
-    A lock that a live git has open stays: a reftable's covers every ref, and can be held for long.
     Returns whether there was a lock, and is none now.
     """
     try:
         first = lock.stat()
     except OSError:
         return False
-    age = time.time() - first.st_mtime
-    until = time.monotonic() + patience - max(age, 0)
+
+    def is_still_there() -> bool:
+        now = lock.stat()
+        return now.st_ino == first.st_ino and now.st_mtime_ns == first.st_mtime_ns
+
+    started = time.monotonic()
+    until = started + patience - max(time.time() - first.st_mtime, 0)
     with suppress(FileNotFoundError):
-        while (now := lock.stat()).st_ino == first.st_ino and now.st_mtime_ns == first.st_mtime_ns:
+        while is_still_there():
             if time.monotonic() < until:
                 time.sleep(0.01)
-            elif _is_open_in_git(lock):
-                return False
-            elif lock.stat().st_mtime_ns == first.st_mtime_ns:  # the search took time
-                lock.unlink()
+            elif not _may_be_held(lock.resolve(), first.st_mtime):
+                if is_still_there():  # the search took time
+                    lock.unlink()
+            elif time.monotonic() < started + _LONGEST_WAIT:
+                time.sleep(0.2)
+            else:
+                raise Refusal("ref_locked", f"another git process holds {lock}", "try again once it has ended")
     return True
 
 
-def _is_open_in_git(path: Path) -> bool:
-    """Whether a git process that we can see has the file open."""
-    resolved = str(path.resolve())
+def _may_be_held(lock: Path, made_at: float) -> bool:
+    """Whether a git that we can see has the lock open, or has been moving refs in its repository since it was made.
+
+    git keeps a reftable's lock open. It closes that of a ref in a file, and only then runs its hooks.
+    """
     for process in psutil.process_iter():
-        with suppress(psutil.Error):
-            if process.name().startswith("git") and any(file.path == resolved for file in process.open_files()):
+        with suppress(psutil.Error, OSError):
+            if not process.name().startswith("git"):
+                continue
+            if any(file.path == str(lock) for file in process.open_files()):
+                return True
+            moves_refs = any(word.endswith(_MOVE_REFS) for word in process.cmdline())
+            if moves_refs and lock.is_relative_to(process.cwd()) and process.create_time() <= made_at + 1:
                 return True
     return False

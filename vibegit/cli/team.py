@@ -111,7 +111,7 @@ def _show_keys(app: App, as_allowed_signers: bool = False) -> None:
         asdict(key) | {"roles": sorted(roles), "revoked": timestamp(revocations[0].at) if revocations else None}
         for key, roles, revocations in current.members.values()
     ]
-    data = {"keys": keys, "allowed_signers": allowed_signers(current)}
+    data = {"keys": keys, "allowed_signers": allowed_signers(app.space.ledger)}
     if as_allowed_signers:
         app.show("trust", data, lambda shown: shown["allowed_signers"])
     else:

@@ -23,6 +23,12 @@ class Commit(NamedTuple):
         headers = self.payload.partition(b"\n\n")[0].split(b"\n")
         return [line for line in headers if line.startswith((b"author ", b"committer ", b"encoding "))]
 
+    def header(self, name: bytes) -> bytes | None:
+        """The value of the first header of this name that the signature covers."""
+        headers = self.payload.partition(b"\n\n")[0]
+        found = re.search(rb"\n%s (.*(?:\n .*)*)" % re.escape(name), headers)
+        return found[1].replace(b"\n ", b"\n") + b"\n" if found else None
+
 
 def tree_and_parents(raw: bytes) -> tuple[str, tuple[str, ...]]:
     """Reads the first lines of a commit. What is not a commit has no tree."""
@@ -37,7 +43,7 @@ def parse_commit(raw: bytes) -> Commit:
     """Splits a commit into its parts. Only git's own layout yields a signature: one header for it, the last."""
     headers, _, message = raw.partition(b"\n\n")
     tree, parents = tree_and_parents(headers)
-    unsigned_headers, is_signed, folded = headers.partition(_signature_start(tree))
+    unsigned_headers, is_signed, folded = headers.partition(b"\n%s " % hash_of(tree).signature_header)
     committer = unsigned_headers.partition(b"\ncommitter ")[2].partition(b"\n")[0]
     signature = None
     if is_signed and folded.count(b"\n") == folded.count(b"\n "):  # every further line continues that header
@@ -53,13 +59,14 @@ def commit_text(tree: str, parents: Iterable[str], identity: str, at: float, mes
     return "\n".join(lines).encode() + b"\n\n" + message
 
 
+def with_header(raw: bytes, name: bytes, value: bytes) -> bytes:
+    """A commit with one more header, after the others."""
+    headers, _, message = raw.partition(b"\n\n")
+    folded = value.rstrip(b"\n").replace(b"\n", b"\n ")
+    return b"%s\n%s %s\n\n%s" % (headers, name, folded, message)
+
+
 def with_signature(payload: bytes, signature: bytes) -> bytes:
     """An unsigned commit with its signature added."""
-    headers, _, message = payload.partition(b"\n\n")
-    folded = signature.rstrip(b"\n").replace(b"\n", b"\n ")
-    tree, _ = tree_and_parents(headers)
-    return headers + _signature_start(tree) + folded + b"\n\n" + message
-
-
-def _signature_start(tree: str) -> bytes:
-    return b"\n%s " % hash_of(tree).signature_header
+    tree, _ = tree_and_parents(payload)
+    return with_header(payload, hash_of(tree).signature_header, signature)

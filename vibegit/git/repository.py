@@ -155,8 +155,10 @@ def nul_separated(paths: list[str]) -> bytes:
 class Repository:
     """The repository that a command was started in."""
 
-    def __init__(self, cwd: Path, *, from_environment: bool = True) -> None:
-        located = locators() if from_environment else {}
+    def __init__(self, cwd: Path, *, from_environment: bool = True, located: Mapping[str, str] = {}) -> None:
+        """`located` are variables, such as GIT_DIR, that say where it is."""
+        if from_environment:
+            located = {**locators(), **located}
         common, gitdir, self.top, self.object_format, self.ref_format = _locate(Git(cwd, located))
         self.hash = hashes.BY_NAME[self.object_format]
         self.common = common  # the git folder that all worktrees share

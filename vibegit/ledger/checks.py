@@ -1,5 +1,7 @@
 """The checks that a commit must pass to be believed. Each raises a Refusal whose code names the fault."""
 
+from collections.abc import Callable
+
 from vibegit.git.objects import Commit
 from vibegit.ledger.history import History, Past, commit_ids
 from vibegit.ledger.walk import Checked
@@ -11,19 +13,21 @@ from vibegit.model.hashes import Hash, hash_of
 from vibegit.model.names import MERGES
 from vibegit.model.stream import AnyState
 from vibegit.model.trust import Trust
-from vibegit.signing import gpg, sshsig
+from vibegit.signing import members, sshsig
 
 
 def fault(code: str, text: str) -> Refusal:
     return Refusal(code, text, "git vibe verify")
 
 
-def signer_of(checked: Checked, trust: Trust) -> str:
+def signer_of(checked: Checked, trust: Trust, gpg_program: Callable[[], str]) -> str:
     """The key that signed the commit."""
     commit = checked.commit
     if not commit.signature:
         raise fault("unsigned", "it is not signed")
-    signer = checked.signer or _gpg_signer(commit.payload, commit.signature, trust)
+    if checked.signer:
+        return members.ssh_signer(checked.signer, commit.signature, trust)
+    signer = members.gpg_signer(commit.payload, commit.signature, commit, trust, gpg_program)
     if not signer:
         raise fault("bad_signature", "its signature does not match its content")
     return signer
@@ -101,12 +105,18 @@ def require_fault(history: History, commit: str, clock: VectorClock) -> None:
         raise fault("not_a_fault", f"{commit[:12]} is not a faulty commit of the ledger, so it cannot be disowned")
 
 
-def require_signed_tag(history: History, entry: Entry, event: ev.Sealed) -> None:
+def require_signed_tag(
+    history: History, entry: Entry, event: ev.Sealed, commit: Commit, gpg_program: Callable[[], str]
+) -> None:
     """Checks that a seal's tag has the same signer as its event, and names an earlier ledger commit."""
     tag = event.tag.encode()
     start = tag.rfind(b"\n-----BEGIN ") + 1
     payload, signature = tag[:start], tag[start:]
-    signer = sshsig.signer(payload, signature) or _gpg_signer(payload, signature, history.trust_at(entry.clock))
+    trust = history.trust_at(entry.clock)
+    if signer := sshsig.signer(payload, signature):
+        signer = members.ssh_signer(signer, signature, trust)
+    else:
+        signer = members.gpg_signer(payload, signature, commit, trust, gpg_program)
     if signer != entry.signer:
         raise fault("bad_seal_signature", "its tag is not signed by the ship key that recorded it")
     named = seal.field(event.tag, "Ledger") or ""
@@ -117,13 +127,3 @@ def require_signed_tag(history: History, entry: Entry, event: ev.Sealed) -> None
 def _is_ancestor(history: History, commit: str, clock: VectorClock) -> bool:
     node = history.node(commit)
     return node is not None and clock.follows(node.clock)
-
-
-def _gpg_signer(payload: bytes, signature: bytes, trust: Trust) -> str | None:
-    """The enrolled OpenPGP key that made the signature, if one did."""
-    if not signature.startswith(gpg.BEGIN):
-        return None
-    keys = [member.key.public for member in trust.members.values() if gpg.PUBLIC_KEY in member.key.public]
-    if not keys:
-        return None
-    return gpg.signer(payload, signature, keys)

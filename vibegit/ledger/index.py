@@ -122,6 +122,10 @@ class Index(Catalogue):
         for (value,) in self._db.execute("SELECT entry FROM commits WHERE entry NOT NULL"):
             yield msgspec.msgpack.decode(value, type=Entry)
 
+    def signed_by(self, key: str) -> list[str]:
+        """The sound commits that a key has signed."""
+        return [id_.hex() for (id_,) in self._db.execute("SELECT id FROM commits WHERE signer = ?", (key,))]
+
     def streams_after(self, clock: VectorClock | None) -> list[str | None]:
         """The stream of each commit that the clock has not seen. A faulty commit has none."""
         seen = dict(enumerate(clock.steps)) if clock else {}

@@ -20,6 +20,7 @@ from vibegit.model.stream import AnyState
 from vibegit.model.trust import Trust
 lazy from vibegit.git.objects import Objects
 lazy from vibegit.ledger.replay import Progress, Replay
+lazy from vibegit.signing import gpg
 
 _KINDS = {Run: "run", Lifecycle: "lifecycle", Commitment: "commitment"}
 _LIST_COMMANDS = {"run": "settlements list", "lifecycle": "ship runs --all", "commitment": "commitments list"}
@@ -190,7 +191,7 @@ class Ledger:
                 with suppress(OSError):  # the lock only spares writers their retries: the ref's swap decides
                     stack.enter_context(locked(self.repository.local / "lock"))
             stack.enter_context(self._transaction(index, write=True))
-            yield Replay(index, self.objects, self._expected_root)
+            yield Replay(index, self.objects, self._expected_root, lambda: gpg.program_of(self.repository.settings))
 
     @contextmanager
     def _transaction(self, index: Index, *, write: bool) -> Iterator[None]:

@@ -9,7 +9,8 @@ from typing import override
 
 from msgspec.structs import replace
 
-from vibegit.git.objects import Objects, Unreadable
+from vibegit.git.objects import Commit, Objects, Unreadable
+from vibegit.git.repository import GitFailed
 from vibegit.ledger import belief, checks, walk
 from vibegit.ledger.history import History, Past
 from vibegit.ledger.index import Index, Node, rerooted
@@ -22,6 +23,7 @@ from vibegit.model.names import folder
 from vibegit.model.run import Run
 from vibegit.model.stream import AnyState
 from vibegit.model.text import headline
+from vibegit.signing.programs import NoAnswer
 
 Progress = Callable[[int, int], None]  # commits done, and commits in all
 
@@ -29,11 +31,14 @@ _COMMITTER = re.compile(rb"([^<>]{0,200})<[^<>]*> (\d{1,11}) [+-]\d{4}")
 
 
 class Replay(History):
-    def __init__(self, index: Index, objects: Objects, expected_root: Callable[[], str | None]) -> None:
+    def __init__(
+        self, index: Index, objects: Objects, expected_root: Callable[[], str | None], gpg_program: Callable[[], str]
+    ) -> None:
         super().__init__(index)
         self.objects = objects
         self.trees = Trees(objects)
         self._expected_root = expected_root
+        self._gpg_program = gpg_program
 
     def move_to(self, tip: str, progress: Progress | None = None) -> None:
         """Makes the index that of this tip. It starts afresh if the tip does not descend from the last one."""
@@ -77,9 +82,9 @@ class Replay(History):
             self.root_clock = clock
         try:
             node, entry, state_after = self._judge(checked, parents, clock, actor, at)
+        except Unreadable, NoAnswer, GitFailed:  # this machine's trouble, not the commit's
+            raise
         except Refusal as refusal:
-            if refusal.code == "object_unreadable":  # this clone's trouble, not the commit's
-                raise
             self.remember_fault(checked.id, belief.after_fault(clock, parents))
             return refusal
         self.remember(node, entry, state_after)
@@ -104,7 +109,7 @@ class Replay(History):
         if self.root_clock is None or not clock.follows(self.root_clock):
             raise checks.fault("foreign_history", "it does not grow from the ledger's root")
         trust = self.trust_at(clock)
-        signer = checks.signer_of(checked, trust)
+        signer = checks.signer_of(checked, trust, self._gpg_program)
         read = checks.message_of(checked.commit, self.objects.hash)
         entry = Entry(
             commit=checked.id,
@@ -124,7 +129,7 @@ class Replay(History):
         owns_paths = checks.owns_its_paths(entry, past, trust)
         state_after = None
         if self._knows_rules(entry, past):
-            state_after = self._apply_rules(entry, past, read.after, checked.commit.message, owns_paths=owns_paths)
+            state_after = self._apply_rules(entry, past, read.after, checked.commit, owns_paths=owns_paths)
         if usual_tree and owns_paths:
             return Node(clock, trees=(checked.commit.tree,)), entry, state_after
         enrolled = trust.is_enrolled(signer, clock)
@@ -153,7 +158,7 @@ class Replay(History):
         return past.state is None or not past.state.unsupported
 
     def _apply_rules(
-        self, entry: Entry, past: Past, predecessors: tuple[str, ...], text: bytes, *, owns_paths: bool
+        self, entry: Entry, past: Past, predecessors: tuple[str, ...], commit: Commit, *, owns_paths: bool
     ) -> AnyState | None:
         """Checks the event against its ancestors, and returns its stream's state after it."""
         checks.require_predecessors(entry, predecessors, past)
@@ -163,8 +168,8 @@ class Replay(History):
             checks.require_fault(self, entry.event.commit, entry.clock)
         state_after = checks.admit(self, entry, past)
         if isinstance(entry.event, ev.Sealed):
-            checks.require_signed_tag(self, entry, entry.event)
-        message.check_summary(text, entry.stream, entry.event, state_after)
+            checks.require_signed_tag(self, entry, entry.event, commit, self._gpg_program)
+        message.check_summary(commit.message, entry.stream, entry.event, state_after)
         return state_after
 
 

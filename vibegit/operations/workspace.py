@@ -16,7 +16,8 @@ from vibegit.ledger.reader import Ledger
 from vibegit.model.config import Config, Permissions
 from vibegit.model.errors import Refusal
 from vibegit.model.hashes import ANY_ID
-from vibegit.model.names import CONFIG, new_id
+from vibegit.model.names import CONFIG, LEDGER, new_id
+from vibegit.model.trust import Trust
 lazy from vibegit.config import config_file, dotenv, remembered_config
 lazy from vibegit.git.checkout import CheckoutFactory
 lazy from vibegit.git.objects import Objects
@@ -53,7 +54,7 @@ class Workspace:
     @cached_property
     def config(self) -> Config:
         """The configuration as it stands in the operator's checkout."""
-        if (data := self._config_file()) is None:
+        if (data := self.config_data()) is None:
             return Config()
         return remembered_config.read(data, self.repository.local / "config")
 
@@ -65,7 +66,7 @@ class Workspace:
         """Makes `config` read the file again."""
         vars(self).pop("config", None)
 
-    def _config_file(self) -> bytes | None:
+    def config_data(self) -> bytes | None:
         """The configuration file's content. A sparse checkout may hold it in the index alone."""
         repository = self.repository
         if repository.top and (path := repository.top / CONFIG).exists():
@@ -101,7 +102,8 @@ class Workspace:
     @cached_property
     def person(self) -> PersonKey:
         """The user's own signing key."""
-        return PersonKey(self.repository, self.objects)
+        trust = self.ledger.trust() if self.repository.ref(LEDGER) else Trust(())
+        return PersonKey(self.repository, self.objects, trust)
 
     @cached_property
     def writer(self) -> Writer:
@@ -136,7 +138,7 @@ class Workspace:
         The line that `init` writes is read as it stands, so a query neither parses the file nor depends on the rest.
         """
         with suppress(Refusal, OSError):
-            data = self._config_file() or b""
+            data = self.config_data() or b""
             if line := _PIN.search(data):
                 return line[1].decode()
             if b"ledger" in data.lower():

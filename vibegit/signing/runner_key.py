@@ -1,6 +1,5 @@
 """The key that signs routine events: Ed25519 in an OpenSSH key file, made on first use, outside the repository."""
 
-import binascii
 import os
 from contextlib import suppress
 from pathlib import Path
@@ -20,7 +19,7 @@ class RunnerKey:
         self._private_key = private_key
         self._public_blob = sshsig.pack(sshsig.ED25519, private_key.public_key().public_bytes_raw())
         self.id = sshsig.fingerprint(self._public_blob)
-        self.public = f"ssh-ed25519 {binascii.b2a_base64(self._public_blob, newline=False).decode()}"
+        self.public = sshsig.public_line(self._public_blob)
 
     @classmethod
     def load(cls) -> RunnerKey:

@@ -14,6 +14,8 @@ from functools import lru_cache
 lazy import nacl.bindings
 lazy import nacl.exceptions
 
+from vibegit.signing import programs
+
 ED25519 = b"ssh-ed25519"
 _BEGIN = b"-----BEGIN SSH SIGNATURE-----\n"
 _END = b"-----END SSH SIGNATURE-----\n"
@@ -24,6 +26,18 @@ _NAMESPACE = b"git"
 _HASHES = {b"sha256": hashlib.sha256, b"sha512": hashlib.sha512}
 _KEY_SIZE = 32
 _SIGNATURE_SIZE = 64
+_KEY_FIELDS = {
+    b"ssh-ed25519": 1,
+    b"ssh-rsa": 2,
+    b"ecdsa-sha2-nistp256": 2,
+    b"ecdsa-sha2-nistp384": 2,
+    b"ecdsa-sha2-nistp521": 2,
+    b"sk-ssh-ed25519@openssh.com": 2,
+    b"sk-ecdsa-sha2-nistp256@openssh.com": 3,
+}
+_CERTIFICATES = {
+    kind.removesuffix(b"@openssh.com") + b"-cert-v01@openssh.com": (kind, count) for kind, count in _KEY_FIELDS.items()
+}
 
 
 def pack(*fields: bytes) -> bytes:
@@ -76,6 +90,31 @@ def fingerprint(public: bytes) -> str:
     return "SHA256:" + binascii.b2a_base64(hashlib.sha256(public).digest()).decode().rstrip("=\n")
 
 
+def public_line(public: bytes) -> str:
+    """A key in its binary form, as OpenSSH writes it on a line."""
+    (kind,), _ = unpack(public, 1)
+    return f"{kind.decode()} {binascii.b2a_base64(public, newline=False).decode()}"
+
+
+def key_in(signature: bytes) -> bytes:
+    """The public key or certificate that a well-formed signature holds."""
+    return unpack(dearmour(signature)[len(_PREAMBLE) :], 1)[0][0]
+
+
+@lru_cache(maxsize=256)
+def certified_key(public: bytes) -> bytes:
+    """The key that a certificate is for (PROTOCOL.certkeys). Anything else is returned as it is."""
+    try:
+        (kind,), _ = unpack(public, 1)
+        if kind not in _CERTIFICATES:
+            return public
+        plain_kind, count = _CERTIFICATES[kind]
+        (_, _nonce, *fields), _ = unpack(public, 2 + count)
+    except ValueError:
+        return public
+    return pack(plain_kind, *fields)
+
+
 def sign(payload: bytes, public: bytes, sign_ed25519: Callable[[bytes], bytes]) -> bytes:
     """An armoured signature over the payload. `public` is the key in SSH's packed form."""
     signature = sign_ed25519(_signed_data(payload, b"sha512"))
@@ -83,7 +122,7 @@ def sign(payload: bytes, public: bytes, sign_ed25519: Callable[[bytes], bytes]) 
 
 
 def signer(payload: bytes, signature: bytes) -> str | None:
-    """The fingerprint of the key that made this signature over this payload, if any did."""
+    """The fingerprint of the key that made this signature over this payload, if any did. Raises NoAnswer."""
     try:
         data = dearmour(signature)
         (public, namespace, reserved, algorithm, blob), rest = unpack(data[len(_PREAMBLE) :], 5)
@@ -114,8 +153,18 @@ def _is_valid_ed25519(data: bytes, public: bytes, blob: bytes) -> bool:
 
 
 def _ssh_keygen_accepts(payload: bytes, signature: bytes) -> bool:
+    """Asks ssh-keygen. It exits alike for a bad signature and for its own trouble, so its no is put to the test."""
+    if _ask_ssh_keygen(payload, signature).returncode == 0:
+        return True
+    public, secret = nacl.bindings.crypto_sign_keypair()
+    good = sign(b"", pack(ED25519, public), lambda data: nacl.bindings.crypto_sign(data, secret)[:_SIGNATURE_SIZE])
+    if (trial := _ask_ssh_keygen(b"", good)).returncode:
+        raise programs.failure(trial)
+    return _ask_ssh_keygen(payload, signature).returncode == 0
+
+
+def _ask_ssh_keygen(payload: bytes, signature: bytes) -> subprocess.CompletedProcess[bytes]:
     with tempfile.NamedTemporaryFile() as file:
         file.write(signature)
         file.flush()
-        command = ["ssh-keygen", "-Y", "check-novalidate", "-n", "git", "-s", file.name]
-        return subprocess.run(command, input=payload, capture_output=True).returncode == 0
+        return programs.run("ssh-keygen", "-Y", "check-novalidate", "-n", "git", "-s", file.name, stdin=payload)

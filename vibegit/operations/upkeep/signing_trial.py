@@ -10,6 +10,8 @@ from typing import Literal, NamedTuple
 from vibegit.git.repository import Repository
 from vibegit.model.events import Key
 from vibegit.signing import gpg
+from vibegit.signing.person_key import signing_key_name
+from vibegit.signing.programs import NoAnswer
 
 _TIMEOUT = 5  # seconds; an agent that shows a prompt of its own keeps us waiting
 
@@ -29,7 +31,7 @@ def attempt(repository: Repository, key: Key) -> Attempt:
     signs_with = repository.settings.get("gpg.format", "openpgp")
     try:
         if signs_with == "openpgp" and not key.is_ssh:
-            return _through_gpg(repository.settings)
+            return _through_gpg(repository)
         tried = _through_git(repository)
         if tried.outcome == "failed" and signs_with == "ssh" and _is_in_ssh_agent(key):
             return Attempt("asked")  # the agent holds it, and was not given leave to use it
@@ -37,13 +39,15 @@ def attempt(repository: Repository, key: Key) -> Attempt:
         return Attempt("asked")
     except OSError as error:
         return Attempt("failed", f"{error.filename}: {error.strerror}")
+    except NoAnswer as error:
+        return Attempt("failed", error.message)
     return tried
 
 
-def _through_gpg(settings: dict[str, str]) -> Attempt:
+def _through_gpg(repository: Repository) -> Attempt:
     """Calls gpg as git would, but forbids the prompt. git cannot pass that option on."""
-    program = settings.get("gpg.openpgp.program") or settings.get("gpg.program", "gpg")
-    options = ("--pinentry-mode=error", "--status-fd=1", "--local-user", settings["user.signingkey"])
+    program = gpg.program_of(repository.settings)
+    options = ("--pinentry-mode=error", "--status-fd=1", "--local-user", signing_key_name(repository) or "")
     done = gpg.run(*options, "--armor", "--detach-sign", program=program, timeout=_TIMEOUT)
     if done.returncode == 0:
         return Attempt("signed")
