@@ -1,10 +1,10 @@
 """What each language makes of a change. A source marks its change as «before¦after»."""
 
+import cProfile
 import random
 import re
 import subprocess
 import sys
-import time
 
 import pytest
 from test_languages_mutants import GO, JAVASCRIPT, PYTHON, RUST, TYPESCRIPT, versions
@@ -252,12 +252,16 @@ def test_unparsable(suffix, source):
         compare(suffix, source)
 
 
-def test_a_large_file_is_quick():
-    body = "    if a > 1:\n        a = g(a, [1, 2, 3])\n" * 4
-    source = "".join(f"def f{n}(a):\n{body}    return {'a' if n % 10 else '«a¦-a»'}\n" for n in range(2000))
-    start = time.process_time()
-    assert len(compare("py", source).functions) == 200
-    assert time.process_time() - start < 4  # under 1 s on an idle machine
+def calls_to_compare(functions):
+    body = "    if a > 1:\n        a = g(a, [1, 2, 3])\n"
+    source = "".join(f"def f{n}(a):\n{body}    return {'a' if n % 10 else '«a¦-a»'}\n" for n in range(functions))
+    with cProfile.Profile() as profile:
+        assert len(compare("py", source).functions) == functions // 10
+    return sum(entry.callcount for entry in profile.getstats())
+
+
+def test_the_work_grows_no_faster_than_the_file():
+    assert calls_to_compare(400) < 4.2 * calls_to_compare(100)
 
 
 def test_no_grammar_loads_before_it_is_needed():

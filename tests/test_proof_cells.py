@@ -1,6 +1,10 @@
 """What a cell sees, and what becomes of a verifier that misbehaves."""
 
+import errno
+import fcntl
+import os
 import sys
+from types import SimpleNamespace
 
 import pytest
 from proving import RED, cells, found, project, proved, put, said
@@ -117,6 +121,18 @@ def test_the_name_of_the_users_folder_does_not_matter(tmp_path):
 def test_a_verifier_gets_no_keys(tmp_path):
     shop = project(tmp_path, verify=f'test -z "$VIBE_KEY$SSH_AUTH_SOCK" && {CHECK}')
     assert proved(shop, "tax", env={"VIBE_KEY": "key", "SSH_AUTH_SOCK": "agent"}).status == "passed"
+
+
+def test_a_proof_holds_its_turn_where_only_writable_files_can_be_locked(tmp_path, monkeypatch):
+    def flock_of_nfs(file, operation, flock=fcntl.flock):
+        if operation & fcntl.LOCK_EX and fcntl.fcntl(file, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDONLY:
+            raise OSError(errno.EBADF, "Bad file descriptor")
+        flock(file, operation)
+
+    monkeypatch.setattr("vibegit.jobs.sandbox.turns.fcntl", SimpleNamespace(vars(fcntl), flock=flock_of_nfs))
+    lock = f"fcntl.flock(open('{tmp_path}/shop/.git/vibe-turn.lock'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
+    shop = project(tmp_path, verify=f'python -c "import fcntl; {lock}" 2>&1 | grep BlockingIOError && {CHECK}')
+    assert proved(shop, "tax").status == "passed"
 
 
 def test_check_leaves_the_repository_as_it_was(tmp_path):

@@ -5,7 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from vibegit.git.repository import Repository
@@ -27,24 +27,41 @@ def isolates(workplace: Workplace) -> bool:
 
 @contextmanager
 def turn(workplace: Workplace, should_stop: Callable[[], bool] = lambda: False) -> Iterator[None]:
-    """Waits until no other proof that is not isolated runs. A stop ends the wait, and the jobs then stop at once.
-
-    The lock is on the git folder itself, which needs no write access.
-    """
+    """Waits until no other proof that is not isolated runs. A stop ends the wait, and the jobs then stop at once."""
     folder = _queue_of(workplace.repository)
     if folder is None or (threading.get_ident(), folder) in _held or isolates(workplace):
         yield
         return
     holder = (threading.get_ident(), folder)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        while not _try_lock(descriptor) and not process.interrupted.is_set() and not should_stop():
+    with _open_lock(folder) as descriptor:
+        while descriptor is not None and not _try_lock(descriptor):
+            if process.interrupted.is_set() or should_stop():
+                break
             time.sleep(0.05)
         _held.add(holder)
-        yield
-    finally:
-        _held.discard(holder)
-        os.close(descriptor)
+        try:
+            yield
+        finally:
+            _held.discard(holder)
+
+
+@contextmanager
+def _open_lock(folder: Path) -> Iterator[int | None]:
+    """Opens what is to be locked, or yields None if the file system locks nothing here.
+
+    That is the git folder itself, which needs no write access. A network file system locks only a writable file.
+    """
+    with ExitStack() as opened:
+        for path, flags in ((folder, os.O_RDONLY), (folder / "vibe-turn.lock", os.O_RDWR | os.O_CREAT)):
+            try:
+                descriptor = os.open(path, flags, 0o666)
+                opened.callback(os.close, descriptor)
+                _try_lock(descriptor)
+            except OSError:
+                continue
+            yield descriptor
+            return
+        yield None
 
 
 def _queue_of(repository: Repository) -> Path | None:
