@@ -23,7 +23,7 @@ PROOFS = (Proof(cells=(Cell("proof", True), Cell("control", False))), Proof((Fin
 
 def state(ledger):
     keys = {id_: (member.roles, bool(member.revocations)) for id_, member in ledger.trust().members.items()}
-    return keys, [view.of(run) for run in ledger.select(Selection())]
+    return keys, [view.of(ledger, run) for run in ledger.select(Selection())]
 
 
 class Team:

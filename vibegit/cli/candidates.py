@@ -34,7 +34,7 @@ def _described(state: Any) -> str:
     if isinstance(state, Run):
         bucket, reason = settle(state)
         status = f"{bucket} {reason}" if bucket else "running"
-        return f"{status}, {state.launch.agent}"
+        return f"{status}, {state.launch.agent}: {state.title}"
     if isinstance(state, Commitment):
         return state.spec.objective
     return str(state.manifest.name)

@@ -23,12 +23,13 @@ PIPE_CLOSED = 141
 
 # Each command as `module:name`, under the heading that help gives it. A module is imported only when it is used.
 SECTIONS = {
-    "Start": "setup:demo runs:check setup:init",
-    "Runs": "runs:run runs:await runs:logs runs:stop runs:prove runs:review runs:deliver runs:lint",
-    "The record": "settlements:settlements board:board team:verify team:sync team:trust",
+    "Start": "setup:demo proofs:check setup:init",
+    "Every day": "runs:run status:status proofs:diff runs:retry delivery:land delivery:discard proofs:record",
+    "Runs": "runs:await runs:logs runs:stop proofs:prove delivery:review delivery:deliver proofs:lint",
+    "The record": "delivery:log settlements:settlements board:board team:verify team:sync team:trust",
     "Longer work": "lifecycles:ship lifecycles:dou lifecycles:audit commitments:commitments",
     "Upkeep": "setup:doctor hooks:hooks setup:gc completion:completion setup:help",
-    "": "runs:supervise completion:complete",
+    "": "runs:supervise runs:dispatch completion:complete",
 }
 
 

@@ -1,21 +1,26 @@
 """Options that several commands take."""
 
 import math
+import re
 import sys
 import time
-from functools import wraps
+from decimal import Decimal
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any, get_args
 
 import click
 
 from vibegit.cli.app import Callback, completer, stack
+from vibegit.model.config import MOST_ATTEMPTS
 from vibegit.model.errors import Refusal
 from vibegit.model.proof import Expect, Waivable
 lazy from vibegit.config import dates
 lazy from vibegit.operations.proving.options import Options
 
 PROMPT_LIMIT = 1 << 20
+MOST_TASKS = 1000
+BRANCHES = completer("branches")
 PATH = click.Path(path_type=Path)
 
 
@@ -26,27 +31,65 @@ def past_time(text: str | None) -> int | None:
     return dates.read(text, time.time(), future=False)
 
 
-def _a_number(context: click.Context, option: click.Parameter, seconds: float) -> float:
-    if math.isnan(seconds):  # which is within any range
+def require_one_of(runs: object, everything: bool) -> None:
+    if bool(runs) == everything:
+        raise click.UsageError("name a run, or give --all")
+
+
+def _a_number(context: click.Context, option: click.Parameter, seconds: float | None) -> float | None:
+    if seconds is not None and math.isnan(seconds):  # which is within any range
         raise click.BadParameter("it is not a number")
     return seconds
 
 
-timeout = click.option(
+def _dollars(context: click.Context, option: click.Parameter, text: str | None) -> Decimal | None:
+    if text is None:
+        return None
+    if not re.fullmatch(r"\$?(?:\d{1,9}(?:\.\d{0,6})?|\.\d{1,6})", text, re.ASCII):
+        raise click.BadParameter("write it in dollars, like 5 or 0.50")
+    return Decimal(text.removeprefix("$"))
+
+
+def _only_one[T](context: click.Context, option: click.Parameter, values: tuple[T, ...]) -> T | None:
+    """Refuses an option that is repeated, where click would silently keep the last."""
+    if len(values) > 1:
+        raise click.BadParameter("this command takes only one; `git vibe run` takes several")
+    return values[0] if values else None
+
+
+_timeout = partial(
+    click.option,
     "--timeout",
     type=click.FloatRange(0, 30 * 86400, min_open=True),
-    default=7200,
     metavar="SECONDS",
     callback=_a_number,
-    help="Stop a worker after this long (default: 7200).",
 )
+timeout = _timeout(default=7200, help="Stop a worker after this long (default: 7200).")
+timeout_again = _timeout(help="Stop a worker after this long (default: as for the last attempt).")
 agent = click.option(
-    "--agent", metavar="NAME", shell_complete=completer("agents"), help="A preset, or an agent from the configuration."
+    "--agent",
+    metavar="NAME",
+    multiple=True,
+    callback=_only_one,
+    shell_complete=completer("agents"),
+    help="A preset, or an agent from the configuration.",
+)
+attempts = stack(
+    click.option(
+        "--attempts",
+        "most_attempts",
+        type=click.IntRange(1, MOST_ATTEMPTS),
+        metavar="N",
+        help="Send the work back until it is f, for up to this many runs (default: `attempts`, or 1).",
+    ),
+    click.option(
+        "--budget", metavar="USD", callback=_dollars, help="Start no further attempt once a task has cost this."
+    ),
 )
 deliver_to = click.option(
     "--deliver-to",
     metavar="BRANCH",
-    shell_complete=completer("branches"),
+    shell_complete=BRANCHES,
     help="Where the work is promised: main, or origin/main.",
 )
 accept = click.option(
@@ -99,8 +142,44 @@ def prompt(callback: Callback) -> Callback:
 
     return stack(
         click.option("-p", "--prompt", metavar="TEXT", help="The task."),
-        click.option("-f", "--file", metavar="FILE", type=PATH, help="A file that holds the task; - is stdin."),
+        _file(callback=_only_one, help="A file that holds the task; - is stdin."),
     )(call)
+
+
+def prompts(callback: Callback) -> Callback:
+    """Hands the callback `prompts`: one, which may be empty, or one for each of several files."""
+
+    @wraps(callback)
+    def call(*args: Any, prompt: str | None, file: tuple[Path, ...], **given: Any) -> Any:
+        if prompt is not None and file:
+            raise click.UsageError("give the task with -p or with -f, not both")
+        return callback(*args, prompts=_read_all(file) if file else [prompt or ""], **given)
+
+    return stack(
+        click.option("-p", "--prompt", metavar="TEXT", help="The task."),
+        _file(help="A file that holds a task, or a folder of such files; - is stdin. Several make a queue."),
+    )(call)
+
+
+_file = partial(click.option, "-f", "--file", metavar="FILE", type=PATH, multiple=True)
+
+
+def _read_all(paths: tuple[Path, ...]) -> list[str]:
+    files = [file for path in paths for file in (_tasks_in(path) if path.is_dir() else [path])]
+    if len(files) > MOST_TASKS:
+        raise Refusal("bad_prompt", f"these are over {MOST_TASKS:,} tasks", "queue them in parts")
+    texts = {file: _read(file) for file in dict.fromkeys(files)}
+    empty = [file for file, text in texts.items() if not text.strip()]
+    if empty and len(texts) > 1:
+        raise Refusal("bad_prompt", f"{empty[0]} is empty", "write its task, or leave it out")
+    return list(texts.values())
+
+
+def _tasks_in(folder: Path) -> list[Path]:
+    files = sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in (".md", ".txt"))
+    if not files:
+        raise Refusal("bad_prompt", f"{folder} holds no .md or .txt file", "give each task a file of its own")
+    return files
 
 
 def _read(file: Path) -> str:

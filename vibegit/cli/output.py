@@ -2,17 +2,18 @@
 
 import io
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import TextIO
+from typing import IO
 lazy import json
 lazy from decimal import Decimal
 
 import click
 import msgspec
 
-from vibegit.model.text import one_line, printable
+from vibegit.model.text import clip, one_line, printable
 
 _JSON = msgspec.json.Encoder(decimal_format="number")
 _SCHEMAS = {"settlements": "vibecrafted.settlements-query.v1", "lint": "vibecrafted.report-frontmatter.v1"}
@@ -44,7 +45,7 @@ def prepare_streams() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def has_colour(stream: TextIO) -> bool:
+def has_colour(stream: IO[str]) -> bool:
     if os.environ.get("NO_COLOR"):
         return False
     return bool(os.environ.get("CLICOLOR_FORCE")) or (stream.isatty() and os.environ.get("TERM") != "dumb")
@@ -59,12 +60,20 @@ def _styled(piece: str, colour: bool) -> str:
     return click.style(text, fg=piece.colour)
 
 
-def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
+def _inert(text: str) -> str:
+    """Under GitHub Actions, spoils whatever its runner would take for a command."""
+    if "GITHUB_ACTIONS" not in os.environ:
+        return text
+    return re.sub(r"(?m)^(\s*:):", r"\1 :", text).replace("##[", "## [")
+
+
+def print_lines(lines: Iterable[Line], stream: IO[str] | None = None, *, colour: bool | None = None) -> None:
     stream = stream or sys.stdout
-    colour = has_colour(stream)
+    if colour is None:
+        colour = has_colour(stream)
     for line in lines:
         pieces = (line,) if isinstance(line, str) else line
-        stream.write("".join(_styled(piece, colour) for piece in pieces) + "\n")
+        stream.write(_inert("".join(_styled(piece, colour) for piece in pieces)) + "\n")
     stream.flush()
 
 
@@ -109,7 +118,7 @@ class Terminal:
 
     def __init__(self) -> None:
         self._shows_progress = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
-        self._showing = False
+        self._lines_shown = 0
 
     def say(self, kind: str, text: str) -> None:
         self.clear()
@@ -124,17 +133,24 @@ class Terminal:
         warn_raw(text)
 
     def progress(self, text: str, share: float | None = None) -> None:
+        bar = "" if share is None else f" [{'#' * int(24 * share):.<24}] {share:.0%}"
         if self._shows_progress:
-            bar = "" if share is None else f" [{'#' * int(24 * share):.<24}] {share:.0%}"
+            self.table([one_line(text + bar, 1000)])
+
+    def table(self, lines: list[str]) -> None:
+        """Draws these lines in place of the last ones, as many as fit on the screen."""
+        if self._shows_progress:
             with suppress(OSError):
-                width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
-                self._draw(one_line(text + bar, width - 1))
+                width, height = os.get_terminal_size(sys.stderr.fileno())
+                self._draw([clip(printable(line), (width or 80) - 1) for line in lines[: (height or 24) - 1]])
 
     def clear(self) -> None:
-        if self._showing:
-            self._draw("")
+        if self._lines_shown:
+            self._draw([])
 
-    def _draw(self, text: str) -> None:
-        self._showing = bool(text)
+    def _draw(self, lines: list[str]) -> None:
+        back = "\r" + "\x1b[A" * (self._lines_shown - 1)
+        self._lines_shown = len(lines)
+        text = "\n".join(lines)
         with suppress(OSError):
-            print(f"\r\x1b[K\x1b[?7l{text}\x1b[?7h", end="", file=sys.stderr, flush=True)  # wide text must not wrap
+            print(f"{back}\x1b[J\x1b[?7l{text}\x1b[?7h", end="", file=sys.stderr, flush=True)  # wide text must not wrap

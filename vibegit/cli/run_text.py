@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from vibegit.cli.output import Line, paint
+from vibegit.model.names import short
 from vibegit.model.text import abbreviate, count, one_line
 
 View = Mapping[str, Any]
 
 _HEADLINES = {"f": "finalized", "x": "failed", "n": "needs attention", None: "running"}
 _TONES = {"passed": "f", "failed": "x"}
-_KINDS = {"change": "a change", "preserve": "a refactor or tests", "chore": "a chore", "none": "read-only work"}
+KINDS = {"change": "a change", "preserve": "a refactor or tests", "chore": "a chore", "none": "read-only work"}
 _WIDTH = 14
 
 
@@ -40,7 +41,7 @@ def inspected(view: View) -> Iterator[Line]:
         "verifier": view["verify"],
         "sandbox": f"worker: {view['worker_sandbox']}; verifier: {view['sandbox']}",
         "changed": "\n".join(view["changed_terms"]),
-        "work": view["result"] and f"git diff {view['base'][:12]} {view['result'][:12]}",
+        "work": view["result"] and f"git vibe diff {short(view['run_id'])}",
         "report": view["report_path"] and f"git show vibe/ledger:{view['report_path']}",
         "part of": view["lifecycle"] or view["commitment"],
         "history": "\n".join(map(_history_line, view["history"])),
@@ -51,26 +52,28 @@ def inspected(view: View) -> Iterator[Line]:
 
 def checked(view: View) -> Iterator[Line]:
     status = paint(f"proof {view['proof']}", _TONES.get(view["proof"], "n"))
-    yield status, f" as {_KINDS[view['kind']]}, against {view['base'][:12]}{_caveats(view)}"
+    yield status, f" as {KINDS[view['kind']]}, against {view['base'][:12]}{caveats(view)}"
     yield from _evidence(view)
     yield from _next_steps(view)
 
 
 def listed(view: View) -> Iterator[Line]:
     """One line for a run. An `n` also shows the claim, the fact against it, and the next command."""
-    yield bucket(view), f"  {view['run_id']}  ", f"{one_line(view['agent']):10} {view['reason'] or 'running'}"
-    if view["bucket"] == "n":
+    facts = f"{one_line(view['agent']):10} {view['reason'] or 'running'}"
+    yield bucket(view), f"  {view['run_id']}  {facts:34} ", paint(one_line(view["title"]), "bold")
+    if view["bucket"] == "n" and not view["superseded_by"]:
         yield "   ", paint(f"claim: {one_line(view['claim'] or 'none', 40)}; ", "dim"), one_line(view["fact"])
         yield from (("   ", *line) for line in hint(view["next"] or view["why"]) if isinstance(line, tuple))
 
 
 def _verdict(view: View) -> Iterator[Line]:
     went_wrong = view["bucket"] in ("x", "n")
-    reason = f" ({view['reason']})" if went_wrong else _caveats(view)
+    reason = f" ({view['reason']})" if went_wrong else caveats(view)
     yield bucket(view), "  ", paint(view["run_id"], "bold"), f"  {_HEADLINES[view['bucket']]}{reason}"
+    yield row("task", _task(view))
     yield row("claim", one_line(view["claim"] or "none"))
     yield row("execution", _execution(view))
-    yield row("proof", f"{view['proof']}, as {_KINDS[view['kind']]}")
+    yield row("proof", f"{view['proof']}, as {KINDS[view['kind']]}")
     yield from _evidence(view)
     yield row("delivery", _delivery(view))
     if went_wrong and _is_news(view["fact"], view["findings"]):
@@ -83,7 +86,22 @@ def _verdict(view: View) -> Iterator[Line]:
         yield row("seal", view["seal"])
 
 
+def size(change: View) -> str:
+    return f"{count(change['files'], 'file')} +{change['added']:,} -{change['removed']:,}"
+
+
+def _task(view: View) -> str:
+    remarks = []
+    if view["attempt"] > 1:
+        remarks.append(f"attempt {view['attempt']}")
+    if view["discarded"]:
+        remarks.append("discarded")
+    return one_line(view["title"]) + (f" ({', '.join(remarks)})" if remarks else "")
+
+
 def _execution(view: View) -> str:
+    if view["execution"] == "external":
+        return "external: nobody here watched it, so it has no exit code and no report"
     if view["exit_code"] is None:
         return str(view["execution"])
     return f"{view['execution']} {view['exit_code']}"
@@ -94,18 +112,20 @@ def _is_news(fact: str, findings: Iterable[View]) -> bool:
     return bool(fact) and not any(finding["message"].startswith(fact) for finding in findings)
 
 
-def _caveats(view: View) -> str:
+def caveats(view: View) -> str:
     """What a pass does not cover."""
-    caveats = [f"{code} waived" for code in view["waived"]]
+    remarks = [f"{code} waived" for code in view["waived"]]
     if not_tried := _functions(view, "not_tried"):
-        caveats.append(f"{len(not_tried)} not tried")
-    return f" ({', '.join(caveats)})" if caveats else ""
+        remarks.append(f"{len(not_tried)} not tried")
+    return f" ({', '.join(remarks)})" if remarks else ""
 
 
 def _evidence(view: View) -> Iterator[Line]:
     cells = {cell["name"]: cell for cell in view["cells"]}
     if "proof" in cells:
         yield row("tests", _counts(cells["proof"]))
+    if view["packages"]:
+        yield row("packages", ", ".join(view["packages"]))
     if "holdout" in cells:
         yield row("held out", _counts(cells["holdout"]))
     if view["shown_by"]:

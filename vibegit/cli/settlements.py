@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import click
 
@@ -10,6 +11,7 @@ from vibegit.cli.app import App, Group, command, completer, id_argument
 from vibegit.cli.options import past_time
 from vibegit.cli.output import Line, paint
 from vibegit.cli.run_text import View
+from vibegit.cli.showing import view_of
 from vibegit.ledger.index import Selection
 from vibegit.operations.runs import run_files, view
 from vibegit.operations.runs import settlements as queries
@@ -32,14 +34,18 @@ def summary(app: App) -> None:
     """Count the runs in each bucket."""
 
     def text(data: View) -> Iterator[Line]:
-        for bucket, meaning in (("f", "finalized"), ("x", "failed"), ("n", "need attention")):
+        for bucket, meaning in (
+            ("f", "finalized"),
+            ("x", "failed"),
+            ("n", f"not proven, of which {data['open']:,} need attention"),
+        ):
             yield paint(bucket, bucket), f" {data['counts'][bucket]:7,}  {meaning}"
         if data["running"]:
             yield paint("·", "dim"), f" {data['running']:7,}  running"
-        yield from run_text.hint("git vibe settlements list --open" if data["counts"]["n"] else None)
+        yield from run_text.hint("git vibe status" if data["open"] else None)
 
     tally = queries.tally(app.space.ledger)
-    app.show("settlements", {"counts": tally.counts, "running": tally.running, "integrity": app.integrity()}, text)
+    app.show("settlements", {**tally._asdict(), "integrity": app.integrity()}, text)
 
 
 @command("list", "git vibe settlements list --bucket n --since 7d", settlements)
@@ -71,10 +77,11 @@ def list_(
     after = past_time(since)
     selection = Selection(status=bucket, agent=agent, skill=skill, since=after, finding=finding, inbox=inbox)
     matched, runs = queries.listing(app.space.ledger, selection, limit)
-    data = {"matched": matched, "runs": map(view.of, runs), "integrity": app.integrity()}
+    see = partial(view.of, app.space.ledger)
+    data = {"matched": matched, "runs": map(see, runs), "integrity": app.integrity()}
     if inbox:
         groups: dict[str, list[str]] = {}
-        for each in map(view.of, runs):
+        for each in map(see, runs):
             groups.setdefault(each["cause"], []).append(each["run_id"])
         data["groups"] = groups
     app.show("settlements", data, _listing)
@@ -108,12 +115,14 @@ def _under_headings(data: View) -> Iterator[tuple[str | None, Iterable[View]]]:
 @id_argument("run", "run")
 def inspect(app: App, run: str) -> None:
     """Show one run in full."""
-    found = view.of(run_files.find(app.space.ledger, run))
+    found = view_of(app, run_files.find(app.space.ledger, run))
     app.show("settlements", found | {"integrity": app.integrity()}, run_text.inspected)
 
 
 @command("revalidatable", "git vibe settlements revalidatable", settlements)
 def revalidatable(app: App) -> None:
     """List runs whose report and transcript still match their digests."""
-    runs = [view.of(run_files.as_it_stands(app.space.ledger, run)) for run in queries.revalidatable(app.space.ledger)]
+    runs = [
+        view_of(app, run_files.as_it_stands(app.space.ledger, run)) for run in queries.revalidatable(app.space.ledger)
+    ]
     app.show("settlements", {"matched": len(runs), "runs": runs, "integrity": app.integrity()}, _listing)

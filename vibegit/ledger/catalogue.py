@@ -5,11 +5,13 @@ time to count a selection, or to find its newest few, depends on the categories 
 """
 
 import sqlite3
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 
+from vibegit.model import attention
+from vibegit.model.baton import Baton
 from vibegit.model.commitment import Commitment
 from vibegit.model.lifecycle import Lifecycle
 from vibegit.model.names import kind_of
@@ -30,6 +32,7 @@ class Selection(NamedTuple):
     inbox: bool = False
     delivered: str | None = None
     sealed: bool = False
+    section: attention.Section | None = None
 
 
 class _Category(NamedTuple):
@@ -40,6 +43,7 @@ class _Category(NamedTuple):
     findings: str = ""  # codes, with a space on either side of each
     inbox: bool = False
     sealed: bool = False
+    section: str = ""
 
 
 class _Row(NamedTuple):
@@ -49,6 +53,14 @@ class _Row(NamedTuple):
     at: int
     parent: str | None
     delivered: str | None
+    race: str | None
+
+
+class _TakenOver(NamedTuple):
+    """What a batch of states, which is not stored yet, supersedes."""
+
+    parents: Collection[str | None] = ()
+    races: Collection[str | None] = ()  # that one of them has won
 
 
 _CATEGORY = ", ".join(_Category._fields)
@@ -62,6 +74,8 @@ CREATE INDEX IF NOT EXISTS by_time ON streams (category, at, rank, id);
 CREATE INDEX IF NOT EXISTS by_suffix ON streams (reversed);
 CREATE INDEX IF NOT EXISTS by_parent ON streams (parent) WHERE parent NOT NULL;
 CREATE INDEX IF NOT EXISTS by_delivered ON streams (delivered) WHERE delivered NOT NULL;
+CREATE INDEX IF NOT EXISTS by_race ON streams (race) WHERE race NOT NULL;
+CREATE TABLE IF NOT EXISTS marks (mark, stream, PRIMARY KEY (mark, stream)) WITHOUT ROWID;
 """
 _STATE: msgspec.msgpack.Decoder[AnyState] = msgspec.msgpack.Decoder(AnyState)
 
@@ -86,6 +100,23 @@ class Catalogue:
             query = f"SELECT id FROM {source} AND {column} BETWEEN ? AND ? LIMIT 6"
             found.update(stream for (stream,) in self._db.execute(query, (*kinds, prefix, prefix + "~")))
         return sorted(found)
+
+    def successors(self, run: Run) -> list[str]:
+        """The runs that supersede this one, newest first: those that took over from it, or the winner of its race."""
+        query = "SELECT id FROM streams WHERE parent = ? ORDER BY rank DESC"
+        found = self._db.execute(query, (run.id,)).fetchall()
+        if not found and run.launch.race and not run.delivered:
+            query = "SELECT id FROM streams INDEXED BY by_race WHERE race = ? AND delivered NOT NULL"
+            found = self._db.execute(query, (run.launch.race,)).fetchall()
+        return [stream for (stream,) in found]
+
+    def marked(self, marks: Collection[str]) -> dict[str, list[str]]:
+        """The runs that have each of these as their result or as a fingerprint, by that mark."""
+        query = "SELECT mark, stream FROM marks WHERE mark IN (SELECT value FROM json_each(?))"
+        found: dict[str, list[str]] = {}
+        for mark, stream in self._db.execute(query, (msgspec.json.encode(list(marks)).decode(),)):
+            found.setdefault(mark, []).append(stream)
+        return found
 
     def select(self, selection: Selection, limit: int | None = None, overrides: Sequence[Run] = ()) -> list[Any]:
         """The states of the selected streams, newest first."""
@@ -113,26 +144,44 @@ class Catalogue:
         return number
 
     def put_states(self, states: Mapping[str, AnyState | None]) -> None:
-        """Stores or removes states. A run leaves the inbox once another takes over, so parents are filed again too."""
-        former_parents = {self._remove(stream) for stream in states}
+        """Stores or removes states, and files again those whose category depends on them."""
+        related = {other for stream in states for other in self._remove(stream)}
         to_file = [state for state in states.values() if state]
-        parents = {_parent(state) for state in to_file}
-        for stream in (former_parents | parents) - states.keys():
-            if stream and (parent := self.state(stream)):
-                parents.add(self._remove(stream))
-                to_file.append(parent)
-        self._insert(to_file, parents)
+        related.update(other for state in to_file for other in self._depending_on(state))
+        for stream in related - states.keys():
+            if stream and (state := self.state(stream)):
+                self._remove(stream)
+                to_file.append(state)
+        rows = [_row(state) for state in to_file]
+        taken_over = _TakenOver(
+            parents={row.parent for row in rows}, races={row.race for row in rows if row.race and row.delivered}
+        )
+        runs = [state for state in to_file if isinstance(state, Run)]
+        self._insert(runs, taken_over)
+        self._insert((state for state in to_file if not isinstance(state, Run)), taken_over)  # these look runs up
+        marks = [(mark, run.id) for run in runs for mark in _marks(run)]
+        self._db.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?)", marks)
 
     def clear(self) -> None:
-        for table in ("streams", "categories"):
+        for table in ("streams", "categories", "marks"):
             self._db.execute(f"DELETE FROM {table}")
 
-    def _insert(self, states: list[AnyState], parents: Collection[str | None]) -> None:
-        """`parents` are the runs that these states have taken over from."""
+    def _depending_on(self, state: AnyState) -> list[str | None]:
+        if not isinstance(state, Run):
+            return []
+        rivals = self._in_race(state.launch.race) if state.delivered else []
+        return [state.launch.parent, state.launch.lifecycle, *rivals]
+
+    def _in_race(self, race: str | None) -> list[str]:
+        if race is None:
+            return []
+        return [stream for (stream,) in self._db.execute("SELECT id FROM streams WHERE race = ?", (race,))]
+
+    def _insert(self, states: Iterable[AnyState], taken_over: _TakenOver) -> None:
         by_category: dict[_Category, list[tuple[object, ...]]] = {}
         for state in states:
             row = (*_row(state), msgspec.msgpack.encode(state))
-            by_category.setdefault(self._category(state, parents), []).append(row)
+            by_category.setdefault(self._category(state, taken_over), []).append(row)
         for category, rows in by_category.items():
             number = self._add_members(category, len(rows))
             self._db.executemany(f"INSERT INTO streams VALUES ({number}, {_placeholders(rows[0])})", rows)
@@ -148,28 +197,36 @@ class Catalogue:
         query = f"SELECT category FROM categories WHERE ({_CATEGORY}) = ({placeholders})"
         return int(self._db.execute(query, category).fetchone()[0])
 
-    def _remove(self, stream: str) -> str | None:
-        """Deletes a stream's row, and returns the parent that it had."""
-        row = self._db.execute("SELECT category, parent FROM streams WHERE id = ?", (stream,)).fetchone()
+    def _remove(self, stream: str) -> list[str | None]:
+        """Deletes a stream's row, and returns the runs that it superseded."""
+        query = "SELECT category, parent, race, delivered FROM streams WHERE id = ?"
+        row = self._db.execute(query, (stream,)).fetchone()
         if row is None:
-            return None
-        category: int = row[0]
-        parent: str | None = row[1]
+            return []
+        category, parent, race, delivered = row
         self._db.execute("DELETE FROM streams WHERE id = ?", (stream,))
         self._db.execute("UPDATE categories SET members = members - 1 WHERE category = ?", (category,))
-        return parent
+        return [parent, *self._in_race(race)] if delivered else [parent]
 
-    def _category(self, state: AnyState, parents: Collection[str | None] = ()) -> _Category:
+    def _category(self, state: AnyState, taken_over: _TakenOver) -> _Category:
         if isinstance(state, Run):
-            return self._run_category(state, parents)
+            return self._run_category(state, taken_over)
         if isinstance(state, Commitment):
             return _Category("commitment", status="closed" if state.closed else "open")
         if isinstance(state, Lifecycle):
-            return _Category("lifecycle", skill=state.start.command)
+            section = attention.of_lifecycle(Baton(state, self._run))
+            return _Category("lifecycle", skill=state.start.command, section=section or "")
         return _Category(kind_of(state.id))
 
-    def _run_category(self, run: Run, parents: Collection[str | None]) -> _Category:
+    def _run(self, stream: str) -> Run | None:
+        state = self.state(stream)
+        return state if isinstance(state, Run) else None
+
+    def _run_category(self, run: Run, taken_over: _TakenOver) -> _Category:
         bucket = settle(run).bucket
+        inbox, section = bucket == "n" and in_inbox(run), attention.of_run(run)
+        if bucket and (inbox or section) and self._is_superseded(run, taken_over):
+            inbox, section = False, None
         codes = sorted({finding.code for finding in run.proof.findings})
         return _Category(
             kind="run",
@@ -177,12 +234,14 @@ class Catalogue:
             agent=run.launch.agent,
             skill=run.launch.skill,
             findings=f" {' '.join(codes)} " if codes else "",
-            inbox=bucket == "n" and in_inbox(run) and run.id not in parents and not self._has_child(run.id),
+            inbox=inbox,
             sealed=bool(run.seals),
+            section=section or "",
         )
 
-    def _has_child(self, run: str) -> bool:
-        return bool(self._db.execute("SELECT 1 FROM streams WHERE parent = ?", (run,)).fetchone())
+    def _is_superseded(self, run: Run, taken_over: _TakenOver) -> bool:
+        has_lost = run.launch.race in taken_over.races and not run.delivered
+        return has_lost or run.id in taken_over.parents or bool(self.successors(run))
 
     def _is_selected(self, selection: Selection, state: AnyState | None) -> bool:
         """Puts a state that need not be stored to the same SQL condition as those that are."""
@@ -191,25 +250,32 @@ class Catalogue:
         columns = ", ".join(f"? AS {column}" for column in (*_Category._fields, *_Row._fields))
         condition, values = _condition(selection)
         query = f"SELECT 1 FROM (SELECT {columns}) WHERE {condition}"
-        return bool(self._db.execute(query, (*self._category(state), *_row(state), *values)).fetchone())
-
-
-def _parent(state: AnyState) -> str | None:
-    """The run that this one took over from. An untrusted run takes over from none."""
-    if isinstance(state, Run) and not state.untrusted:
-        return state.launch.parent
-    return None
+        return bool(self._db.execute(query, (*self._category(state, _TakenOver()), *_row(state), *values)).fetchone())
 
 
 def _row(state: AnyState) -> _Row:
+    """A state's row. An untrusted run supersedes none."""
+    run = state if isinstance(state, Run) else None
+    launch = run.launch if run and not run.untrusted else None
     return _Row(
         id=state.id,
         reversed=state.id[::-1],
         rank=state.origin.rank,
         at=state.origin.at,
-        parent=_parent(state),
-        delivered=state.delivered if isinstance(state, Run) else None,
+        parent=launch.parent if launch else None,
+        delivered=run.delivered if run else None,
+        race=launch.race if launch else None,
     )
+
+
+def _marks(run: Run) -> list[str]:
+    """What the run's work can be found by."""
+    if not run.end or not run.end.result:
+        return []
+    prints = run.end.fingerprints
+    if prints is None:
+        return [run.end.result]
+    return [run.end.result, prints.whole, *prints.commits[-1:], *prints.files]
 
 
 def _tables(selection: Selection) -> str:
@@ -230,6 +296,7 @@ def _condition(selection: Selection) -> tuple[str, list[object]]:
         "instr(findings, ' ' || ? || ' ')": selection.finding,
         "inbox = ?": selection.inbox or None,
         "sealed = ?": selection.sealed or None,
+        "section = ?": selection.section,
         "at >= ?": selection.since,
         "delivered = ?": selection.delivered,
     }

@@ -108,6 +108,15 @@ class Run(State, frozen=True, kw_only=True):
         return "sealed" if self.seals else "delivered"
 
     @property
+    def title(self) -> str:
+        return self.launch.title or f"(no task: {self.launch.skill})"
+
+    @property
+    def obstacle(self) -> str | None:
+        """What kept it from landing, when that was last tried."""
+        return self.checked.obstacle if self.checked else None
+
+    @property
     def claims_success(self) -> bool:
         """Whether it exited 0, and valid reports claim that the work is completed. Recorded commits claim that too."""
         end, claim = self.end, self.claim
@@ -237,6 +246,10 @@ class Run(State, frozen=True, kw_only=True):
         if self.live:
             raise Refusal("run_live", f"{self.id} has not settled yet", f"git vibe await {short(self.id)}")
 
+    def require_undoubted(self) -> None:
+        if self.doubt:
+            raise Refusal(self.doubt, f"{self.id} is not f: {self.doubt}", self._inspect)
+
     def require_wanted(self) -> None:
         if self.discarded:
             raise Refusal("discarded", f"{self.id} was discarded", f"git vibe retry {short(self.id)}")
@@ -272,8 +285,7 @@ class Run(State, frozen=True, kw_only=True):
 
     def require_sealable(self) -> None:
         self.require_deliverable(self.target)
-        if self.doubt:
-            raise Refusal(self.doubt, f"{self.id} is not f: {self.doubt}", self._inspect)
+        self.require_undoubted()
         if self.delivery not in ("delivered", "sealed"):
             raise Refusal("not_delivered", f"{self.id} is not delivered", f"git vibe deliver {short(self.id)}")
 

@@ -88,6 +88,6 @@ def ended_cleanly(run: Run) -> bool:
 
 def in_inbox(run: Run) -> bool:
     """Whether the run, taken alone, waits for someone to look at it."""
-    if settle(run).bucket != "n" or run.reviewed:
+    if settle(run).bucket != "n" or run.reviewed or run.discarded:
         return False
     return not (run.launch.lifecycle and ended_cleanly(run))

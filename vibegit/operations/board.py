@@ -78,7 +78,7 @@ class Board:
         for done, run in enumerate(self.runs):
             if done % 500 == 499:
                 self._space.console.progress("reading reports", done / len(self.runs))
-            seen = view.of(run)
+            seen = view.of(self._ledger, run)
             prompt = self._excerpt(run, run.prompt)
             report = self._excerpt(run, run.report)
             row = {key: seen[key] for key in _IN_ROW} | {

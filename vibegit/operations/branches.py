@@ -6,6 +6,7 @@ from contextlib import suppress
 import msgspec
 
 from vibegit.git.objects import is_branch_name
+from vibegit.git.remote import Remote
 from vibegit.git.repository import Repository
 from vibegit.model.errors import Refusal
 from vibegit.model.plans import Target
@@ -33,33 +34,35 @@ def _default(repository: Repository) -> str | None:
     return next((found[name] for name in candidates if name in found), None)
 
 
-def base_of_work(repository: Repository, revision: str | None) -> str:
-    """The commit to compare HEAD with: the one named, or else the one that its branch was cut from.
+def base_of_work(repository: Repository, revision: str | None, work: str = "HEAD") -> str:
+    """The commit to compare the work with: the one named, or else the one that its branch was cut from.
 
     A pipeline of GitLab may check out a merge with the target branch, whose commits are other people's.
     """
-    base = repository.commit(revision) if revision else _fork_point(repository)
+    base = repository.commit(revision) if revision else _fork_point(repository, work)
     merged_with = os.environ.get("CI_MERGE_REQUEST_TARGET_BRANCH_SHA")
     if merged_with and (tip := repository.git.commit(merged_with)):
-        is_later = _is_ancestor(repository, base, tip) and _is_ancestor(repository, tip, "HEAD")
+        is_later = _is_ancestor(repository, base, tip) and _is_ancestor(repository, tip, work)
         if is_later:
             return tip
     return base
 
 
-def _fork_point(repository: Repository) -> str:
-    """The latest commit that HEAD shares with any copy of the default branch, since `origin` may be a stale fork."""
-    head, default = repository.commit("HEAD"), _default(repository)
+def _fork_point(repository: Repository, work: str) -> str:
+    """The last commit that the work shares with any copy of the default branch, as `origin` may be a stale fork."""
+    head, default = repository.commit(work), _default(repository)
     if default is None:
         raise _no_base("there is no default branch")
     name = target(repository, default).branch
     copies = repository.git.refs(f"refs/heads/{name}", *(f"refs/remotes/{each}/{name}" for each in remotes(repository)))
-    copies.pop(repository.git.maybe("symbolic-ref", "--quiet", "HEAD") or "", None)
-    # Another copy that holds all of HEAD, as a remote to deploy to does, says nothing of where the work began.
+    copies.pop(
+        repository.git.maybe("rev-parse", "--symbolic-full-name", "--verify", "--end-of-options", work) or "", None
+    )
+    # Another copy that holds all of the work, as a remote to deploy to does, says nothing of where the work began.
     others = [commit for commit in copies.values() if commit == head or not _is_ancestor(repository, head, commit)]
     if base := repository.git.maybe("merge-base", head, default, *others):
         return base
-    raise _no_base(f"HEAD shares no history with {default} in this clone")
+    raise _no_base(f"{work} shares no history with {default} in this clone")
 
 
 def _is_ancestor(repository: Repository, ancestor: str, commit: str) -> bool:
@@ -68,6 +71,28 @@ def _is_ancestor(repository: Repository, ancestor: str, commit: str) -> bool:
 
 def _no_base(cause: str) -> Refusal:
     return Refusal("no_base", f"{cause}, so there is nothing to compare with", "name the base: --base REV")
+
+
+def last_seen(repository: Repository, branch: Target | None) -> str | None:
+    """The branch's commit, as far as this clone knows without asking a remote."""
+    if branch is None:
+        return None
+    if branch.remote:
+        return repository.git.commit(f"refs/remotes/{branch.remote}/{branch.branch}")
+    return repository.git.commit(f"refs/heads/{branch.branch}")
+
+
+def tip_now(repository: Repository, branch: Target) -> str | None:
+    """The branch's commit. A remote itself is asked, since a tracking ref says only what it once held."""
+    if not branch.remote:
+        return last_seen(repository, branch)
+    if branch.remote not in remotes(repository):
+        raise Refusal("no_remote", f"this clone has no remote '{branch.remote}'", "add it with `git remote add`")
+    remote, ref = Remote(repository, branch.remote), f"refs/heads/{branch.branch}"
+    if ref not in remote.refs(ref):
+        return None
+    remote.fetch([f"+{ref}:{remote.landing(ref)}"])
+    return repository.git.commit(remote.landing(ref))
 
 
 def names_in_a_checkout(branch: Target | None) -> tuple[str, ...]:

@@ -64,13 +64,25 @@ class Options(NamedTuple):
 
     def opening(self, permissions: Permissions) -> Permissions:
         """The permissions, with what these options open too."""
-        return Permissions(
-            network=permissions.network or self.network,
-            read=_joined(permissions.read, _absolute(self.allow_read)),
-            write=_joined(permissions.write, _absolute(self.allow_write)),
-            sockets=_joined(permissions.sockets, _absolute(self.allow_socket)),
-            pass_env=_joined(permissions.pass_env, self.pass_env),
+        opened = Permissions(
+            network=self.network,
+            read=_absolute(self.allow_read),
+            write=_absolute(self.allow_write),
+            sockets=_absolute(self.allow_socket),
+            pass_env=self.pass_env,
         )
+        return both(permissions, opened)
+
+
+def both(first: Permissions, second: Permissions) -> Permissions:
+    """All that either opens."""
+    return Permissions(
+        network=first.network or second.network,
+        read=_joined(first.read, second.read),
+        write=_joined(first.write, second.write),
+        sockets=_joined(first.sockets, second.sockets),
+        pass_env=_joined(first.pass_env, second.pass_env),
+    )
 
 
 def recordable(terms: Terms, secrets: Secrets) -> Terms:

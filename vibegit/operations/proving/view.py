@@ -34,6 +34,7 @@ _MENDED_BY = {
     "no_change": "the work has yet to be done",
     "unexpected_change": "read-only work must change nothing",
     "product_rewritten": "the verifier must change no file of the work; have git ignore what is only its output",
+    "uncovered_change": "each changed file needs a package whose verifier tests it",
     "flaky": "a test gave two answers on the same code; mend it, or try again",
     "could_not_verify": "the work is not to blame; mend the cause, then try again",
 }
@@ -60,6 +61,7 @@ def of(proof: Proof, terms: Terms, prove: str | None, *, takes_reason: bool) -> 
         "shown_by": list(proof.shown_by),
         "functions": [asdict(function) for function in proof.functions],
         "cells": [asdict(cell) for cell in proof.cells],
+        "packages": list(proof.packages),
         "sandbox": proof.sandbox,
     }
 
@@ -89,6 +91,13 @@ def _after_check(proof: Proof, terms: Terms, again: str) -> NextStep:
 def remedy(proof: Proof) -> str:
     """Says what would mend the first finding."""
     return _MENDED_BY.get(proof.blocking[0].code, "see the findings")
+
+
+def is_for_the_worker(proof: Proof) -> bool:
+    """Whether a worker can mend some finding. A changed expectation that may be right is for a person to judge."""
+    if any(proof.has(code) for code in ("could_not_verify", "flaky", "result_moved", "uncovered_change")):
+        return False
+    return any(finding.code != "tests_changed" or not finding.options for finding in proof.blocking)
 
 
 def lacks_only_an_option(proof: Proof) -> bool:

@@ -4,13 +4,14 @@ import time
 
 from vibegit.locks import is_held, locked
 from vibegit.model.errors import Refusal
-from vibegit.model.events import Ended, Proved, Reviewed
+from vibegit.model.events import Discarded, Ended, Proved, Reviewed
 from vibegit.model.run import Run
 from vibegit.operations.runs import run_files
 from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.runs.watch import Watch, status
 from vibegit.operations.workspace import Workspace
 lazy from vibegit.jobs import process, process_tree, workers
+lazy from vibegit.ledger.writer import Draft
 lazy from vibegit.operations.runs import supervisor
 lazy from vibegit.operations.runs.worktree import Worktree
 
@@ -27,11 +28,12 @@ def wait(space: Workspace, run_id: str) -> Run:
         run = run_files.find(space.ledger, run_id)
         if not run.live and not is_held(files.lock):
             return run
-        space.console.progress(status(run.id, max(time.time() - run.origin.at, 0), _doing(run, watch)))
+        space.console.progress(status(run.id, max(time.time() - run.origin.at, 0), doing(run, watch)))
         time.sleep(_POLL_SECONDS if files.lock.exists() else 1)
 
 
-def _doing(run: Run, watch: Watch | None) -> str:
+def doing(run: Run, watch: Watch | None) -> str:
+    """What a live run is busy with."""
     if run.end:
         return "proving"
     return (watch and watch.look()) or "running"
@@ -42,7 +44,7 @@ def stop(space: Workspace, run: Run) -> Run:
     space.require_operator()
     files = RunFiles(space.repository, run.id)
     if run.live and is_held(files.lock):
-        files.stop.touch()
+        files.ask_to_stop()
         wait(space, run.id)
     run = recovered(space, run.id)
     if run.live:
@@ -85,8 +87,19 @@ def _record_as_lost(space: Workspace, run: Run) -> None:
     supervisor.conclude(space, run, ended, Worktree(space, run, setup))
 
 
-def review(space: Workspace, fragment: str, note: str) -> Run:
-    space.require_operator()
-    run = recovered(space, fragment)
-    space.writer.record(run.id, Reviewed(note))
-    return space.ledger.get(Run, run.id)
+def review(space: Workspace, runs: list[Run], note: str) -> list[Run]:
+    """Marks all of the runs as looked at, or none."""
+    return _mark(space, runs, Reviewed(note))
+
+
+def discard(space: Workspace, runs: list[Run], reason: str) -> list[Run]:
+    """Marks all of the runs as unwanted, or none. Their work stays."""
+    for run in runs:
+        if run.delivery == "sealed":
+            raise Refusal("already_sealed", f"{run.id} is sealed", "revert it, and `git vibe deliver` records that")
+    return _mark(space, runs, Discarded(reason))
+
+
+def _mark(space: Workspace, runs: list[Run], event: Reviewed | Discarded) -> list[Run]:
+    space.writer.append(lambda: [Draft(run.id, event) for run in runs])
+    return [space.ledger.get(Run, run.id) for run in runs]

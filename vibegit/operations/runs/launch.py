@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from vibegit.files import replace_file
 from vibegit.jobs import folders, process, sandbox
@@ -21,9 +22,9 @@ from vibegit.model.proof import Terms
 from vibegit.model.run import Run
 from vibegit.model.text import headline
 from vibegit.operations import branches
-from vibegit.operations.proving.options import Options, recordable
+from vibegit.operations.proving.options import Options, both, recordable
 from vibegit.operations.runs import brief, supervisor
-from vibegit.operations.runs.run_files import RunFiles, WorkerSetup
+from vibegit.operations.runs.run_files import Allowance, RunFiles, WorkerSetup
 from vibegit.operations.workspace import Workspace
 
 
@@ -35,6 +36,7 @@ class LaunchRequest(NamedTuple):
     prompt: str
     context: str = ""
     holdout: Path | None = None
+    allowance: Allowance = Allowance()
 
 
 def contract(space: Workspace, options: Options, deliver_to: str | None = None) -> tuple[Terms, Target | None]:
@@ -44,10 +46,29 @@ def contract(space: Workspace, options: Options, deliver_to: str | None = None) 
     return terms, branches.promised(space.repository, deliver_to or space.config.deliver_to)
 
 
+def titled(space: Workspace, event: Launched, prompt: str) -> Launched:
+    """The event with the prompt's first line as its title, unless it has one."""
+    return replace(event, title=event.title or headline(space.secrets.mask(prompt)))
+
+
+def prompt_file(prompt: str) -> dict[str, bytes]:
+    """The file that keeps a prompt in the ledger, by its name."""
+    if not prompt:
+        return {}
+    return {"prompt.md": prompt.rstrip().encode(errors="replace") + b"\n"}
+
+
+def in_background(space: Workspace, arguments: list[str], log: Path, descriptors: list[int]) -> None:
+    """Starts a git vibe command that outlives this one and its terminal, and inherits these descriptors."""
+    command = [sys.executable, "-P", "-m", "vibegit", *arguments]
+    process.detach(command, space.repository.checkout, os.environ, log, descriptors)
+
+
 def start(
     space: Workspace,
     request: LaunchRequest,
     *,
+    run_id: str | None = None,
     detach: bool = False,
     first: Callable[[str], Iterable[Draft]] = lambda run_id: (),
     then: Callable[[Run], object] = lambda run: None,
@@ -56,19 +77,17 @@ def start(
 
     `first` gives events that are recorded with the launch or not at all. `then` is the supervisor's last duty.
     """
-    top, writer, event = space.repository.checkout, space.writer, request.event
+    writer, event = space.writer, titled(space, request.event, request.prompt)
     sandbox.require(space.repository, recorded=True)
-    run_id = space.new_id(run_prefix(event.skill))
+    run_id = run_id or space.new_id(run_prefix(event.skill))
     files = RunFiles(space.repository, run_id)
     setup = WorkerSetup(
         agent=request.agent,
         checkout=str(folders.workers_folder(space.repository) / run_id / folders.checkout_name(space.repository)),
-        subject=headline(space.secrets.mask(request.prompt)) or f"Work of {run_id}",
-        permissions=space.config.permissions,
+        subject=event.title or f"Work of {run_id}",
+        permissions=both(space.config.permissions, request.allowance.opened),
+        allowance=request.allowance,
     )
-    attachments = {}
-    if request.prompt:
-        attachments["prompt.md"] = request.prompt.rstrip().encode(errors="replace") + b"\n"
     with process.catching_interrupts(), locked(files.lock) as lock:
         try:
             replace_file(files.setup_file, msgspec.json.encode(setup), 0o600)
@@ -76,13 +95,12 @@ def start(
             replace_file(files.brief, text.encode(errors="replace"), 0o600)
             if request.holdout:
                 files.remember_holdout(request.holdout)
-            writer.append(lambda: [*first(run_id), Draft(run_id, event, attachments)])
+            writer.append(lambda: [*first(run_id), Draft(run_id, event, prompt_file(request.prompt))])
         except BaseException:
             shutil.rmtree(files.folder, ignore_errors=True)
             raise
         if detach:
-            command = [sys.executable, "-P", "-m", "vibegit", "supervise", run_id]
-            process.detach(command, top, os.environ, files.folder / "supervisor.log", [lock])
+            in_background(space, ["supervise", run_id], files.folder / "supervisor.log", [lock])
         else:
             then(supervisor.supervise(space, run_id))
     return space.ledger.get(Run, run_id)

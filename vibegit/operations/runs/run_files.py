@@ -2,10 +2,12 @@
 
 import time
 from contextlib import suppress
+from decimal import Decimal
 from pathlib import Path
 
 import msgspec
 
+from vibegit.files import make_folder
 from vibegit.git.repository import Repository
 from vibegit.ledger.index import Selection
 from vibegit.ledger.reader import Ledger
@@ -15,6 +17,14 @@ from vibegit.model.record import Record
 from vibegit.model.run import Run
 
 
+class Allowance(Record, frozen=True):
+    """What the operator allows a task, from this attempt on."""
+
+    attempts: int = 1
+    budget: Decimal | None = None  # in dollars
+    opened: Permissions = Permissions()  # by options, beyond the configuration
+
+
 class WorkerSetup(Record, frozen=True):
     """What the supervisor needs and the ledger must not hold."""
 
@@ -22,6 +32,7 @@ class WorkerSetup(Record, frozen=True):
     checkout: str
     subject: str
     permissions: Permissions = Permissions()
+    allowance: Allowance = Allowance()
 
 
 class RunFiles:
@@ -45,12 +56,16 @@ class RunFiles:
             return msgspec.json.decode(self.setup_file.read_bytes(), type=WorkerSetup)
         return None
 
+    def ask_to_stop(self) -> None:
+        make_folder(self.folder)
+        self.stop.touch()
+
     def holdout(self) -> Path | None:
         link = self.folder / "holdout"
         return link.readlink() if link.is_symlink() else None
 
     def remember_holdout(self, folder: Path) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
+        make_folder(self.folder)
         (self.folder / "holdout").unlink(missing_ok=True)
         (self.folder / "holdout").symlink_to(folder.resolve())
 

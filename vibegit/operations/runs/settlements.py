@@ -13,6 +13,7 @@ from vibegit.operations.runs.run_files import RunFiles, orphans
 class Tally(NamedTuple):
     counts: dict[str, int]
     running: int
+    open: int  # the n runs that still need attention
 
 
 def _lost(ledger: Ledger) -> list[Run]:
@@ -22,7 +23,7 @@ def _lost(ledger: Ledger) -> list[Run]:
 def tally(ledger: Ledger) -> Tally:
     lost = _lost(ledger)
     counts = {status: ledger.count(Selection(status=status), lost) for status in ("f", "x", "n", "live")}
-    return Tally(counts, counts.pop("live"))
+    return Tally(counts, running=counts.pop("live"), open=ledger.count(Selection(inbox=True), lost))
 
 
 def listing(ledger: Ledger, selection: Selection, limit: int | None) -> tuple[int, list[Run]]:

@@ -3,7 +3,7 @@
 import os
 import signal
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from msgspec.structs import replace
 
@@ -13,6 +13,7 @@ from vibegit.model.errors import Refusal
 from vibegit.model.events import Ended
 from vibegit.model.names import RESULTS, short
 from vibegit.model.run import Run
+from vibegit.operations import fingerprints
 from vibegit.operations.runs import prove, result
 from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.runs.worker import Worker
@@ -50,13 +51,24 @@ def conclude(space: Workspace, run: Run, ended: Ended, worktree: Worktree | None
             space.console.progress(f"{run.id}: taking a snapshot")
             collected = result.collect(space, worktree, ended)
         attachments = {"report.md": collected.report} if collected.report else {}
-        space.writer.record(run.id, replace(collected.ended, transcript=digest(files.transcript)), attachments)
+        ended = replace(collected.ended, transcript=digest(files.transcript))
+        space.writer.record(run.id, measured(space, run.launch.base, ended), attachments)
     files.worker_file.unlink(missing_ok=True)
     if worktree and not has_started:
         space.objects.set_ref(RESULTS + run.id, None)
     if worktree:
         worktree.release(collected.reasons_to_keep)
     return space.ledger.get(Run, run.id)
+
+
+def measured(space: Workspace, base: str, ended: Ended) -> Ended:
+    """The ending, with the size and the fingerprints of its result. It is recorded even where git cannot give those."""
+    git = space.repository.git
+    with suppress(Refusal):
+        if ended.result:
+            size = fingerprints.size(git, base, ended.result)
+            return replace(ended, size=size, fingerprints=fingerprints.of(git, base, ended.result))
+    return ended
 
 
 @contextmanager

@@ -1,0 +1,53 @@
+"""A run's change, for people: a patch as git prints it, with each function's evidence beside it."""
+
+from collections.abc import Iterator
+
+from vibegit.cli import run_text
+from vibegit.cli.output import Line, paint
+from vibegit.cli.run_text import View
+from vibegit.model.text import one_line
+
+_TONES = {"+": "green", "-": "red"}
+_STATES = {"checked": ("checked", "f"), "untested": ("UNTESTED", "x"), "not_tried": ("not tried", "n")}
+_EXPECTATION = "changes what the tests expect, or how they run"
+
+
+def patch(view: View) -> Iterator[Line]:
+    yield from _heading(view)
+    for file in view["files"]:
+        if file["role"] == "expectation":
+            yield paint(f"# {one_line(file['path'])} {_EXPECTATION}", "n")
+        yield from of_file(file)
+
+
+def of_file(file: View) -> Iterator[Line]:
+    """The evidence stands on lines of git's own, the hunks' headings, so the patch still applies."""
+    yield from (paint(line, "bold") for line in file["header"])
+    for hunk in file["hunks"]:
+        yield paint(hunk["heading"], "cyan"), *_evidence(hunk["functions"])
+        yield from (paint(line, _TONES[line[0]]) if line[:1] in _TONES else line for line in hunk["lines"])
+
+
+def stat(view: View) -> Iterator[Line]:
+    yield from _heading(view)
+    paths = [one_line(file["path"]) for file in view["files"]]
+    width = max(map(len, paths), default=0)
+    for path, file in zip(paths, view["files"], strict=True):
+        sizes = paint(f"+{file['added']}", "green"), " ", paint(f"-{file['removed']}", "red")
+        warning = [paint(f"  {_EXPECTATION}", "n")] if file["role"] == "expectation" else []
+        yield f" {path:{width}} | ", *sizes, *warning, *_evidence(file["functions"])
+
+
+def _heading(view: View) -> Iterator[Line]:
+    yield "# ", run_text.bucket(view), f"  {view['run_id']}  ", paint(one_line(view["title"]), "bold")
+    for finding in view["findings"]:
+        first_line = finding["message"].partition("\n")[0]
+        yield f"# {finding['code']}: {one_line(first_line)}"
+    if view["shown_by"]:
+        yield f"# shown by {one_line(', '.join(view['shown_by'][:3]), 400)}"
+
+
+def _evidence(functions: list[View]) -> Iterator[str]:
+    for function in functions:
+        words, tone = _STATES[function["state"]]
+        yield paint(f"  [{one_line(function['name'] or 'outside functions')}: {words}]", tone)
