@@ -12,6 +12,7 @@ from vibegit.cli.run_text import View, hint
 from vibegit.model.events import Role
 from vibegit.model.text import count, one_line, timestamp
 lazy from vibegit.model.errors import Refusal
+lazy from vibegit.operations.sync import sync as syncing
 lazy from vibegit.operations.sync.trust import allowed_signers
 lazy from vibegit.signing.person_key import owner_name
 lazy from vibegit.signing.runner_key import RunnerKey
@@ -59,11 +60,10 @@ def verify(app: App) -> int:
 @command("sync", "git vibe sync origin")
 @click.argument("remote", required=False)
 @click.option("--adopt", is_flag=True, help="Set this clone's ledger aside, and take the remote's.")
-def sync(app: App, remote: str | None, adopt: bool) -> None:
-    """Exchange the ledger, notes, seals and proven results with a remote."""
-    from vibegit.operations.sync.sync import sync
-
-    done = sync(app.space, remote, adopt=adopt)
+@click.option("--allow-secrets", is_flag=True, help="Send events even if they seem to hold a secret.")
+def sync(app: App, remote: str | None, adopt: bool, allow_secrets: bool) -> None:
+    """Exchange the ledger, notes, seals, proven results and open work with a remote."""
+    done = syncing.sync(app.space, remote, adopt=adopt, allow_secrets=allow_secrets)
     if done.faults:
         app.console.warn(
             f"it brought {count(len(done.faults), 'faulty commit')}, which count for nothing; see `git vibe verify`"

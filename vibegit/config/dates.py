@@ -31,6 +31,8 @@ def read(text: str, now: float, *, future: bool, end_of_day: bool = False) -> in
         if written.lower() == "now":
             seconds = now
         elif span := _SPAN.fullmatch(written.lower()):
+            if written[span.start("unit") : span.end("unit")] == "M":
+                raise _Ambiguous("M could be months or minutes, so write 180d or 6min, for instance")
             length = float(span["number"]) * _SECONDS[span["unit"][0]]
             is_ahead = (future or span["ahead"]) and not span["ago"]
             seconds = now + length if is_ahead else now - length

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 
 from vibegit.git.repository import GitFailed, Repository, ref_table
@@ -19,7 +20,7 @@ _FETCH_OPTIONS = (
     "--refmap=",
     "--stdin",
 )
-_PUSH_OPTIONS = ("--quiet", "--atomic", "--no-follow-tags", "--recurse-submodules=no")
+_PUSH_OPTIONS = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
 _TRY_AGAIN = "nothing was lost; fix what git reports, and try again"
 
 # The push protocol has no codes. These are the statuses that it gives, untranslated, when another push got in the way.
@@ -40,6 +41,7 @@ class PushRefused(Refusal):
 
     def __init__(self, label: str, reason: str) -> None:
         super().__init__("push_refused", f"cannot push to {label}:\n{reason}", _TRY_AGAIN)
+        self.reason = reason
         self.may_be_race = bool(_RACE_STATUS.search(reason))
 
 
@@ -49,15 +51,20 @@ class Remote:
         self._repository = repository
         self._git = repository.git
         self.name = name
-        self.label = re.sub(r"//[^/@]*@", "//", name)  # without credentials
+        self.label = _without_credentials(name)
         self.tracking = f"{REMOTES}{_as_ref_part(name)}/"  # the prefix of our refs that remember it
+
+    @cached_property
+    def address(self) -> str:
+        """The URL or path that is fetched from, without credentials."""
+        return _without_credentials(self._git.text("ls-remote", "--get-url", "--", self.name))
 
     def landing(self, branch: str) -> str:
         """Where a fetched branch is kept. The names are flat, so `a` and `a/b` never clash."""
         return f"{self.tracking}heads/{branch.removeprefix('refs/heads/').replace('/', '%')}"
 
     def refs(self, *patterns: str) -> dict[str, str]:
-        """The ids of the remote's refs that match, by name."""
+        """The ids of the remote's refs that match, by name. With no pattern, all do."""
         return ref_table(self._read("ls-remote", "--refs", "--", self.name, *patterns))
 
     def fetch(self, refspecs: Iterable[str], *options: str) -> None:
@@ -69,25 +76,32 @@ class Remote:
             options = ("--no-filter", *options)
         self._read("fetch", *_FETCH_OPTIONS, *options, "--", self.name, stdin=lines.encode())
 
-    def push(self, refspecs: Iterable[str]) -> None:
-        """Pushes atomically, and never by force. The user's pre-push hook keeps its veto."""
+    def acknowledges(self, commit: str) -> bool:
+        """Whether the remote says that it has the commit. Nothing is sent but ids, and nothing is fetched."""
+        git = self._git.using(config={"protocol.version": "2"})
+        options = ("--negotiate-only", f"--negotiation-tip={commit}", "--no-recurse-submodules")
+        return commit in (git.maybe("fetch", *options, "--", self.name) or "").split()
+
+    def push(self, refspecs: Iterable[str], *, atomic: bool = True) -> None:
+        """Pushes, and never by force. The user's pre-push hook keeps its veto."""
+        options = (*_PUSH_OPTIONS, "--atomic" if atomic else "--no-atomic")
         try:
-            self._git.raw("push", *_PUSH_OPTIONS, "--", self.name, *refspecs, hooks=True)
+            self._git.raw("push", *options, "--", self.name, *refspecs, hooks=True)
         except GitFailed as error:
             raise PushRefused(self.label, error.reason) from None
 
-    def pushes_elsewhere(self) -> list[Remote]:
-        """Where a push goes, if that is not just where a fetch comes from."""
+    @cached_property
+    def destinations(self) -> list[Remote]:
+        """Where a push goes: to this remote, or to the other addresses that it has for pushing."""
         fetch_url = self._git.maybe("remote", "get-url", "--", self.name)
         push_urls = self._git.maybe("remote", "get-url", "--push", "--all", "--", self.name)
         if not push_urls or push_urls == fetch_url:
-            return []
+            return [self]
         return [Remote(self._repository, url) for url in push_urls.split("\n")]
 
     def local_gitdir(self) -> Path | None:
         """The remote's git folder, if it is on this machine."""
-        url = self._git.text("ls-remote", "--get-url", "--", self.name)
-        folder = self._git.cwd / url.removeprefix("file://")
+        folder = self._git.cwd / self.address.removeprefix("file://")
         return next((gitdir for gitdir in (folder / ".git", folder) if (gitdir / "refs").is_dir()), None)
 
     def _read(self, *args: str, stdin: bytes = b"") -> str:
@@ -95,6 +109,10 @@ class Remote:
             return self._git.raw(*args, stdin=stdin).decode(errors="replace")
         except GitFailed as error:
             raise Unreachable(self.label, error.reason) from None
+
+
+def _without_credentials(url: str) -> str:
+    return re.sub(r"://[^/@]*@", "://", url)
 
 
 def _as_ref_part(name: str) -> str:

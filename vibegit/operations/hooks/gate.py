@@ -4,18 +4,19 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from vibegit.config import report, yaml_text
-from vibegit.git.remote import Remote
+from vibegit.git.remote import Remote, Unreachable
 from vibegit.git.repository import Git, locators
 from vibegit.ledger.replay import Replay
 from vibegit.model.errors import Refusal
 from vibegit.model.names import CONFIG, LEDGER, REPORTS, SEALS
 from vibegit.model.patterns import is_report
-from vibegit.operations import branches
 from vibegit.operations.delivery import tags
 from vibegit.operations.workspace import Workspace
 lazy from vibegit.config import config_file
+lazy from vibegit.git.holdings import Holdings
 
 _INDEX = ":0"  # as a revision, git's index
+_FEW_REPORTS = 50  # that are checked sooner than a remote answers
 _NOT_WORK = ("refs/vibe/", "refs/notes/", SEALS)
 _LIST_PATHS = ("--format=", "--name-only", "--no-renames", "--no-show-signature", "--diff-merges=combined")
 
@@ -43,47 +44,68 @@ def staged(space: Workspace) -> list[str]:
 def pushed(space: Workspace, updates: list[Update], remote: str | None) -> list[str]:
     """Checks the reports, ledger commits and seals of a push. `remote` is None on the server."""
     git = space.repository.git.using(locators())
-    already_there = _known_to(space, remote) if remote else ["--branches"]
     objections = []
     for update in updates:
-        objections += _check_pushed_reports(git, update, already_there)
+        if not update.new or update.ref.startswith(_NOT_WORK) or not git.commit(update.new):
+            continue
+        if remote:
+            objections += _check_outgoing_reports(space, git, update, remote)
+        else:
+            objections += _check_new_reports(git, update, already_there=["--branches"])
     if any(update.ref == LEDGER or update.ref.startswith(SEALS) for update in updates):
         tip = space.repository.ref(LEDGER)
         objections += space.ledger.work(lambda replay: _check_record(replay, tip, updates))
     return objections
 
 
-def _known_to(space: Workspace, remote: str) -> list[str]:
-    """What the remote has, for `git rev-list`. One that is given by its address has no tracking refs to go by."""
-    if remote in branches.remotes(space.repository):
-        return [f"--remotes={remote}"]
-    tips = set(Remote(space.repository, remote).refs("refs/heads/*").values())
-    return [tip for tip in tips if space.objects.has(tip)]
-
-
 # Reports
 
 
-def _check_pushed_reports(git: Git, update: Update, already_there: list[str]) -> list[str]:
-    if not update.new or update.ref.startswith(_NOT_WORK) or not git.commit(update.new):
+def _check_outgoing_reports(space: Workspace, git: Git, update: Update, remote: str) -> list[str]:
+    """Checks the reports that are new to the remote. It is asked what it has, unless a few sound reports are all."""
+    assert update.new
+    before = _before(git, update)
+    since = before[0] if before else space.repository.empty_tree
+    changed = git.paths("diff-tree", "-r", "--name-only", "--diff-filter=AMT", since, update.new)
+    reports = _reports_among(git, changed, update.new, before)
+    if len(reports) <= _FEW_REPORTS and not _check_reports(git, reports, update.new, before):
         return []
-    before = [update.old] if update.old and git.commit(update.old) else []
+    for destination in Remote(space.repository, remote).destinations:
+        try:
+            already_there = Holdings(space.repository, space.objects, destination).branch_tips
+        except Unreachable:
+            already_there = []
+        if objections := _check_new_reports(git, update, already_there):
+            return objections
+    return []
+
+
+def _check_new_reports(git: Git, update: Update, already_there: list[str]) -> list[str]:
+    """Checks the reports that the pushed commits touch, other than those commits that are there already."""
+    assert update.new
+    before = _before(git, update)
     listed = git.paths("log", *_LIST_PATHS, update.new, "--not", *already_there, *before, "--")
     paths = sorted({path.strip("\n") for path in listed})
     return _check_reports(git, paths, update.new, before)
 
 
+def _before(git: Git, update: Update) -> list[str]:
+    """The commit that the ref was at, if there was one and it is here."""
+    return [update.old] if update.old and git.commit(update.old) else []
+
+
 def _check_reports(git: Git, paths: Iterable[str], revision: str, before: list[str]) -> list[str]:
-    """Checks those of the paths that are reports at the revision.
+    reports = _reports_among(git, paths, revision, before)
+    return [objection for path in reports for objection in _check_report(git, path, revision)]
+
+
+def _reports_among(git: Git, paths: Iterable[str], revision: str, before: list[str]) -> list[str]:
+    """Those of the paths that are reports at the revision.
 
     What counted as a report `before` counts too, so that one commit cannot both break a report and exempt it.
     """
     pattern_lists = [_report_patterns(git, each) for each in (revision, *before)]
-    objections = []
-    for path in paths:
-        if any(is_report(path, patterns) for patterns in pattern_lists):
-            objections += _check_report(git, path, revision)
-    return objections
+    return [path for path in paths if any(is_report(path, patterns) for patterns in pattern_lists)]
 
 
 def _report_patterns(git: Git, revision: str) -> tuple[str, ...]:

@@ -51,7 +51,11 @@ def _copy(space: Workspace, theirs: Objects, commit: Commit, onto: str, is_work:
     before = ours.commit(onto).tree
     if (tree := ours.edit(before, edits)) == before:
         return onto
-    header = commit.payload.partition(b"\n\n")[0].split(b"\n")
-    people = [line for line in header if line.startswith((b"author ", b"committer ", b"encoding "))]
-    lines = [f"tree {tree}".encode(), f"parent {onto}".encode(), *people, b"", space.secrets.mask_bytes(commit.message)]
+    lines = [
+        f"tree {tree}".encode(),
+        f"parent {onto}".encode(),
+        *commit.people,
+        b"",
+        space.secrets.mask_bytes(commit.message),
+    ]
     return ours.write("commit", b"\n".join(lines))

@@ -4,16 +4,19 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from vibegit.jobs import process
 from vibegit.model.config import Permissions
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Proved, ResultMoved
 from vibegit.model.names import RESULTS, short
-from vibegit.model.proof import Terms, unverified
+from vibegit.model.proof import Finding, Terms, unverified
 from vibegit.model.run import Run
 from vibegit.operations import leaks
 from vibegit.operations.proving.engine import engine
 from vibegit.operations.proving.options import Options, recordable
+from vibegit.operations.runs.result import omissions
 from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.workspace import Workspace
 from vibegit.proof import holdout
@@ -114,7 +117,7 @@ def _verdict(
         memory=("recall", "keep") if supervisor_stops else ("keep",),
         should_stop=supervisor_stops or (lambda: False),
     ) as proofs:
-        change = proofs.change(proofs.tree(run.launch.base), proofs.tree(result), terms)
+        change = proofs.narrowed(proofs.change(proofs.tree(run.launch.base), proofs.tree(result), terms))
         obligations = Obligations(every_function=run.origin.format > 1)
         return proofs.prover(run.launch.base, change, held).verdict(obligations)
 
@@ -123,5 +126,16 @@ def _record(space: Workspace, run: Run, terms: Terms, verdict: Verdict, reason: 
     files = {"proof.json": verdict.record} if verdict.record else {}
     leaks.learn_linked_secrets(space, terms.link)
     proof = verdict.proof
+    proof = replace(proof, findings=(*proof.findings, *_left_out(space, run)))
     space.writer.record(run.id, Proved(result=run.result, terms=terms, proof=proof, reason=reason), files)
     return space.ledger.get(Run, run.id)
+
+
+def _left_out(space: Workspace, run: Run) -> list[Finding]:
+    """The remark that the result lacks some of the worker's work. Another clone takes it from the last proof."""
+    files = RunFiles(space.repository, run.id)
+    if noted := omissions(files):
+        if files.kept.exists():
+            noted.append(f"kept in the git folder, under {files.kept.relative_to(space.repository.common)}")
+        return [Finding("left_out", "\n".join(noted))]
+    return [finding for finding in run.proof.findings if finding.code == "left_out"]

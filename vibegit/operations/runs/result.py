@@ -8,9 +8,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from vibegit.config import report, yaml_text
+from vibegit.files import replace_file
 from vibegit.git import checkout, lfs, snapshot
 from vibegit.git.objects import Item
-from vibegit.git.repository import Git
 from vibegit.jobs import leftovers
 from vibegit.jobs.job import Job, Workplace
 from vibegit.model.claim import ReportError
@@ -20,9 +20,12 @@ from vibegit.model.names import RESULTS, report_file
 from vibegit.model.patterns import is_report
 from vibegit.model.text import abbreviate, one_line
 from vibegit.operations import leaks
+from vibegit.operations.runs import outside_work
+from vibegit.operations.runs.borrowing import borrowed
 from vibegit.operations.runs.history import carry_over
 from vibegit.operations.runs.reports import written
-from vibegit.operations.runs.worktree import Worktree
+from vibegit.operations.runs.run_files import RunFiles
+from vibegit.operations.runs.worktree import JUNIT, Worktree
 from vibegit.operations.workspace import Workspace
 
 _OVERSIZED_REPORT_HEAD = 64 << 10
@@ -42,6 +45,17 @@ def collect(space: Workspace, worktree: Worktree, ended: Ended) -> Collected:
     return _Collector(space, worktree).collect(ended)
 
 
+def omissions(files: RunFiles) -> list[str]:
+    """What a run's result lacks of its worker's work, in words, as this clone noted it."""
+    with suppress(OSError):
+        return _omissions_file(files).read_text("utf-8").split("\0")
+    return []
+
+
+def _omissions_file(files: RunFiles) -> Path:
+    return files.folder / "left-out"
+
+
 class _Collector:
     def __init__(self, space: Workspace, worktree: Worktree) -> None:
         self._space, self._objects = space, space.objects
@@ -50,6 +64,7 @@ class _Collector:
         self._report = report_file(self._run.id)
         self._left_out = (*worktree.supplied(), self._report)
         self._notes: list[str] = []
+        self._omissions = omissions(self._files)
         self._reasons_to_keep: list[str] = []
         self._their_gitdir: Path | None = None  # once it is safe to read
 
@@ -64,13 +79,20 @@ class _Collector:
             ended = self._commit(ended, valid_report=text if reading.claim else None)
         except (Refusal, OSError) as error:
             self._keep(f"the snapshot failed: {one_line(str(error), 500)}")
-        detail = "; ".join(filter(None, (ended.detail, *self._notes)))
+        detail = "; ".join(filter(None, (ended.detail, *self._omissions, *self._notes)))
         return Collected(replace(ended, detail=detail or None), text, self._reasons_to_keep)
 
     def _keep(self, reason: str) -> None:
         self._reasons_to_keep.append(reason)
-        self._notes.append(f"the worker's checkout was kept, as {reason}")
+        self._leave_out(f"the worker's checkout was kept, as {reason}")
         self._space.console.warn(f"{reason}; the worker's files stay in {self._path}")
+
+    def _leave_out(self, note: str) -> None:
+        """Notes work that the result lacks. It is saved at once, since what has been set aside is not found again."""
+        if note not in self._omissions:
+            self._omissions.append(note)
+            with suppress(OSError):
+                replace_file(_omissions_file(self._files), "\0".join(self._omissions).encode(errors="replace"))
 
     def _commit(self, ended: Ended, valid_report: bytes | None) -> Ended:
         objects, start = self._objects, self._worktree.start
@@ -84,6 +106,7 @@ class _Collector:
         result = start
         if self._their_gitdir:
             lfs.take_objects(self._their_gitdir, self._space.repository)
+            ended = replace(ended, borrowed=borrowed(self._space, self._their_gitdir, start, self._run.origin.at))
             result = carry_over(self._space, self._their_gitdir, start, self._is_work)
         if result == start or objects.commit(result).tree != tree:
             message = f"{self._worktree.subject}\n\nRun: {self._run.id}\n"
@@ -127,10 +150,10 @@ class _Collector:
         secrets = self._space.secrets
         if not secrets.has_values:
             return None
-        leak = leaks.added(self._objects, self._worktree.start, result, secrets.values_in)
-        if leak:
+        for _, leak in leaks.SecretSearch(self._space, secrets.values_in).added(self._worktree.start, result):
             self._notes.append(f"the result holds {leak}, so `sync` will not publish it")
-        return leak
+            return leak
+        return None
 
     def _is_work(self, path: str) -> bool:
         return not snapshot.is_under(path, self._left_out) and not is_report(path, self._run.launch.terms.reports)
@@ -158,13 +181,38 @@ class _Collector:
     def _account_for_the_rest(self, too_large: list[str], edits: _Edits) -> None:
         for path in too_large:
             self._set_aside(path)
-        if too_large:
-            self._notes.append(f"too large for git, and left out: {abbreviate(too_large)}")
-            self._space.console.warn(f"{self._notes[-1]}; they are kept in {self._files.kept}")
+        self._name_as_set_aside("too large for git", too_large)
         if changed := self._changed_submodules(edits):
             self._keep(f"work inside submodules is not in the result: {abbreviate(changed)}")
-        if refs := self._side_work():
+        try:
+            self._account_for_side_work()
+            self._account_for_ignored_files()
+        except (Refusal, OSError) as error:
+            self._keep(f"it may hold work that is not in the result: {one_line(str(error), 300)}")
+
+    def _account_for_side_work(self) -> None:
+        if self._their_gitdir is None:
+            return
+        if refs := outside_work.refs(self._worktree, self._their_gitdir, self._objects):
             self._keep(f"work on these refs is not in the result: {abbreviate(refs)}")
+        if names := outside_work.worktrees(self._their_gitdir):
+            self._keep(
+                f"the worker left worktrees of its own, whose edits may not be in the result: {abbreviate(names)}"
+            )
+
+    def _account_for_ignored_files(self) -> None:
+        ignored = outside_work.ignored(self._worktree, self._space.repository.top, (*self._left_out, JUNIT))
+        if ignored and self._reasons_to_keep:
+            self._keep(f"git ignores these: {abbreviate(ignored)}")
+            return
+        for path in ignored:
+            self._set_aside(path.rstrip("/"))
+        self._name_as_set_aside("ignored by git", ignored)
+
+    def _name_as_set_aside(self, cause: str, paths: list[str]) -> None:
+        if paths:
+            self._leave_out(f"{cause}, and left out: {abbreviate(paths)}")
+            self._space.console.warn(f"{cause}, and left out: {abbreviate(paths)}; see {self._files.kept}")
 
     def _forced(self) -> list[str]:
         """Ignored files that the worker added on purpose."""
@@ -198,15 +246,6 @@ class _Collector:
         with suppress(Refusal):
             return job.run().code != 0
         return True
-
-    def _side_work(self) -> list[str]:
-        """A stash, or branches that the worker has left."""
-        if self._their_gitdir is None:
-            return []
-        git = Git(self._path, {"GIT_DIR": str(self._their_gitdir)})
-        merged = ("HEAD", self._worktree.start, self._run.launch.base)
-        refs = ("refs/heads", "refs/stash", *(f"--no-merged={commit}" for commit in merged))
-        return (git.maybe("for-each-ref", "--format=%(refname:short)", *refs) or "").split()
 
     def _set_aside(self, path: str) -> None:
         kept = self._files.kept / path

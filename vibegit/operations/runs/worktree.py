@@ -14,6 +14,7 @@ from vibegit.jobs import leftovers
 from vibegit.jobs.job import Workplace
 from vibegit.model.errors import Refusal
 from vibegit.model.names import CONFIG, report_file
+from vibegit.model.patterns import Patterns
 from vibegit.model.run import Run
 from vibegit.operations import branches
 from vibegit.operations.proving.pinned import Pinned
@@ -68,6 +69,10 @@ class Worktree:
             return self.files.supplied.read_text(errors="surrogateescape").split("\0")[:-1]
         except FileNotFoundError:
             return self.run.launch.terms.link
+
+    def is_the_agents(self, path: str) -> bool:
+        """Whether the path is one that the agent keeps for itself, such as its history."""
+        return Patterns(self._setup.agent.ignore).matches(path)
 
     def create(self) -> None:
         checkouts, launch = self._space.checkouts, self.run.launch

@@ -1,40 +1,68 @@
 """Decides which results and seals may go to a remote. Pushing a commit publishes its whole history."""
 
+from collections.abc import Iterable
 from functools import cache, cached_property
 
+from vibegit.git.holdings import Holdings
 from vibegit.git.remote import Remote
 from vibegit.model import rules, seal
+from vibegit.model.commitment import Commitment
+from vibegit.model.lifecycle import Lifecycle
 from vibegit.model.names import RESULTS, SEALS
 from vibegit.model.run import Run
 from vibegit.model.settlement import settle
-from vibegit.operations import leaks
+from vibegit.operations.commitments.runs import holder
 from vibegit.operations.delivery import tags
+from vibegit.operations.leaks import SecretSearch
+from vibegit.operations.sync.lineage import Foundation, Lineages
 from vibegit.operations.workspace import Workspace
 
 
 class Outgoing:
     def __init__(self, space: Workspace, remote: Remote, theirs: dict[str, str]) -> None:
-        """`theirs` are the remote's refs."""
+        """`theirs` are all of the remote's refs."""
         self._space = space
         self._remote = remote
         self._theirs = theirs
-        self._is_on = cache(self._look_on)
+        self._ours = space.repository.git.refs(RESULTS, SEALS)
+        self._lineages = Lineages(space, self._ours, self._is_tip_everywhere)
+        self._work_of = cache(self._latest_work)
         self.held_back: dict[str, str] = {}  # the reason, by ref
 
     def refs(self) -> dict[str, str]:
-        """The proven results and the seals that the remote lacks and may have. It fills `held_back` with the rest."""
-        allowed = {}
-        for ref, id_ in self._space.repository.git.refs(RESULTS, SEALS).items():
+        """The results and seals that the remote lacks and may have, newest first. The rest go into `held_back`."""
+        allowed = []
+        for ref, id_ in self._ours.items():
             if self._theirs.get(ref) == id_:
                 continue
             run = rules.find(self._space.ledger.state, Run, ref.rpartition("/")[2])
-            if not run or not _is_worth_sharing(run, ref, id_):
+            if not run or not self._is_worth_sharing(run, ref, id_):
                 continue
             if objection := self._objection(run, ref, id_):
                 self.held_back[ref] = objection
             else:
-                allowed[ref] = id_
-        return allowed
+                allowed.append((run.origin.rank, ref, id_))
+        return {ref: id_ for _, ref, id_ in sorted(allowed, reverse=True)}
+
+    def _is_worth_sharing(self, run: Run, ref: str, id_: str) -> bool:
+        """Whether the ref holds a seal that the ledger names, a proven result, or one that a teammate may build on."""
+        if ref != RESULTS + run.id:
+            return ref == SEALS + run.id and tags.names(run, id_)
+        if id_ != run.result or run.discarded:
+            return False
+        streams = filter(None, (run.launch.lifecycle, run.launch.commitment))
+        return settle(run).bucket == "f" or id_ in map(self._work_of, streams)
+
+    def _latest_work(self, stream: str) -> str | None:
+        """The commit that a lifecycle's next stage or a commitment's next episode starts from, while it is open."""
+        match state := self._space.ledger.state(stream):
+            case Commitment() if not state.closed:
+                run = holder(self._space.ledger, state)
+                return run.result if run else None
+            case Lifecycle():
+                baton = rules.baton_of(state, self._space.ledger.state)
+                return None if baton.phase in ("completed", "failed") else baton.work
+        return None
 
     def _objection(self, run: Run, ref: str, id_: str) -> str | None:
         if self._theirs.get(ref):
@@ -42,60 +70,51 @@ class Outgoing:
         if ref.startswith(RESULTS):
             return self._objection_to_result(run, id_)
         tag = next(each.tag for each in run.seals if seal.tag_id(each) == id_)
-        return self._unpublished("delivered commit", seal.field(tag, "Delivered") or "")
+        return self._unpublished([Foundation("its delivered commit", seal.field(tag, "Delivered") or "")])
 
     def _objection_to_result(self, run: Run, result: str) -> str | None:
-        space = self._space
-        base = run.launch.base
-        if objection := self._unpublished("base", base):
-            return objection
-        for commit in (base, result):
-            space.checkouts.fetch_missing(commit)
-        if secret := self._recorded_leak(run) or leaks.added(space.objects, base, result, space.secrets.found_in):
+        if self._is_tip_everywhere(result):
+            return None
+        objection = self._unpublished(self._lineages.foundations(run)) or self._secret(run, result)
+        if objection and all(holdings.has(result) for holdings in self._destinations):
+            return None  # a person has pushed it
+        return objection
+
+    def _secret(self, run: Run, result: str) -> str | None:
+        """An objection, if the result adds a secret of the environment that a run had, or one that is known here."""
+        recorded = [each.end.leak for each in self._lineages.runs(run) if each.end and each.end.leak]
+        if secret := next(iter(recorded), None) or self._search_result(run.launch.base, result):
             return f"it adds {secret}; if that is no secret, push the ref yourself"
         return None
 
-    def _recorded_leak(self, run: Run | None) -> str | None:
-        """A secret that was noted in this run or an earlier one whose commits it holds, as a stage's or episode's."""
-        visited = set()
-        while run and run.id not in visited:
-            if run.end and run.end.leak:
-                return run.end.leak
-            if not run.launch.parent:
-                break
-            visited.add(run.id)
-            run = rules.find(self._space.ledger.state, Run, run.launch.parent)
+    def _search_result(self, base: str, result: str) -> str | None:
+        for commit in (base, result):
+            self._space.checkouts.fetch_missing(commit)
+        for commit, secret in self._search.added(base, result):
+            if not all(holdings.has(commit) for holdings in self._destinations):
+                return secret
         return None
 
-    def _unpublished(self, what: str, commit: str) -> str | None:
-        """An objection, if pushing would publish this commit somewhere."""
-        for remote in self._destinations:
-            if not self._is_on(remote, commit):
-                return f"its {what} {commit[:12]} is not on {remote.label}"
+    def _unpublished(self, foundations: Iterable[Foundation]) -> str | None:
+        """An objection, if pushing would publish one of these commits somewhere."""
+        for role, commit in foundations:
+            for holdings in self._destinations:
+                if not holdings.has(commit):
+                    return f"{role} {commit[:12]} is not on {holdings.remote.label}"
         return None
+
+    def _is_tip_everywhere(self, commit: str) -> bool:
+        return all(holdings.is_tip(commit) for holdings in self._destinations)
 
     @cached_property
-    def _destinations(self) -> dict[Remote, dict[str, str]]:
-        """Each repository that a push goes to, with its refs."""
-        others = self._remote.pushes_elsewhere()
-        if not others:
-            return {self._remote: self._theirs}
-        return {remote: remote.refs("refs/heads/*", f"{RESULTS}*") for remote in others}
+    def _search(self) -> SecretSearch:
+        return SecretSearch(self._space, self._space.secrets.found_in)
 
-    def _look_on(self, remote: Remote, commit: str) -> bool:
-        """Whether the commit is on one of the remote's branches, or is a result that it has. Fetches if need be."""
-        objects = self._space.objects
-        refs = self._destinations[remote]
-        heads = {ref: tip for ref, tip in refs.items() if ref.startswith("refs/heads/")}
-        if commit in refs.values() or any(objects.contains(tip, commit) for tip in heads.values()):
-            return True
-        unknown = {ref: tip for ref, tip in heads.items() if not objects.has(tip)}
-        remote.fetch(f"+{ref}:{remote.landing(ref)}" for ref in unknown)
-        return any(objects.contains(tip, commit) for tip in unknown.values())
-
-
-def _is_worth_sharing(run: Run, ref: str, id_: str) -> bool:
-    """Whether the ref holds the run's proven result, or a seal that the ledger names."""
-    if ref == RESULTS + run.id:
-        return id_ == run.result and settle(run).bucket == "f"
-    return ref == SEALS + run.id and tags.names(run, id_)
+    @cached_property
+    def _destinations(self) -> list[Holdings]:
+        """What each repository that a push goes to holds."""
+        space = self._space
+        return [
+            Holdings(space.repository, space.objects, remote, self._theirs if remote is self._remote else None)
+            for remote in self._remote.destinations
+        ]

@@ -2,26 +2,27 @@
 
 import random
 import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from vibegit.git.remote import PushRefused, Remote, Unreachable
 from vibegit.git.repository import Repository
 from vibegit.ledger import notes
-from vibegit.locks import clear_ref_lock, locked
+from vibegit.locks import locked
 from vibegit.model.entry import Problem
 from vibegit.model.errors import Refusal
 from vibegit.model.names import LEDGER, NOTES, RESULTS, SEALS
 from vibegit.model.run import Run
 from vibegit.operations import branches
 from vibegit.operations.delivery import tags
+from vibegit.operations.sync import memory, pushing, stale_locks, unshared
 from vibegit.operations.sync.outgoing import Outgoing
 from vibegit.operations.sync.roots import require_same_root
 from vibegit.operations.workspace import Workspace
 
 _ATTEMPTS = 100
 _RACE_ATTEMPTS = 3  # while the remote's refs stay as they are
-_REFS_A_PUSH = 2000
 _ALL_HISTORY = "--depth=2147483647"
 
 
@@ -39,12 +40,50 @@ class Synced:
     faults: list[Problem] = field(default_factory=list)
 
 
-def sync(space: Workspace, name: str | None, *, adopt: bool = False) -> Synced:
-    """Syncs with the named remote, or the default one. `adopt` takes its ledger even if that has another root."""
+def sync(space: Workspace, name: str | None, *, adopt: bool = False, allow_secrets: bool = False) -> Synced:
+    """Syncs with the named remote, or the default one.
+
+    `adopt` takes its ledger even if that has another root. `allow_secrets` sends events whatever they seem to hold.
+    """
     space.require_operator()
     remote = Remote(space.repository, name or _default_remote(space.repository))
-    with locked(space.repository.local / "sync.lock"):
-        return _Sync(space, remote, adopt).run()
+    with exclusively(space.repository):
+        return _Sync(space, remote, adopt=adopt, allow_secrets=allow_secrets).exchange()
+
+
+def receive(space: Workspace) -> None:
+    """Takes in the ledger of each remote that this clone syncs with, and pushes nothing.
+
+    Raises a Refusal if a configured remote that it has synced with cannot be read. Of any other it only warns.
+    """
+    space.require_operator()
+    repository = space.repository
+    configured = branches.remotes(repository)
+    with exclusively(repository):
+        for remote in partners(repository):
+            try:
+                _Sync(space, remote).receive()
+            except Refusal as refusal:
+                if remote.name in configured and repository.ref(remote.tracking + "ledger"):
+                    raise
+                space.console.warn(f"went on without {remote.label}: {refusal.message}")
+
+
+def partners(repository: Repository) -> list[Remote]:
+    """The remotes that may have this ledger: those that it was synced with, and the default one."""
+    configured = [Remote(repository, name) for name in branches.remotes(repository)]
+    names = [remote.name for remote in configured if repository.ref(remote.tracking + "ledger")]
+    with suppress(Refusal):
+        names.append(_default_remote(repository))
+    for known in memory.every(repository):
+        if known.name == known.address or known.name in branches.remotes(repository):
+            names.append(known.name)
+    return [Remote(repository, name) for name in dict.fromkeys(names)]
+
+
+def exclusively(repository: Repository) -> AbstractContextManager[int]:
+    """Keeps any other process of this clone from syncing meanwhile."""
+    return locked(repository.local / "sync.lock")
 
 
 def _default_remote(repository: Repository) -> str:
@@ -57,60 +96,67 @@ def _default_remote(repository: Repository) -> str:
     raise Refusal("no_remote", "there is no remote called origin to sync with", hint)
 
 
-def _clear_locks(gitdir: Path, patience: float) -> bool:
-    """Clears the locks that a killed fetch or push left on the refs that `sync` moves. Returns whether it found any."""
-    locks = [lock for pattern in ("refs/vibe/**/*", NOTES, f"{SEALS}*") for lock in gitdir.glob(f"{pattern}.lock")]
-    cleared = [lock for lock in locks if clear_ref_lock(lock, patience)]
-    return bool(cleared)
-
-
 class _Sync:
-    def __init__(self, space: Workspace, remote: Remote, adopt: bool) -> None:
+    def __init__(self, space: Workspace, remote: Remote, *, adopt: bool = False, allow_secrets: bool = False) -> None:
         self._space = space
         self._repository = space.repository
         self._ledger = space.ledger
         self._remote = remote
         self._adopt = adopt
+        self._allow_secrets = allow_secrets
         self._tracked = remote.tracking + "ledger"  # the remote's tip as of the last sync
-        self._done = Synced(remote=remote.name, first=not space.ledger.exists)
+        self._done = Synced(remote=remote.label, first=not space.ledger.exists)
         self._listed: dict[str, str] = {}  # the remote's refs
+        self._their_tips: list[str | None] = []  # of the ledger, at each attempt to send
+        self._offered_before = memory.of(space.repository, remote).offered  # by syncs that did not reach their end
         self._refusals_without_change = 0
 
-    def run(self) -> Synced:
-        """Receives and then sends, and starts again for as long as other clones get their pushes in first."""
-        self._list_remote()
-        for attempt in range(_ATTEMPTS):
-            try:
-                self._send(self._receive())
-                break
-            except (PushRefused, Unreachable) as refusal:
-                if attempt == _ATTEMPTS - 1 or not self._prepare_retry(refusal, attempt):
-                    raise
+    def exchange(self) -> Synced:
+        """Receives and then sends."""
+        self._until_done(lambda: self._send(self._receive()))
         self._done.tip = self._ledger.tip()
         return self._done
 
+    def receive(self) -> None:
+        self._until_done(self._receive)
+
+    def _until_done(self, action: Callable[[], object]) -> None:
+        """Does something, and starts it again for as long as other clones get their pushes in first."""
+        self._list_remote()
+        memory.note_address(self._space, self._remote)
+        for attempt in range(_ATTEMPTS):
+            try:
+                action()
+                return
+            except (PushRefused, Unreachable) as refusal:
+                if attempt == _ATTEMPTS - 1 or not self._prepare_retry(refusal, attempt):
+                    raise
+
     def _prepare_retry(self, refusal: PushRefused | Unreachable, attempt: int) -> bool:
         """Clears what may have been in the way. Returns whether another attempt could end differently."""
-        if _clear_locks(self._repository.common, patience=3):
+        if stale_locks.clear_own(self._repository.common):
             return True
         if isinstance(refusal, Unreachable):
             return False
         time.sleep(random.uniform(0, min(0.05 * 2**attempt, 2)))
         before = self._listed
         self._list_remote()
-        if self._listed != before:
+        if any(self._listed.get(ref) != before.get(ref) for ref in (LEDGER, NOTES)):
             self._refusals_without_change = 0
             return True
         self._refusals_without_change += 1
         if refusal.may_be_race and self._refusals_without_change <= _RACE_ATTEMPTS:
             return True
-        # Where the remote is a folder, the process that writes to it is ours, and its locks stay if we are killed.
+        return self._clear_remote_locks()
+
+    def _clear_remote_locks(self) -> bool:
+        """Where the remote is a folder, the process that writes to it is ours, and its locks stay if we are killed."""
         gitdir = self._remote.local_gitdir()
-        return gitdir is not None and _clear_locks(gitdir, patience=10)
+        return gitdir is not None and stale_locks.clear_in_remote(gitdir, self._offered_before)
 
     def _list_remote(self) -> None:
-        self._space.console.progress(f"asking {self._remote.name}")
-        self._listed = self._remote.refs(LEDGER, NOTES, f"{RESULTS}*", f"{SEALS}*", "refs/heads/*")
+        self._space.console.progress(f"asking {self._remote.label}")
+        self._listed = self._remote.refs()
 
     # Receiving
 
@@ -180,22 +226,42 @@ class _Sync:
     # Sending
 
     def _send(self, theirs: dict[str, str]) -> None:
-        ledger = self._ledger
+        ledger, repository, remote = self._ledger, self._repository, self._remote
         tip = ledger.tip()
-        their_clock = ledger.read(lambda index: index.clock(theirs.get(LEDGER)))
-        unsent = ledger.read(lambda index: index.streams_after(their_clock))
-        notes.update_since(ledger, their_clock, onto=theirs.get(NOTES))
-        outgoing = Outgoing(self._space, self._remote, theirs)
-        ours = {LEDGER: tip, NOTES: self._repository.ref(NOTES), **outgoing.refs()}
-        to_push = [ref for ref, id_ in ours.items() if id_ and id_ != theirs.get(ref)]
-        self._space.console.progress(f"pushing to {self._remote.name}")
-        for start in range(0, len(to_push), _REFS_A_PUSH):
-            self._remote.push([f"{ours[ref]}:{ref}" for ref in to_push[start : start + _REFS_A_PUSH]])
-        for name, id_ in (("ledger", tip), ("incoming", tip), ("notes", ours[NOTES])):
-            ledger.objects.set_ref(self._remote.tracking + name, id_)
-        self._done.sent = len(unsent)
-        self._done.pushed = to_push
-        self._done.held_back = outgoing.held_back
+        if tip != theirs.get(LEDGER) and not self._allow_secrets:
+            unshared.require_no_secret(self._space, tip)
+        unsent = ledger.read(lambda index: index.streams_after(index.clock(theirs.get(LEDGER))))
+        self._update_notes(theirs)
+        outgoing = Outgoing(self._space, remote, theirs)
+        ours = {LEDGER: tip, NOTES: repository.ref(NOTES), **outgoing.refs()}
+        to_push = {ref: id_ for ref, id_ in ours.items() if id_ and id_ != theirs.get(ref)}
+        refused = self._push(to_push)
+        if LEDGER in to_push:
+            for destination in remote.destinations:
+                ledger.objects.set_ref(destination.tracking + "ledger", tip)
+        for name, ref in (("incoming", LEDGER), ("notes", NOTES)):
+            ledger.objects.set_ref(remote.tracking + name, ours[ref])
+        memory.forget_offers(repository, remote)
+        self._done.sent = max(self._done.sent, len(unsent))
+        self._done.pushed = [ref for ref in to_push if ref not in refused]
+        self._done.held_back = outgoing.held_back | refused
+
+    def _update_notes(self, theirs: dict[str, str]) -> None:
+        """Writes the notes that the remote lacked at the first attempt, since its ledger may have got through alone."""
+        self._their_tips.append(theirs.get(LEDGER))
+        clock = self._ledger.read(lambda index: index.clock(self._their_tips[0]))
+        notes.update_since(self._ledger, clock, onto=theirs.get(NOTES))
+
+    def _push(self, refs: dict[str, str]) -> dict[str, str]:
+        """Pushes these ids, by ref. Returns the reason for each result, seal or note that the remote refused."""
+        if not refs:
+            return {}
+        self._space.console.progress(f"pushing to {self._remote.label}")
+        memory.note_offer(self._repository, self._remote, refs)
+        refused = pushing.push(self._remote, refs)
+        if refused and self._clear_remote_locks():
+            return pushing.push(self._remote, {ref: refs[ref] for ref in refused})
+        return refused
 
 
 def _refspec_for(run: Run, ref: str, theirs: str, ours: str | None) -> str | None:

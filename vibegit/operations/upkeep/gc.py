@@ -1,13 +1,16 @@
 """Records lost runs and clears away what is left over. Work that has not been delivered goes only when asked for."""
 
+import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from vibegit.files import replace_file
 from vibegit.git import checkout
+from vibegit.git.repository import Repository
 from vibegit.jobs import folders
-from vibegit.ledger import notes
+from vibegit.ledger import notes, originals
 from vibegit.ledger.index import Selection
 from vibegit.locks import is_held
 from vibegit.model import rules
@@ -68,7 +71,7 @@ def _remove_old_files(folder: Path) -> None:
 def _remove_checkouts(space: Workspace, done: Collected, undelivered: bool) -> None:
     parent, prefix = folders.scratch_place(space.repository)
     leftovers = [folder for folder in parent.glob(f"{prefix}*") if _abandoned(folder)]
-    for folder in folders.workers_folder(space.repository).glob("*"):
+    for folder in _workers_folders(space.repository):
         run = rules.find(space.ledger.state, Run, folder.name)
         if (run and run.live) or is_held(RunFiles(space.repository, folder.name).lock):
             continue
@@ -80,6 +83,30 @@ def _remove_checkouts(space: Workspace, done: Collected, undelivered: bool) -> N
     for folder in leftovers:
         checkout.remove(folder)
         done.checkouts.append(str(folder))
+
+
+def _workers_folders(repository: Repository) -> list[Path]:
+    """The folders of this repository's workers. Those from before it was moved or renamed are known by their runs."""
+    found = set(folders.workers_folder(repository).glob("*"))
+    for run_folder in (repository.local / "runs").glob("*"):
+        setup = RunFiles(repository, run_folder.name).worker_setup()
+        if setup is None:
+            continue
+        path = Path(setup.checkout)
+        if path.parent.name == run_folder.name and path.is_dir() and path.parent not in found:
+            _lend_objects_again(repository, path)
+            found.add(path.parent)
+    return sorted(found)
+
+
+def _lend_objects_again(repository: Repository, path: Path) -> None:
+    """Lets a kept checkout find the objects that it borrows, if they are no longer where they were."""
+    alternates = path / ".git/objects/info/alternates"
+    with suppress(OSError):
+        if alternates.resolve() == alternates and alternates.is_file():
+            first, _, rest = alternates.read_bytes().partition(b"\n")
+            if not Path(os.fsdecode(first)).exists():
+                replace_file(alternates, os.fsencode(repository.common / "objects") + b"\n" + rest)
 
 
 def _holds_no_unsaved_work(folder: Path, run: Run | None) -> bool:
@@ -108,7 +135,8 @@ def _remove_transcripts(space: Workspace, done: Collected, before: float, undeli
             continue
         if files.transcript.exists():
             done.transcripts.append(run.id)
-        for log in (files.transcript, files.brief, *folder.glob("proof-*/*.log")):
+        logs = folder.glob("proof-*/*.log")
+        for log in (files.transcript, files.brief, originals.file_of(space.repository, run.id), *logs):
             log.unlink(missing_ok=True)
         if undelivered or not files.kept.exists():
             checkout.remove(files.kept)

@@ -1,0 +1,84 @@
+"""Works out whose work a result holds: which runs made it, and which commits of people lie beneath it."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from vibegit.model import rules
+from vibegit.model.names import RESULTS
+from vibegit.model.run import Run
+from vibegit.operations.workspace import Workspace
+
+
+class Foundation(NamedTuple):
+    """A commit that no worker made, and that a result holds or repeats. `role` words what it is to the result."""
+
+    role: str
+    commit: str
+
+
+class Lineages:
+    def __init__(self, space: Workspace, refs: dict[str, str], is_published: Callable[[str], bool]) -> None:
+        """`refs` are this clone's. A lineage ends at a start that `is_published`."""
+        self._space = space
+        self._refs = refs
+        self._is_published = is_published
+        self._predecessors: dict[str, Run | None] = {}
+
+    def runs(self, run: Run) -> list[Run]:
+        """The run, and then each earlier one whose unpublished work its result holds."""
+        found = {run.id: run}
+        while (earlier := self._predecessor(run)) and earlier.id not in found:
+            found[earlier.id] = run = earlier
+        return list(found.values())
+
+    def foundations(self, run: Run) -> Iterator[Foundation]:
+        """The commits that must be on a remote before the run's result may go there."""
+        bases = {run.launch.base}
+        yield Foundation("its base", run.launch.base)
+        for each in self.runs(run):
+            base, start = each.launch.base, each.launch.start
+            if base not in bases and self._space.objects.contains(run.result or "", base):
+                yield Foundation("the base of earlier work", base)
+            bases.add(base)
+            if each.execution == "external" and each.result:
+                yield Foundation("the recorded commit", each.result)
+            if start and not self._predecessor(each):
+                yield Foundation("its start", start)
+            for commit in each.end.borrowed if each.end else ():
+                yield Foundation("a commit of yours that the worker took in,", commit)
+
+    def _predecessor(self, run: Run) -> Run | None:
+        """The run whose unpublished work this one started from, unless a person has added to that."""
+        if run.id not in self._predecessors:
+            start = run.launch.start
+            self._predecessors[run.id] = self._maker(run, start) if start and not self._is_published(start) else None
+        return self._predecessors[run.id]
+
+    def _maker(self, run: Run, start: str) -> Run | None:
+        for other in map(self._find, self._runs_at.get(start, ())):
+            if other and other.result == start and other.execution != "external":
+                return other
+        parent = self._find(run.launch.parent)
+        if parent and (parent.result == start or self._is_moved_work(run, start)):
+            return parent
+        return None
+
+    def _is_moved_work(self, run: Run, start: str) -> bool:
+        """Whether the start is the commit in which `retry --onto` put the last attempt's work on a new base."""
+        if not self._space.objects.has(start):
+            return False
+        commit = self._space.objects.commit(start)
+        has_trailer = f"Run: {run.launch.parent}".encode() in commit.message.splitlines()
+        return has_trailer and list(commit.parents) == [run.launch.base]
+
+    @cached_property
+    def _runs_at(self) -> dict[str, list[str]]:
+        """The ids of the runs whose ref is at each commit."""
+        found: dict[str, list[str]] = {}
+        for ref, commit in self._refs.items():
+            found.setdefault(commit, []).append(ref.removeprefix(RESULTS))
+        return found
+
+    def _find(self, run_id: str | None) -> Run | None:
+        return rules.find(self._space.ledger.state, Run, run_id) if run_id else None
