@@ -42,8 +42,13 @@ tax_test() {{ printf '%s' '{TAX_TEST}' >tests/test_tax.py; }}
 GOOD = "tax; tax_test; claim completed"
 
 
+def search_path():
+    """The PATH on which `git vibe` is the one under test."""
+    return os.pathsep.join((str(Path(sys.executable).parent), os.environ["PATH"]))
+
+
 class Clone:
-    def __init__(self, folder):
+    def __init__(self, folder, git3=GIT3):
         self.home, self.path = folder / "home", folder / "shop"
         self.home.mkdir(parents=True)
         self.path.mkdir()
@@ -51,7 +56,7 @@ class Clone:
         self.env = {
             "HOME": str(self.home),
             "TMPDIR": str(folder / "tmp"),
-            "PATH": os.pathsep.join((str(Path(sys.executable).parent), os.environ["PATH"])),
+            "PATH": search_path(),
             "GIT_CONFIG_NOSYSTEM": "1",
             "VIBE_SANDBOX": "off",  # many workers here signal through files in the home folder
             "LC_ALL": "C.UTF-8",
@@ -60,14 +65,14 @@ class Clone:
         self.signing_key = self.home / "ship"
         (self.home / ".gitconfig").write_text(
             f"[user]\nname = {folder.name}\nemail = {folder.name}@example.test\nsigningkey = {self.signing_key}.pub\n"
-            "[gpg]\nformat = ssh\n[init]\ndefaultBranch = main\n" + (GIT3_DEFAULTS if GIT3 else "")
+            "[gpg]\nformat = ssh\n[init]\ndefaultBranch = main\n" + (GIT3_DEFAULTS if git3 else "")
         )
         self.sh("ssh-keygen -q -t ed25519 -N '' -f ~/ship")
 
     @classmethod
-    def with_project(cls, folder, files=None, verify=CHECK):
+    def with_project(cls, folder, files=None, verify=CHECK, git3=GIT3):
         """With `verify=None` it has no ledger."""
-        clone = cls(folder)
+        clone = cls(folder, git3)
         clone.sh("git init -q")
         clone.commit(SHOP | (files or {}))
         if verify:

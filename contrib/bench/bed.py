@@ -16,7 +16,7 @@ from typing import NamedTuple
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parents[1] / "tests"))
 
-from support import GOOD, Clone  # noqa: E402
+from support import GOOD, Clone, search_path  # noqa: E402
 
 SMALL = 100
 # One agent for every stage of a lifecycle: only the stage that may write does.
@@ -87,14 +87,16 @@ class Bed:
         if not record.exists():
             print(f"making {name}", file=sys.stderr)
             record.write_bytes(pickle.dumps(make(self.fresh(name))))
-        return pickle.loads(record.read_bytes())
+        clone = pickle.loads(record.read_bytes())
+        clone.env["PATH"] = search_path()
+        return clone
 
-    def ledger(self, runs: int, **more: int) -> Clone:
-        """With a remote, and one lifecycle. `more` are options of `fill.py`."""
+    def ledger(self, runs: int, *, git3: bool = False, **more: int) -> Clone:
+        """With a remote, and one lifecycle. `git3` gives it SHA-256 and a reftable. `more` are options of `fill.py`."""
         options = [f"--{name}={value}" for name, value in {"runs": runs, **more}.items()]
 
         def make(folder: Path) -> Clone:
-            clone = Clone.with_project(folder)
+            clone = Clone.with_project(folder, git3=git3)
             clone.add_agent("steady", AGENT)
             fill = [sys.executable, HERE / "fill.py", ".", *options]
             subprocess.run(fill, cwd=clone.path, env=clone.env, check=True)
@@ -104,7 +106,8 @@ class Bed:
             vibe(clone, "sync")
             return clone
 
-        return self.kept("".join(options).replace("=", "-").replace("--", "-")[1:], make)
+        name = "".join(options).replace("=", "-").replace("--", "-")[1:]
+        return self.kept(f"{name}-git3" if git3 else name, make)
 
     def teammate(self, runs: int) -> Clone:
         """Another clone of that ledger's remote."""

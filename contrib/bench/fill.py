@@ -14,6 +14,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
 from packs import PackingObjects
 
 from vibegit.cli.output import Terminal
@@ -25,6 +26,7 @@ from vibegit.model.errors import Refusal
 from vibegit.model.names import RESULTS, new_id, run_prefix
 from vibegit.model.plans import Criterion, Spec, Target
 from vibegit.model.proof import Cell, Finding, Proof, Terms
+from vibegit.model.text import headline
 from vibegit.operations.workspace import Workspace
 
 YEAR = 365 * 86400
@@ -84,23 +86,35 @@ class Filler:
         agent, skill, task = chance.choice(AGENTS), chance.choice(SKILLS), self._task()
         (outcome,) = chance.choices(list(OUTCOMES), list(OUTCOMES.values()))
         run = new_id(run_prefix(skill), at, chance.randbytes(3))
-        launched = ev.Launched(agent, skill, self._base, self._terms, 7200.0, Target("main"))
-        yield Draft(run, launched, {"prompt.md": f"{task} (ticket {chance.randrange(10**5)}).\n".encode()}, at)
+        prompt = f"{task} (ticket {chance.randrange(10**5)}).\n"
+        launched = ev.Launched(agent, skill, self._base, self._terms, 7200.0, Target("main"), title=headline(prompt))
+        yield Draft(run, launched, {"prompt.md": prompt.encode()}, at)
         if outcome == "launch_failed":
             yield Draft(run, ev.Ended("launch_failed", detail=f"{agent}: No such file or directory"), at=at)
             return
-        result = self._result(run, task) if keep else chance.randbytes(20).hex()
+        result = self._result(run, task) if keep else self._id()
         word = outcome.removeprefix("claim_") if outcome.startswith("claim_") else "completed"
         claim = None if outcome in ("execution_failed", "report_missing", "timed_out") else Claim(word)
         report = f"---\nrun_id: {run}\nagent: {agent}\nskill: {skill}\nstatus: {word}\n---\n{task}.\n"
         ending = ("timed_out", None) if outcome == "timed_out" else ("exited", int(outcome == "execution_failed"))
         ended = ev.Ended(*ending, result, claim, transcript=self._digest(), tokens=chance.randrange(10**6))
+        ended = self._measured(ended)
         yield Draft(run, ended, {"report.md": report.encode()} if claim else {}, at + chance.uniform(30, 900))
         proof = self._proof(outcome if claim and word == "completed" else "verifier_failed")
         yield Draft(run, ev.Proved(result, self._terms, proof), {"proof.json": self._record(proof)}, at + 1000)
 
     def _task(self) -> str:
         return f"{self._chance.choice(_VERBS)} {self._chance.choice(_NOUNS)}"
+
+    def _id(self) -> str:
+        return self._chance.randbytes(self.objects.hash.size).hex()
+
+    def _measured(self, ended: ev.Ended) -> ev.Ended:
+        """The event with the fingerprints and the size of a change to a few files."""
+        chance = self._chance
+        whole, *files = (chance.randbytes(16).hex() for _ in range(chance.randint(3, 6)))
+        size = ev.Size(files=len(files), added=chance.randrange(5, 300), removed=chance.randrange(80))
+        return replace(ended, fingerprints=ev.Fingerprints(whole=whole, files=tuple(files)), size=size)
 
     def _digest(self) -> str:
         return f"sha256:{self._chance.randbytes(32).hex()}"
@@ -125,7 +139,7 @@ class Filler:
         chance = self._chance
         cells = {
             cell.name: {
-                "tree": chance.randbytes(20).hex(),
+                "tree": self._id(),
                 "seconds": chance.randrange(900) / 10,
                 "log": self._digest(),
             }
