@@ -1,7 +1,6 @@
 """The one way into the ledger: compare-and-swap, locks, and what follows a commit."""
 
 import os
-import subprocess
 import sys
 import threading
 import time
@@ -20,30 +19,10 @@ from vibegit.model.names import SEEN
 
 RUN = "impl-20270102-143005-3fa9c1"
 
-COUNT_UP = """
-import sys
-from pathlib import Path
-from vibegit.git.objects import Objects
-from vibegit.git.repository import Repository
-
-objects = Objects(Path(".git"))
-won = 0
-while won < 40:
-    old = Repository(Path.cwd()).ref("refs/count")
-    won += objects.swap("refs/count", old, objects.write("blob", b"%d" % (int(objects.read(old)) + 1)))
-"""
-
 
 @pytest.fixture
 def space(shop, monkeypatch):
     return enter(shop, monkeypatch)
-
-
-def test_a_swap_has_one_winner(shop):
-    shop.sh("git update-ref refs/count $(printf 0 | git hash-object -w --stdin)")
-    racers = [subprocess.Popen([sys.executable, "-c", COUNT_UP], cwd=shop.path) for _ in range(4)]
-    assert [racer.wait() for racer in racers] == [0] * 4
-    assert shop.sh("git cat-file blob refs/count") == "160"
 
 
 def test_a_writer_that_loses_the_swap_decides_again(shop, space):

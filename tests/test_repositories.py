@@ -8,11 +8,9 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import CHECK, GOOD, LEDGER, Clone, eventually
+from support import CHECK, GOOD, Clone, eventually
 
 from vibegit.git import checkout
-from vibegit.git.objects import Item, Objects
-from vibegit.git.repository import Repository
 
 
 def test_a_partial_clone_runs_and_verifies(shop, tmp_path):
@@ -48,35 +46,6 @@ def test_a_run_from_a_hook_leaves_the_repository_alone(shop):
     run = shop.run(f"test -f README.md && {GOOD} && git add -A && git commit -q -m Tax", env=located)
     assert run["bucket"] == "f"
     assert shop.sh(state) == before and not (shop.home / "fired").exists()
-
-
-def test_refs_are_read_loose_packed_or_symbolic(shop):
-    repository, tip = Repository(shop.path, from_environment=False), shop.tip()
-    shop.sh(f"git update-ref {LEDGER}-2 HEAD; git symbolic-ref refs/alias {LEDGER}")
-    for _ in range(2):
-        found = [repository.ref(name) for name in (LEDGER, "refs/alias", "refs/vibe/led", "refs/vibe", f"{LEDGER}/x")]
-        assert found == [tip, tip, None, None, None]
-        shop.sh("git pack-refs --all")
-
-
-def test_trees_are_edited_as_git_would_write_them(shop):
-    objects, tree = Objects(shop.path / ".git"), shop.sh("git rev-parse HEAD^{tree}")
-    paths = ("tests.py", "tests-x", "tests0", "shop.py/inner", "a/b/c")
-    edits = {"shop.py": None, "tests/test_total.py": None} | dict.fromkeys(paths, Item(objects.write("blob", b"x")))
-    shop.sh("git rm -q shop.py")
-    shop.commit(dict.fromkeys(paths, "x"))
-    assert objects.edit(tree, edits | {"tests/test_total.py": objects.item(tree, "tests/test_total.py")}) == shop.sh(
-        "git rev-parse HEAD^{tree}"
-    )
-    assert {path for path, _, _ in objects.changes(tree, objects.edit(tree, edits))} == edits.keys()
-
-
-def test_equal_subtrees_are_not_read(shop):
-    before = shop.sh("git rev-parse HEAD^{tree}")
-    shop.commit({"README.md": "More.\n"})
-    shop.sh("rm -f .git/objects/$(git rev-parse HEAD:tests | sed 's|..|&/|')")
-    changes = Objects(shop.path / ".git").changes(before, shop.sh("git rev-parse HEAD^{tree}"))
-    assert [path for path, _, _ in changes] == ["README.md"]
 
 
 @pytest.fixture

@@ -27,24 +27,24 @@ class PackingObjects(Objects):
         self._spool = tempfile.TemporaryFile(dir=self.path)  # noqa: SIM115
         self._written: set[str] = set()
         self._end = 12
-        self._trees = 0
+        self._depth = 0
         self._bases: dict[int, tuple[bytes, int, int]] = {}
 
     def write(self, kind: str, data: bytes) -> str:
         """Each event rewrites one path from its leaf up, so its nth tree is much like the last event's nth."""
         id_ = self.hash.id_of(kind, data)
-        self._trees = self._trees + 1 if kind == "tree" else 0
+        self._depth = self._depth + 1 if kind == "tree" else 0
         if id_ in self._written:
             return id_
         self._written.add(id_)
-        base, start, chain = self._bases.get(self._trees, (b"", 0, _LONGEST_CHAIN))
+        base, start, chain = self._bases.get(self._depth, (b"", 0, _LONGEST_CHAIN))
         if kind == "tree" and chain < _LONGEST_CHAIN and len(base) > 100:
             body = _delta(base, data)
             entry, chain = _header(_OFFSET_DELTA, len(body)) + _distance(self._end - start), chain + 1
         else:
             body, entry, chain = data, _header(_TYPES[kind], len(data)), 0
         if kind == "tree":
-            self._bases[self._trees] = data, self._end, chain
+            self._bases[self._depth] = data, self._end, chain
         self._end += self._spool.write(entry + zlib.compress(body, int(len(body) > 100)))
         return id_
 
