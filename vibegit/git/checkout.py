@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,9 +11,19 @@ from functools import cached_property
 from pathlib import Path
 
 from vibegit.git import lfs
-from vibegit.git.repository import Git, Repository
+from vibegit.git import submodules as modules
+from vibegit.git.repository import LOCATORS, Git, Repository
 
-_INHERITED = ("user.name", "user.email", "filter.", "core.autocrlf", "core.eol", "core.excludesfile")
+_INHERITED = (
+    "user.name",
+    "user.email",
+    "filter.",
+    "core.autocrlf",
+    "core.eol",
+    "core.excludesfile",
+    "lfs.fetchinclude",
+    "lfs.fetchexclude",
+)
 _FILE_SYSTEM_TRAITS = ("core.ignorecase", "core.precomposeunicode")
 _FIXED = {
     "core.repositoryformatversion": "0",
@@ -40,13 +51,17 @@ class CheckoutFactory:
 
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
+        self._fetched: set[str] = set()
 
     def fetch_missing(self, commit: str) -> None:
         """Fetches the commit's files that a partial clone or LFS has left out, since a borrower cannot ask for them."""
+        if commit in self._fetched:
+            return
         if self.repository.is_partial:
             nothing = self.repository.empty_tree
             self.repository.git.raw("diff", "--shortstat", "--no-ext-diff", "--no-textconv", nothing, commit)
         lfs.fetch(self.repository, commit)
+        self._fetched.add(commit)
 
     def bare(
         self,
@@ -86,28 +101,52 @@ class CheckoutFactory:
         also: Sequence[Path] = (),
         ignore: Iterable[str] = (),
         branches: Mapping[str, str] = {},
-    ) -> None:
-        """Makes a repository at `path` with the commit's files, and those of the submodules that the user has."""
+    ) -> list[str]:
+        """Makes a repository at `path` with the commit's files, and those of the submodules that the user has.
+
+        Returns the paths of the submodules that stay empty.
+        """
         self.bare(path / ".git", commit, also, ignore, branches)
         # With the job's own store, LFS would give it hard links to the user's files.
         git = Git(path, config=lfs.host_settings(self.repository))
         git.raw("read-tree", "--reset", "-u", commit)
-        if self.repository.top is None or not (path / ".gitmodules").is_file():
-            return
-        for module, pinned in submodules(git).items():
-            source = self.repository.top / module
-            if (source / ".git").exists() and Git(source).commit(pinned):
-                CheckoutFactory(Repository(source, from_environment=False)).check_out(path / module, pinned)
+        return self._fill_submodules(git, also) if (path / modules.FILE).is_file() else []
+
+    def _fill_submodules(self, git: Git, also: Sequence[Path]) -> list[str]:
+        declared, empty = modules.declared(git), []
+        for path, commit in modules.pinned(git).items():
+            name = declared.get(path, {}).get("name", path)
+            if source := modules.source(self.repository, path, name, commit, also):
+                factory = CheckoutFactory(source)
+                factory.fetch_missing(source.git.commit(commit) or "HEAD")  # `also` may hold work on top of HEAD
+                empty += [f"{path}/{inner}" for inner in factory.check_out(git.cwd / path, commit, also)]
+            else:
+                empty.append(path)
+        return empty
 
     @cached_property
     def _settings(self) -> dict[str, str]:
         theirs = self.repository.settings
         settings = {key: value for key, value in theirs.items() if key.startswith(_INHERITED)}
+        settings |= {key: self._at_home(key, value) for key, value in settings.items() if value and _is_filter(key)}
         settings |= {key: theirs.get(key, "false") for key in _FILE_SYSTEM_TRAITS}
+        hooks = (key.removesuffix(".event") for key in theirs if re.fullmatch(r"hook\..+\.event", key))
+        settings |= {f"{hook}.enabled": "false" for hook in hooks}
         if self.repository.object_format == "sha1":
             return settings | _FIXED
         hashing = {"core.repositoryformatversion": "1", "extensions.objectformat": self.repository.object_format}
         return settings | _FIXED | hashing
+
+    def _at_home(self, key: str, command: str) -> str:
+        """A filter's command, made to run in the user's repository.
+
+        Its keys are there, as git-crypt's are. And a script that it names is then the user's, never a worker's.
+        """
+        gitdir, top = self.repository.gitdir, self.repository.top or self.repository.gitdir
+        start = f"unset {' '.join(LOCATORS)}; export GIT_DIR={shlex.quote(str(gitdir))}; cd {shlex.quote(str(top))}"
+        if not key.endswith(".process"):
+            start = start.replace("%", "%%")
+        return f"{start} || exit; {command}"
 
     @cached_property
     def _object_folders(self) -> list[Path]:
@@ -125,6 +164,11 @@ class CheckoutFactory:
         return self.repository.git.refs("refs/tags/*")
 
 
+def _is_filter(key: str) -> bool:
+    """Whether the setting is the command of a filter. LFS is left alone, since each repository has its own store."""
+    return bool(re.fullmatch(r"filter\.(?!lfs\.).+\.(clean|smudge|process)", key))
+
+
 def exclude(gitdir: Path, paths: Iterable[str]) -> None:
     """Has the repository ignore exactly these paths."""
     with (gitdir / "info/exclude").open("ab") as file:
@@ -137,14 +181,7 @@ def exact_pattern(path: str) -> str:
 
 
 def submodules(git: Git) -> dict[str, str]:
-    """The commit that the index pins for each submodule, by its path."""
-    pinned = {}
-    for row in git.paths("ls-files", "--stage"):
-        details, _, path = row.partition("\t")
-        mode, commit, _ = details.split()
-        if mode == "160000":
-            pinned[path] = commit
-    return pinned
+    return modules.pinned(git)
 
 
 def remove(path: Path) -> None:

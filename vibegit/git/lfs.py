@@ -6,10 +6,14 @@ stores of the repositories whose objects it borrows.
 
 import hashlib
 import os
+import re
 import shutil
 from pathlib import Path
 
+from vibegit.files import make_folder
 from vibegit.git.repository import Repository
+
+POINTER_LIMIT = 1024  # bytes
 
 
 def store(repository: Repository) -> Path:
@@ -25,9 +29,29 @@ def host_settings(repository: Repository) -> dict[str, str]:
 
 
 def fetch(repository: Repository, commit: str) -> None:
-    """Fetches those of the commit's large files that the store lacks. If that fails, so will the checkout."""
-    if "remote.origin.url" in repository.settings and store(repository).is_dir():
-        repository.git.maybe("lfs", "fetch", "origin", commit)
+    """Fetches those of the commit's large files that the store lacks, from the first remote that has them.
+
+    If none has, the checkout will fail.
+    """
+    remotes = [found[1] for key in repository.settings if (found := re.fullmatch(r"remote\.(.+)\.url", key))]
+    if not remotes or not _may_be_used(repository, commit):
+        return
+    first = repository.settings.get("remote.lfsdefault", "origin")
+    for remote in sorted(remotes, key=lambda name: name != first):
+        if repository.git.maybe("lfs", "fetch", remote, commit) is not None:
+            return
+
+
+def is_pointer(data: bytes) -> bool:
+    return len(data) < POINTER_LIMIT and data.startswith(b"version https://git-lfs.github.com/spec/")
+
+
+def _may_be_used(repository: Repository, commit: str) -> bool:
+    """A quick look, since most who have LFS installed do not use it in this repository."""
+    if store(repository).is_dir():
+        return True
+    is_installed = any(key.startswith("filter.lfs.") for key in repository.settings)
+    return is_installed and "filter=lfs" in (repository.git.maybe("cat-file", "blob", f"{commit}:.gitattributes") or "")
 
 
 def take_objects(gitdir: Path, repository: Repository) -> None:
@@ -39,7 +63,7 @@ def take_objects(gitdir: Path, repository: Repository) -> None:
         name = source.name
         target = store(repository) / "objects" / name[:2] / name[2:4] / name
         if source.is_file() and _sha256(source) == name and not target.exists():
-            target.parent.mkdir(parents=True, exist_ok=True)
+            make_folder(target.parent)
             unfinished = target.with_suffix(f".{os.getpid()}")
             shutil.copyfile(source, unfinished)
             unfinished.replace(target)

@@ -7,13 +7,16 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from vibegit import files
-from vibegit.git import checkout
+from vibegit.git import checkout, submodules
+from vibegit.git.objects import Item
+from vibegit.git.snapshot import is_under
 from vibegit.jobs import process, sandbox
 from vibegit.jobs.job import FLOOD, Job, Role, Workplace
 from vibegit.model.config import Permissions
 from vibegit.model.errors import Refusal
 from vibegit.model.packages import Package, in_folder
 from vibegit.model.proof import Terms
+from vibegit.model.text import abbreviate
 from vibegit.proof import package_outcomes, packages
 from vibegit.proof.checkout import Checkout
 from vibegit.proof.scratch import ScratchRepository
@@ -57,11 +60,12 @@ class Cell:
         self._scratch, self._surroundings, self._terms, self._role = scratch, surroundings, terms, role
         self._base, self._result = base, result
         self._logs = surroundings.logs or scratch.folder / "logs"
+        self._checkout = Checkout(scratch, base, dict.fromkeys(surroundings.branches, base))
         self._start_afresh()
 
     def _start_afresh(self) -> None:
         scratch, surroundings, terms = self._scratch, self._surroundings, self._terms
-        self._checkout = Checkout(scratch, self._base, dict.fromkeys(surroundings.branches, self._base))
+        self._checkout.discard()
         workplace = Workplace(
             repository=scratch.repository,
             checkout=self._checkout.path,
@@ -76,6 +80,10 @@ class Cell:
         self._set_up_output: list[str] | None = None  # until the set-up has run
         self._build_folders: set[str] = set()
         self._changed_by_setup: frozenset[str] = frozenset()
+
+    @property
+    def empty_submodules(self) -> list[str]:
+        return self._checkout.empty_submodules
 
     def turn(self) -> AbstractContextManager[object]:
         """Waits until no other proof of this repository could disturb this cell's trials."""
@@ -115,19 +123,25 @@ class Cell:
 
     def _prepare(self, trial: Trial, log: Path) -> None:
         before = self._checkout.tree
-        if before and self._differ_in_submodules(before, trial.tree):
+        if before and self._submodule_changes(before, trial.tree):
             self._start_afresh()
         is_new = self._checkout.tree is None
         if is_new:
-            self._create(log)
+            self._create(trial.tree, log)
         self._turn_to(trial.tree, log, is_new=is_new)
         if trial.sabotage:
             self._set_up_output = None  # the command may break that too
             self._require("control", trial.sabotage, log)
 
-    def _create(self, log: Path) -> None:
-        self._checkout.create(self._result, self._dependencies.folders)
+    def _create(self, tree: str, log: Path) -> None:
+        """Checks the result out, to install its dependencies; but with the tree's submodules, which then stay."""
+        objects = self._scratch.objects
+        edits = self._submodule_changes(self._result, tree)
+        if edits:
+            edits[submodules.FILE] = objects.item(tree, submodules.FILE)
+        self._checkout.create(objects.edit(self._result, edits), self._dependencies.folders)
         try:
+            self._require_changed_submodules()
             self._dependencies.supply()
             for command in self._dependencies.installs():
                 self._require("install", command, log)
@@ -165,9 +179,20 @@ class Cell:
         dependencies = map(checkout.exact_pattern, self._dependencies.folders)
         self._checkout.turn_to(tree, [*dependencies, *(self._set_up_output or ()), *self._build_folders])
 
-    def _differ_in_submodules(self, one: str, other: str) -> bool:
-        changes = self._scratch.objects.changes(one, other)
-        return any(item and item.is_submodule for _, *sides in changes for item in sides)
+    def _submodule_changes(self, old: str, new: str) -> dict[str, Item | None]:
+        """The edits that give the old tree the submodules of the new one."""
+        edits: dict[str, Item | None] = {}
+        for path, before, after in self._scratch.objects.changes(old, new):
+            if any(item and item.is_submodule for item in (before, after)):
+                edits[path] = after
+        return edits
+
+    def _require_changed_submodules(self) -> None:
+        """Tests that fail for want of a submodule show nothing about a change to it, and nor do those that pass."""
+        changed = self._submodule_changes(self._scratch.tree(self._base), self._result)
+        if lacking := [path for path in self.empty_submodules if is_under(path, changed)]:
+            cause = f"the work changes the submodule {abbreviate(lacking)}, and your clone lacks one of its two commits"
+            raise _Unprepared("checkout", f"{cause}; run `{submodules.INITIALISE}`, and fetch there")
 
     def _require(self, step: str, command: str, log: Path) -> None:
         role: Role = self._role if step == "control" else "setup"

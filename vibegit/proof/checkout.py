@@ -24,6 +24,7 @@ class Checkout:
         folder = Path(tempfile.mkdtemp(dir=scratch.folder))
         self.path = folder / checkout_name(scratch.repository)
         self.tree: str | None = None
+        self.empty_submodules: list[str] = []
         self._index = folder.with_suffix(".index")
         self._git = Git(
             self.path,
@@ -35,9 +36,19 @@ class Checkout:
     def create(self, tree: str, ignore: Iterable[str]) -> None:
         self._ignore = tuple(ignore)
         lent = [self._scratch.gitdir / "objects"]
-        self._scratch.checkouts.check_out(self.path, self._commit(tree), lent, self._ignore, branches=self._branches)
+        self.empty_submodules = self._scratch.checkouts.check_out(
+            self.path, self._commit(tree), lent, self._ignore, branches=self._branches
+        )
         shutil.copy2(self.path / ".git/index", self._index)
         self.tree = tree
+
+    def discard(self) -> None:
+        """Removes the checkout, and all that jobs left beside it. The next has its path, which recorded steps name."""
+        folder = self.path.parent
+        if any(folder.iterdir()):
+            checkout.remove(folder.replace(tempfile.mkdtemp(dir=self._scratch.folder)))
+            folder.mkdir(mode=0o700)
+        self.tree = None
 
     def turn_to(self, tree: str, keep: Iterable[str]) -> None:
         """Makes the files those of the tree. Of what git does not track, only what fits a pattern in `keep` stays."""

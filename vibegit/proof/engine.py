@@ -45,6 +45,10 @@ class Engine:
         """The kind of work that the difference between two trees is."""
         return Logic(self.change(base, result, terms)).kind
 
+    def content(self, commit: str, path: str) -> bytes | None:
+        """A file as a checkout has it, after LFS or another filter. Raises Refusal if that cannot be had."""
+        return self._scratch.content(commit, path)
+
     def note_pass(self, tree: str, terms: Terms) -> None:
         """Remembers that the whole verifier has passed on a tree, if this engine keeps what it sees."""
         self._remembered.note_pass(tree, terms)
@@ -88,6 +92,8 @@ class Prover:
             seen = self._plan.observe(obligations, side)
         if failing := _to_diagnose(seen):
             seen.failure = _diagnosed(seen.failure or Failure(), failing, self._cell, terms)
+        elif seen.failure and seen.proof:
+            seen.failure.empty_submodules = _named_in(seen.proof, self._cell.empty_submodules)
         verdict = record.verdict(seen, judge.findings(seen))
         ran = tuple(package.name for package in packages.in_force(terms) if verdict.proof.cells)
         return verdict._replace(proof=replace(verdict.proof, packages=ran))
@@ -126,7 +132,13 @@ def _to_diagnose(seen: Observations) -> Outcome | None:
     return base if base and not base.ok else None
 
 
+def _named_in(outcome: Outcome, paths: list[str]) -> list[str]:
+    """The paths that the output names, or whose last part it gives in quotes, as that of a module."""
+    return [path for path in paths if f"{path}/" in outcome.output or repr(Path(path).name) in outcome.output]
+
+
 def _diagnosed(failure: Failure, outcome: Outcome, cell: Cell, terms: Terms) -> Failure:
+    failure.empty_submodules = cell.empty_submodules
     failure.ignored = diagnosis.ignored_files(cell.workplace)
     failure.lacks = diagnosis.lacks(outcome, cell.workplace, failure.ignored, has_setup=bool(terms.setup))
     return failure

@@ -118,7 +118,7 @@ class Logic:
         compared = self._compare(file)
         if compared is None:
             compared = SourceChange(changes_logic=True, changes_logic_outside=True)
-            if file.after and paths.is_source(file.path):
+            if file.after and (paths.is_source(file.path) or file.after.is_submodule):
                 self.unread.append(file.path)
         if not compared.changes_logic:
             return

@@ -33,6 +33,7 @@ class Failure:
     at_base: Outcome | None = None
     lacks: list[Lack] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)  # files that the user's checkout has and the cell lacked
+    empty_submodules: list[str] = field(default_factory=list)  # that the failure may come from
 
 
 @dataclass(kw_only=True)

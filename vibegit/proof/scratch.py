@@ -6,12 +6,13 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from vibegit.git import checkout
+from vibegit.git import checkout, lfs
 from vibegit.git.checkout import CheckoutFactory
 from vibegit.git.objects import Objects
 from vibegit.git.repository import Git, GitFailed
 from vibegit.jobs.folders import scratch_place
 from vibegit.locks import locked
+from vibegit.model.errors import Refusal
 from vibegit.toolchains.project import Project
 
 
@@ -36,9 +37,27 @@ class ScratchRepository:
             self._projects[tree] = project_of(self.objects, tree, top)
         return self._projects[tree]
 
+    def content(self, commit: str, path: str) -> bytes | None:
+        """The content of the ordinary file at a path, after the filter that it has, if any."""
+        stored = self.objects.file(self.tree(commit), path)
+        if stored is None:
+            return None
+        place = Path(tempfile.mkdtemp(dir=self.folder))
+        env = {"GIT_DIR": str(self.gitdir), "GIT_WORK_TREE": str(place), "GIT_INDEX_FILE": f"{place}.index"}
+        git = Git(place, env | {"GIT_LFS_SKIP_SMUDGE": "0"}, {"core.autocrlf": "false"})
+        git.raw("read-tree", commit)
+        driver = git.paths("check-attr", "--cached", "filter", "--", path)[-1]
+        if driver in ("unspecified", "unset"):
+            return stored
+        git.raw("checkout-index", "--", path)
+        data = (place / path).read_bytes()
+        if driver == "lfs" and lfs.is_pointer(data):
+            raise Refusal("lfs_missing", f"{path} is kept in git LFS, which gave only its pointer", "git lfs install")
+        return data
+
     def mentioning(self, tree: str, words: Collection[str], folders: Collection[str]) -> list[str]:
         """The text files in these folders that hold one of the words, and the links whose target does."""
-        git = Git(self.gitdir, {"GIT_DIR": str(self.gitdir), "GIT_LITERAL_PATHSPECS": "1"})
+        git = Git.at(self.gitdir).using({"GIT_LITERAL_PATHSPECS": "1"})
         options = ("--no-color", "--no-recurse-submodules", "-zlIiwF", "-f", "-")
         done = git.call("grep", *options, tree, "--", *folders, stdin="\n".join(words).encode(errors="replace"))
         if done.returncode > 1:

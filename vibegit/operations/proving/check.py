@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from vibegit.git import snapshot
 from vibegit.git.repository import Repository
-from vibegit.jobs import process
+from vibegit.jobs import process, workers
 from vibegit.model import kinds
 from vibegit.model.config import Config
 from vibegit.model.names import CONFIG
@@ -53,6 +53,8 @@ def check(
 ) -> Checked:
     """Proves the working tree. One whose key the caller knows as `proven` counts as unchanged."""
     repository, pinned = space.repository, Pinned.read(space.repository.gitdir)
+    if pinned:
+        workers.recover_variables()
     contract = _contract(space, revision, pinned)
     base, terms = contract.base, options.over(contract.terms)
     permissions = options.opening(contract.permissions)
@@ -65,7 +67,7 @@ def check(
         before = proofs.tree(base)
         detected = None if terms.verify else detect(proofs.project(before))
         unwanted = [*terms.link, *(detected.link if detected else ()), *_unshared(repository, base), *leave_out]
-        taken = snapshot.of_working_tree(repository, proofs.gitdir, unwanted)
+        taken = snapshot.of_working_tree(repository, proofs.gitdir, unwanted, into_submodules=not pinned)
         package = here.package(proofs.project(taken.tree), terms, options.verify)
         if not terms.verify:
             terms, detected = _detected_for(proofs, proofs.change(before, taken.tree, terms), package, detected)
@@ -80,7 +82,7 @@ def check(
         change = proofs.narrowed(proofs.change(before, taken.tree, terms))
         proof = proofs.prover(base, change, options.holdout).verdict(Obligations(first_finding=first_finding)).proof
     process.require_uninterrupted()
-    proof = replace(proof, findings=(*proof.findings, *_remarks(taken, detected)))
+    proof = replace(proof, findings=(*proof.findings, *_remarks(taken, detected, of_worker=bool(pinned))))
     return Checked(base=base, terms=change.terms, proof=proof, changed=bool(change.paths), key=key)
 
 
@@ -146,8 +148,13 @@ def kind_of_commits(proofs: Engine, base: str, head: str, tree: str, terms: Term
     return whole if kinds.strictest(found) == "chore" and whole == "change" else kinds.strictest(found)
 
 
-def _remarks(taken: snapshot.Snapshot, detected: Detected | None) -> list[Finding]:
+def _remarks(taken: snapshot.Snapshot, detected: Detected | None, *, of_worker: bool) -> list[Finding]:
     remarks = []
+    if taken.dirty_submodules:
+        fate = "cannot be part of a run's result" if of_worker else "was checked, but no commit here will hold it"
+        remarks.append(
+            Finding("left_out", f"uncommitted work in the submodule {abbreviate(taken.dirty_submodules)} {fate}")
+        )
     if taken.too_large:
         remarks.append(Finding("left_out", f"too large to take: {abbreviate(taken.too_large)}"))
     if detected and detected.left_out:

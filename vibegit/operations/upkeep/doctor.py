@@ -92,10 +92,13 @@ def _repository(space: Workspace) -> Diagnosis:
         return Diagnosis("warn", "it is read-only, so only queries work", f"get write access to {repository.common}")
     kinds = {
         "bare": repository.top is None,
-        "shallow": (repository.common / "shallow").exists(),
+        "shallow": repository.is_shallow,
         "partial": repository.is_partial,
     }
-    return Diagnosis("ok", ", ".join(("SHA-1 objects", "refs in files", *filter(kinds.get, kinds))))
+    return Diagnosis(
+        "ok",
+        ", ".join((f"{repository.hash.title} objects", f"refs in {repository.ref_format}", *filter(kinds.get, kinds))),
+    )
 
 
 def _config(space: Workspace) -> Diagnosis:

@@ -1,9 +1,11 @@
 """Tries the verifier in a clean checkout of HEAD, as every proof will run it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from vibegit.git import submodules
 from vibegit.jobs import process
 from vibegit.model.config import Permissions
 from vibegit.model.names import CONFIG
@@ -33,6 +35,7 @@ class _Seen(NamedTuple):
     problem: str | None
     lacks: list[Lack]
     ignored: list[str]
+    empty_submodules: Sequence[str] = ()
 
 
 def try_verifier(space: Workspace, terms: Terms) -> Tried:
@@ -64,7 +67,11 @@ def _run(space: Workspace, terms: Terms, permissions: Permissions) -> _Seen:
         if examined.fails:
             failure = examined.diagnosis()
             seen = _Seen(
-                examined.outcome, excerpts.failure(examined.outcome), lacks=failure.lacks, ignored=failure.ignored
+                examined.outcome,
+                excerpts.failure(examined.outcome),
+                lacks=failure.lacks,
+                ignored=failure.ignored,
+                empty_submodules=failure.empty_submodules,
             )
         else:
             seen = _Seen(examined.outcome, examined.shows_nothing, lacks=[], ignored=[])
@@ -82,6 +89,9 @@ def _passed(outcome: Outcome) -> str:
 
 def _failed(seen: _Seen, lacks: list[Lack]) -> Tried:
     message = f"in a clean checkout, {seen.problem}"
+    if seen.empty_submodules:
+        message += f"\nsubmodules that your clone lacks: {abbreviate(seen.empty_submodules)}"
+        return Tried(False, message, submodules.INITIALISE)
     if lacks:
         message += "".join(f"\nit seems to lack {lack.what}" for lack in lacks)
         fix = f"add to {CONFIG}: " + "; ".join(lack.setting for lack in lacks)

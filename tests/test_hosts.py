@@ -1,0 +1,34 @@
+"""Machines and checkouts that are set up in less usual ways."""
+
+import json
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("rename", "path"),
+    [("mv README.md Readme.md", "Readme.md"), ("mv tests Tests", "Tests/test_total.py")],
+)
+def test_a_rename_that_changes_only_the_case_is_kept(shop, rename, path):
+    shop.sh("git config core.ignoreCase true")
+    result = shop.run(f"{rename}; claim failed")["result"]
+    paths = shop.sh(f"git ls-tree -r --name-only {result}").split()
+    assert [each for each in paths if each.lower() == path.lower()] == [path]
+
+
+def test_configured_hooks_do_not_fire_in_a_job(shop):
+    shop.sh("git config --global hook.mine.event pre-commit; git config --global hook.mine.command 'touch ~/fired #'")
+    shop.run("tax; git commit -qam Tax; git config hook.mine.enabled >~/enabled; claim failed")
+    assert shop.sh("cat ~/enabled; test ! -e ~/fired") == "false"
+
+
+def test_with_husky_the_line_goes_in_the_users_own_file(uninitialised):
+    uninitialised.sh("git config core.hooksPath .husky/_")
+    assert list(uninitialised.vibe("hooks", "install")["lines_to_add"]) == [".husky/pre-commit", ".husky/pre-push"]
+
+
+def test_a_workers_check_keeps_its_contract_without_our_variables(shop):
+    stripped = 'env -i PATH="$PATH" HOME="$HOME" git vibe check --json >~/checked'
+    shop.run(f"tax; {stripped}; claim completed", "--expect", "chore", "--verify", "true")
+    checked = json.loads(shop.sh("cat ~/checked"))
+    assert (checked["verify"], checked["kind"]) == ("true", "chore")

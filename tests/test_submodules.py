@@ -1,0 +1,72 @@
+"""Work in and around submodules."""
+
+import pytest
+from proving import found, project, proved, put, said
+from support import Clone
+
+RATE = "sh tests/rate.sh"
+NOTE = "echo taxed >note.txt; echo 'grep -q taxed note.txt' >>tests/rate.sh\n"
+ADD = "git -c protocol.file.allow=always submodule -q add"
+
+
+def add_library(clone, files=None):
+    library = Clone(clone.path.parent / "library")
+    library.sh("git init -q")
+    library.commit({"rate.txt": "10\n"} | (files or {}))
+    clone.sh(f"{ADD} {library.path} lib; git commit -qm Library")
+    return clone
+
+
+@pytest.fixture
+def outer(tmp_path):
+    return add_library(project(tmp_path, {"tests/rate.sh": "set -e\ngrep -q 0 lib/rate.txt\n"}, verify=RATE))
+
+
+@pytest.mark.parametrize("edit", ["echo none >rate.txt", "git rm -q rate.txt"])
+def test_check_fails_where_uncommitted_work_in_a_submodule_breaks_the_tests(outer, edit):
+    assert "verifier_failed" in found(proved(outer, f"{NOTE} cd lib; {edit}"))
+
+
+def test_check_proves_uncommitted_work_at_any_depth_and_writes_nothing(outer):
+    outer.sh(f"cd lib; {ADD} $(git remote get-url origin) inner; git commit -qm Inner; cd ..; git commit -qam Bump")
+    outer.sh("echo 20 >lib/inner/new.txt; echo 'grep -q 20 lib/inner/new.txt' >>tests/rate.sh")
+    state = "find .git -type f -exec cksum {} + | sort"
+    before = outer.sh(state)
+    checked = proved(outer)
+    assert (checked.status, found(checked)) == ("passed", {"left_out"}), said(checked)
+    assert outer.sh(state) == before
+
+
+def test_untracked_files_are_no_work_where_the_submodule_is_set_to_ignore_them(outer):
+    assert not proved(outer, "git config submodule.lib.ignore dirty; touch lib/built.o").changed
+
+
+def test_the_control_has_the_submodule_as_the_base_pins_it(tmp_path):
+    clone = add_library(project(tmp_path), {"rate.py": "RATE = 10\n"})
+    bump = "cd lib; echo 'RATE = 20.0' >rate.py; git commit -qam More; cd ..\n"
+    test = put("tests/test_rate.py", "from lib.rate import RATE\ndef test_rate():\n    assert RATE == 20")
+    checked = proved(clone, bump + test)
+    assert checked.status == "passed", said(checked)
+
+
+def test_a_submodule_that_the_control_lacks_is_no_evidence(outer):
+    outer.sh("git update-index --cacheinfo 160000,$(git rev-parse HEAD),lib; git commit -qm 'Not in the clone'")
+    checked = proved(outer, "echo true >>tests/rate.sh")
+    assert found(checked) == {"could_not_verify"} and "git submodule update" in said(checked)
+
+
+def test_files_in_place_of_a_submodule_are_compared_with_it(outer):
+    checked = proved(outer, "git rm -q lib; mkdir lib; echo 10 >lib/rate.txt; echo true >>tests/rate.sh")
+    assert found(checked) == {"control_survived"}, said(checked)
+
+
+def test_a_linked_worktree_uses_the_submodules_of_the_main_one(outer):
+    outer.sh("git worktree add -q ../linked")
+    outer.path = outer.path.parent / "linked"
+    assert proved(outer, NOTE).status == "passed"
+
+
+def test_a_workers_check_leaves_out_what_its_result_will_lack(shop):
+    add_library(shop).configure(proof={"verify": "grep -q 20 lib/rate.txt"})
+    shop.run("echo 20 >lib/rate.txt; git vibe check >~/checked; claim completed")
+    assert "cannot be part of a run's result" in shop.sh("cat ~/checked")
