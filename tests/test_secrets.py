@@ -3,6 +3,8 @@
 import pytest
 from support import GOOD
 
+from vibegit.ledger.masking import masked
+from vibegit.model.events import Base
 from vibegit.model.secrets import MASK, Secrets
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -10,6 +12,7 @@ KEY = "-----BEGIN OPENSSH " + "PRIVATE KEY-----\nb3BlbnNzaA==\n-----END OPENSSH 
 SECRETS = Secrets({
     "DEPLOY_TOKEN": "correct-horse", "db_password": "battery staple", "SHORT_TOKEN": "abc",
     "MAX_TOKENS": "10000000", "TOKEN_FILE": "/run/token", "PWD": "/home/dev/shop", "GIT_AUTHOR_NAME": "A Developer",
+    "POSTGRES_PASSWORD": "postgres",
 })  # fmt: skip
 
 
@@ -20,6 +23,23 @@ def test_a_secret_is_masked(secret):
     assert SECRETS.mask(f"it was ({secret}) all along") == f"it was ({MASK}) all along"
     assert secret not in SECRETS.found_in(secret)[secret]
     assert secret.encode() not in SECRETS.mask_bytes(secret.encode("utf-16")).replace(b"\0", b"")
+
+
+@pytest.mark.parametrize(
+    "token",
+    ["ghs_4242_eyJ" + "h" * 20 + ".eyJ" + "p" * 40 + ".s-g_n", "sk-or-v1-" + "0f" * 32, "sk-svcacct-" + "k_-" * 30],
+)
+def test_a_token_is_masked_whole_and_wherever_it_was_cut(token):
+    assert SECRETS.mask(token) == MASK
+    assert {SECRETS.mask(f"id {token[:length]}…") for length in range(12, len(token))} == {f"id {MASK}…"}
+
+
+def test_a_field_that_nobody_has_listed_is_masked():
+    class Later(Base, frozen=True):
+        command: str
+        by_name: dict[str, tuple[str, ...]]
+
+    assert masked(Later(command=TOKEN, by_name={"a": (TOKEN,)}), SECRETS) == Later(MASK, {"a": (MASK,)})
 
 
 @pytest.mark.parametrize("before", ["\x1b[31m", "line\\n", "KEY="])
@@ -42,6 +62,7 @@ def test_a_url_loses_its_password_alone():
         "task-" + "x" * 30,
         "https://a:$PASSWORD@b",
         "f" * 40,
+        "move it to postgres",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
@@ -57,6 +78,18 @@ def test_no_object_that_a_run_publishes_holds_one(shop):
     everything = shop.sh("git log -p --text --all")
     assert run["bucket"] == "f" and MASK in everything
     assert TOKEN not in everything and "correct-horse" not in everything
+
+
+def test_what_a_failing_test_prints_is_shown_here_and_recorded_nowhere(shop):
+    shop.commit({".gitignore": "__pycache__/\n.env\n"})
+    shop.write({"db/.env": "DB_PASSWORD=battery-staple\n"})
+    options = ("--link", "db/.env", "--verify", "cat db/.env shop.py; test ! -e broken")
+    run = shop.run('touch broken; claim completed; cat db/.env >>"$VIBE_REPORT"', *options)
+    for view in (run, shop.inspect(run)):
+        assert "return sum(items)" in view["findings"][0]["message"] and "battery-staple" not in str(view)
+    recorded = shop.sh("git log -p refs/vibe/ledger")
+    assert "the verifier exited 1" in recorded
+    assert "return sum(items)" not in recorded and "battery-staple" not in recorded
 
 
 def test_a_contract_that_holds_one_is_refused(shop):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from vibegit.model.errors import Refusal
-from vibegit.model.token_shapes import SHAPES
+from vibegit.model.token_shapes import SHAPES, tokens_in
 
 MASK = "<masked>"
 SHORTEST = 8
@@ -72,7 +72,7 @@ class Secrets:
 
     def found_in(self, text: str) -> dict[str, str]:
         """The same as `values_in`, and also whatever has the shape of a token."""
-        return self.values_in(text) | {found[0]: "what looks like a token or key" for found in SHAPES.finditer(text)}
+        return self.values_in(text) | dict.fromkeys(tokens_in(text), "what looks like a token or key")
 
     def refuse_in(self, what: str, text: str) -> None:
         """Raises a Refusal if the text holds a secret. It is for commands, which masking would break."""

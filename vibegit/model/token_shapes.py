@@ -52,3 +52,13 @@ _WORD_START = r"(?:(?<![A-Za-z0-9_-])|(?<=[\[;\d]m)|(?<=\\[nt]))"  # or just aft
 _PASSWORD_IN_URL = r"(?P<user>://[^\s/:@]{0,100}:)(?![$<{%])[^\s/@]{8,200}(?=@)"
 
 SHAPES = re.compile(f"{_PRIVATE_KEY}|{_WORD_START}(?:{'|'.join(_TOKENS)})|{_PASSWORD_IN_URL}", re.ASCII)
+
+# Every shape but a private key is one long word. Finding those first is several times as fast.
+_LONG_WORD = re.compile(r"[!-~][!-~]{12,}+")
+
+
+def tokens_in(text: str) -> list[str]:
+    """All in the text that has one of the shapes."""
+    if "PRIVATE KEY" not in text:
+        text = "\n".join(_LONG_WORD.findall(text))
+    return [found[0] for found in SHAPES.finditer(text)]

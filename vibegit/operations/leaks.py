@@ -9,9 +9,11 @@ from msgspec.structs import replace
 
 from vibegit.config import dotenv
 from vibegit.git import lfs
-from vibegit.git.objects import Commit, Item
+from vibegit.git.objects import Commit, Item, Objects
 from vibegit.ledger import originals
+from vibegit.model import rules
 from vibegit.model.proof import Proof
+from vibegit.model.run import Run
 from vibegit.operations.workspace import Workspace
 lazy from vibegit.proof import excerpts, unquoted
 lazy from vibegit.proof.record import Verdict
@@ -47,6 +49,26 @@ def _withheld(space: Workspace, stream: str, plain: str, quoting: str) -> str:
 def learn_linked_secrets(space: Workspace, links: Iterable[str]) -> None:
     """Has the secrets of any `.env` file among the links masked from now on, since jobs can read and repeat them."""
     space.secrets.add(dotenv.private_variables(space.repository.top, links))
+
+
+def in_result(space: Workspace, run: Run) -> str | None:
+    """Describes a secret that the run's result adds to its base: one that is known here, or was to an earlier run."""
+    visited = set()
+    earlier: Run | None = run
+    while earlier and earlier.id not in visited:
+        if earlier.end and earlier.end.leak:
+            return earlier.end.leak
+        visited.add(earlier.id)
+        launch = earlier.launch
+        earlier = rules.find(space.ledger.state, Run, launch.parent) if launch.parent and launch.start else None
+    found = SecretSearch(space, space.secrets.found_in).added(run.launch.base, run.result or run.launch.base)
+    return next((secret for _, secret in found), None)
+
+
+def added(objects: Objects, base: str, result: str, search: Search) -> str | None:
+    """Describes the first secret that a commit since the base brings, if one does."""
+    space = Workspace(objects.path, None)  # type: ignore[arg-type]
+    return next((secret for _, secret in SecretSearch(space, search).added(base, result)), None)
 
 
 class SecretSearch:

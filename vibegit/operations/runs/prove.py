@@ -125,7 +125,7 @@ def _verdict(
 def _record(space: Workspace, run: Run, terms: Terms, verdict: Verdict, reason: str) -> Run:
     files = {"proof.json": verdict.record} if verdict.record else {}
     leaks.learn_linked_secrets(space, terms.link)
-    proof = verdict.proof
+    proof = leaks.recordable_proof(space, run.id, verdict)
     proof = replace(proof, findings=(*proof.findings, *_left_out(space, run)))
     space.writer.record(run.id, Proved(result=run.result, terms=terms, proof=proof, reason=reason), files)
     return space.ledger.get(Run, run.id)
