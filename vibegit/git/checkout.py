@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 import shutil
 import subprocess
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,14 +9,13 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from vibegit.git import lfs
+from vibegit.git import filters, lfs
 from vibegit.git import submodules as modules
-from vibegit.git.repository import LOCATORS, Git, Repository
+from vibegit.git.repository import Git, Repository
 
 _INHERITED = (
     "user.name",
     "user.email",
-    "filter.",
     "core.autocrlf",
     "core.eol",
     "core.excludesfile",
@@ -128,7 +126,7 @@ class CheckoutFactory:
     def _settings(self) -> dict[str, str]:
         theirs = self.repository.settings
         settings = {key: value for key, value in theirs.items() if key.startswith(_INHERITED)}
-        settings |= {key: self._at_home(key, value) for key, value in settings.items() if value and _is_filter(key)}
+        settings |= filters.settings(self.repository)
         settings |= {key: theirs.get(key, "false") for key in _FILE_SYSTEM_TRAITS}
         hooks = (key.removesuffix(".event") for key in theirs if re.fullmatch(r"hook\..+\.event", key))
         settings |= {f"{hook}.enabled": "false" for hook in hooks}
@@ -136,17 +134,6 @@ class CheckoutFactory:
             return settings | _FIXED
         hashing = {"core.repositoryformatversion": "1", "extensions.objectformat": self.repository.object_format}
         return settings | _FIXED | hashing
-
-    def _at_home(self, key: str, command: str) -> str:
-        """A filter's command, made to run in the user's repository.
-
-        Its keys are there, as git-crypt's are. And a script that it names is then the user's, never a worker's.
-        """
-        gitdir, top = self.repository.gitdir, self.repository.top or self.repository.gitdir
-        start = f"unset {' '.join(LOCATORS)}; export GIT_DIR={shlex.quote(str(gitdir))}; cd {shlex.quote(str(top))}"
-        if not key.endswith(".process"):
-            start = start.replace("%", "%%")
-        return f"{start} || exit; {command}"
 
     @cached_property
     def _object_folders(self) -> list[Path]:
@@ -162,11 +149,6 @@ class CheckoutFactory:
     def _tags(self) -> dict[str, str]:
         """The user's tags, since builds take their version from `git describe`."""
         return self.repository.git.refs("refs/tags/*")
-
-
-def _is_filter(key: str) -> bool:
-    """Whether the setting is the command of a filter. LFS is left alone, since each repository has its own store."""
-    return bool(re.fullmatch(r"filter\.(?!lfs\.).+\.(clean|smudge|process)", key))
 
 
 def exclude(gitdir: Path, paths: Iterable[str]) -> None:
