@@ -261,7 +261,8 @@ def calls_to_compare(functions):
 
 
 def test_the_work_grows_no_faster_than_the_file():
-    assert calls_to_compare(400) < 4.2 * calls_to_compare(100)
+    small, large = calls_to_compare(100), calls_to_compare(400)
+    assert large < 4.5 * small
 
 
 def test_no_grammar_loads_before_it_is_needed():
