@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from vibegit.config.schema import AnyCase, Form, OneOrMany, Word, bad_file, load_file
+from vibegit.config.schema import AnyCase, Form, OneOrMany, Whole, Word, bad_file, load_file
 from vibegit.config.yaml_text import plain_key
 from vibegit.model.plans import VERBS, Manifest, Stage, Verb
 from vibegit.model.text import one_line
@@ -27,13 +27,13 @@ def _stage_id(text: str) -> str:
 class _Stage(Form):
     id: Annotated[Word, AnyCase, AfterValidator(_stage_id)]
     phase: Annotated[Literal["read", "write"], AnyCase]
-    brief: str = Field("", max_length=20_000)
+    brief: Annotated[str, Field(max_length=20_000), Whole] = ""
     agent: Word | None = None
     fallback: Annotated[Word, AnyCase] | None = None
 
 
 class _Manifest(Form):
-    name: Annotated[str, Field(min_length=1, max_length=64)] | None = None
+    name: Annotated[str, Field(min_length=1, max_length=64), Whole] | None = None
     controls: Annotated[tuple[Annotated[Verb, BeforeValidator(_verb)], ...], OneOrMany] = VERBS
     stages: tuple[_Stage, ...] = Field(min_length=1, max_length=50)
 

@@ -56,10 +56,19 @@ def _word(text: str) -> str:
     return text
 
 
+def _not_cut_short(value: object) -> object:
+    if isinstance(value, yaml_text.CutShort):
+        raise ValueError(
+            f"YAML would end '{value.whole[-60:]}' at the #; put quotes around it, or a space after a comment's #"
+        )
+    return value
+
+
+Whole = BeforeValidator(_not_cut_short)  # for text in which a `#` may be meant
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 OneOrMany = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Word = Annotated[str, AfterValidator(_word)]
-InsidePath = Annotated[str, AfterValidator(inside_repository)]
+InsidePath = Annotated[str, AfterValidator(inside_repository), Whole]
 Texts = Annotated[tuple[str, ...], OneOrMany]
 
 

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from pydantic import BeforeValidator, Field, model_validator
 
 from vibegit.config import dates
-from vibegit.config.schema import AnyCase, Form, InsidePath, Word, bad_file, load_file
+from vibegit.config.schema import AnyCase, Form, InsidePath, Whole, Word, bad_file, load_file
 from vibegit.model.errors import Refusal
 from vibegit.model.plans import Criterion, CriterionKind, Spec, Stakes, Strength
 from vibegit.model.text import abbreviate
 
-Text = Annotated[str, Field(min_length=1, max_length=10_000)]
+Text = Annotated[str, Field(min_length=1, max_length=10_000), Whole]
 
 
 def _money(value: object) -> str:
@@ -80,7 +80,7 @@ class _Budget(Form):
 class _Amendment(Form):
     criteria: tuple[_Criterion, ...] = Field((), max_length=200)
     evidence: Annotated[Strength, AnyCase] | None = None
-    owner: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    owner: Annotated[str, Field(min_length=1, max_length=200), Whole] | None = None
     stakes: Annotated[Stakes, AnyCase] | None = None
     budget: _Budget | None = None
     expires_at: Annotated[int | Literal["never"], BeforeValidator(_deadline)] | None = None

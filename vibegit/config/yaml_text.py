@@ -18,6 +18,10 @@ _NODES = 100_000
 _NULLS = ("", "~", "null", "Null", "NULL")
 _LAYOUT = re.compile(r"(?m)^[ \xa0-]*(?:[\w-]+:[ \xa0]*)?")
 _INDICATORS = ("@", "`", "%", "*", "&", "!")  # a value without quotes cannot start with one
+_FENCE = re.compile(r"(?m)^(?:```|~~~)")
+_TIGHT_COMMENT = re.compile(r"[ \t]+#\S.*")
+_LINE_END = re.compile("\r\n|[\n\r\x85\u2028\u2029]")  # as YAML counts lines
+FENCED = "it is inside a Markdown code fence; remove the fence's lines, and any text around them"
 _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -35,6 +39,15 @@ class Mapping(dict[str, "Value"]):
 
     def __init__(self) -> None:
         self.lines: dict[str, int] = {}
+
+
+class CutShort(str):
+    """A value without quotes that YAML ended at a `#` with no space after it, as in `Fixes #12`.
+
+    It reads as YAML has it. Where the value is prose, `whole` is more likely what its writer meant.
+    """
+
+    whole: str
 
 
 Value = str | list["Value"] | Mapping | None
@@ -62,13 +75,21 @@ def parse(text: str, first_line: int = 1) -> Value:
     if "\xa0" in text:  # text pasted from a page has no-break spaces where YAML needs plain ones
         text = _LAYOUT.sub(lambda found: found[0].replace("\xa0", " "), text)
     try:
-        return _Builder(yaml.parse(text, Loader=_Parser), first_line).document()
+        return _Builder(yaml.parse(text, Loader=_Parser), _LINE_END.split(text), first_line).document()
     except yaml.MarkedYAMLError as error:
+        if fence := fence_line(text):
+            raise Malformed(first_line + fence - 1, FENCED) from None
         line, advice = _diagnose(error, text.splitlines())
         raise Malformed(first_line + line, f"{error.problem}; {advice}" if advice else str(error.problem)) from None
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(text.find(chr(int(error.character))), 0))
         raise Malformed(first_line + line, "it holds a control character") from None
+
+
+def fence_line(text: str) -> int | None:
+    """The number of the first line that opens a Markdown code fence, if one does."""
+    found = _FENCE.search(text)
+    return text.count("\n", 0, found.start()) + 1 if found else None
 
 
 def _diagnose(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
@@ -104,8 +125,9 @@ def _position(mark: yaml.Mark | None, lines: list[str]) -> tuple[int, str]:
 class _Builder:
     """Builds values from the parser's events."""
 
-    def __init__(self, events: Iterator[yaml.Event], first_line: int) -> None:
+    def __init__(self, events: Iterator[yaml.Event], lines: list[str], first_line: int) -> None:
         self._events = events
+        self._lines = lines
         self._first_line = first_line
         self._anchors: dict[str, tuple[Value, int]] = {}  # each with how many nodes it expands to
         self._nodes = 0
@@ -145,11 +167,23 @@ class _Builder:
 
     def _value(self, event: yaml.Event, depth: int) -> Value:
         if isinstance(event, yaml.ScalarEvent):
-            is_null = not event.style and event.value in _NULLS
-            return None if is_null else event.value
+            return event.value if event.style else self._plain(event)
         if isinstance(event, yaml.SequenceStartEvent):
             return [self._node(child, depth + 1) for child in self._children()]
         return self._mapping(depth + 1)
+
+    def _plain(self, event: yaml.ScalarEvent) -> str | None:
+        """A scalar without quotes."""
+        text: str = event.value
+        if text in _NULLS:
+            return None
+        end = event.end_mark
+        rest = _TIGHT_COMMENT.match(self._lines[end.line], end.column) if end else None
+        if not rest:
+            return text
+        cut = CutShort(text)
+        cut.whole = text + rest[0].rstrip()
+        return cut
 
     def _children(self) -> Iterator[yaml.Event]:
         while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
