@@ -9,7 +9,9 @@ from vibegit.model import rules
 from vibegit.model.entry import Entry, next_clock
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Enrolled, Founded, Key
+from vibegit.model.formats import format_for
 from vibegit.model.names import TRUST, new_id
+from vibegit.model.proof import FORMAT
 from vibegit.model.stream import Fold
 from vibegit.model.trust import Trust
 
@@ -26,6 +28,8 @@ def key(name):
 
 class Paper:
     """It stands in for both the ledger and its writer."""
+
+    format = FORMAT  # the latest that this client writes
 
     def __init__(self, signer, source=None):
         self.signer, self.entries, self.tips = signer, {}, []
@@ -76,7 +80,8 @@ class Paper:
         """Without `checked` it is a client that skips the rules of admission."""
         clock = next_clock(self.tips, self.now, self._lanes)
         named = dict.fromkeys(files, "b" * 40)
-        entry = Entry(self.commit_id(), clock, self.now, self.signer, signer or self.signer, stream, event, named)
+        signer, format_ = signer or self.signer, min(self.format, format_for(stream))
+        entry = Entry(self.commit_id(), clock, self.now, self.signer, signer, stream, event, named, format_)
         if checked:
             rules.admit(entry, self.trust(), self.state)
         self._lanes[clock.lane : clock.lane + 1] = [clock.step]

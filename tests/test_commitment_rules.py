@@ -303,6 +303,66 @@ def test_a_tick_on_one_clone_neither_contests_nor_undoes_what_another_did():
     assert (first.state.contested, first.state.wake) == (False, question)
 
 
+@pytest.mark.parametrize("delay", [-60, 60])
+def test_amendments_merge_key_by_key_and_the_lower_of_two_limits_holds(delay):
+    first = Holder.opening(TESTS, budget_usd=Decimal(500), expires_at=10**10)
+    first.paper.now += 100
+    second = first.clone()
+    first.paper.now += 100
+    second.paper.now = first.paper.now + delay
+    first.amend(budget_usd=Decimal(5), budget_episodes=2, expires_at=None)
+    second.amend(stakes="costly", budget_episodes=50)
+    first.paper.pull(second.paper)
+    spec = first.state.spec
+    assert (spec.budget_usd, spec.stakes, spec.budget_episodes, spec.expires_at) == (5, "costly", 2, None)
+
+
+@pytest.mark.parametrize("tick_is_later", [False, True])
+@pytest.mark.parametrize(
+    ("deed", "verdict"), [("move", None), ("start", None), ("fulfil", "fulfilled"), ("pin", "expired")]
+)
+def test_a_stale_clones_expiry_gives_way_to_what_it_had_not_seen(tick_is_later, deed, verdict):
+    first = Holder.opening(TESTS, expires_at=1000)
+    first.evaluate(tests="passed")
+    stale = first.clone()
+    (stale if tick_is_later else first).paper.now += 60
+    {
+        "move": lambda: first.amend(expires_at=10**10),
+        "start": lambda: first.record(ev.EpisodeStarted(first.paper.new_id("impl"))),
+        "fulfil": first.fulfil,
+        "pin": lambda: first.record(ev.Amended(pinned=True)),
+    }[deed]()
+    stale.record(ev.Expired(1000))
+    stale.paper.pull(first.paper)
+    assert (stale.state.verdict, stale.state.contested) == (verdict, False)
+
+
+def test_an_episode_that_a_stale_clone_gave_up_keeps_its_true_end():
+    first = Holder.opening(TESTS)
+    run = first.paper.new_id("impl")
+    first.record(ev.EpisodeStarted(run))
+    first.paper.record(run, ev.Launched("crew", "implement", OLD, Terms(), 60, commitment=first.id))
+    stale = first.clone()
+    stale.paper.record(run, ev.Ended("lost"))
+    stale.record(rules.episode_end(stale.paper.state(run)))
+    first.paper.now += 60
+    first.paper.record(run, ev.Ended("interrupted", None, NEW, cost_usd=Decimal(3)))
+    first.record(rules.episode_end(first.paper.state(run)))
+    stale.paper.pull(first.paper)
+    assert (stale.state.episodes[0].result, stale.state.spent) == (NEW, 3)
+
+
+def test_a_resume_answers_no_question_that_it_had_not_seen():
+    first, question = Holder.opening(TESTS), Wake("question", "Which rate?")
+    first.record(ev.Suspended(Wake("signal", "go")))
+    second = first.clone()
+    first.record(ev.Suspended(question))
+    second.paper.now += 60
+    second.record(ev.Resumed("Go on."))
+    first.paper.pull(second.paper)
+    assert first.state.wake == question
+
+
 def test_a_strangers_own_fulfilment_reads_as_unknown_until_they_are_enrolled():
     paper = Paper("first")
     stranger = Holder.opening(TESTS, paper=paper.clone("stranger", enrolled=False))

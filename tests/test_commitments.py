@@ -131,7 +131,7 @@ def test_a_delivery_is_waited_for_and_counts_only_while_it_stands(shop):
     name = open_(shop, {"id": "landed", "run": "delivered"}, owner="crew")
     view = do(shop, "work", name, exits=3)
     (episode,) = view["episodes"]
-    assert "needs the work delivered" in view["why"]
+    assert view["next"].startswith("git vibe land")
     shop.land(episode)
     shop.vibe("deliver", episode["run_id"])
     do(shop, "evaluate", name)

@@ -19,6 +19,7 @@ from vibegit.model.config import Agent, Config
 from vibegit.model.errors import Refusal
 from vibegit.model.plans import VERBS, Manifest, Stage, Target
 from vibegit.model.proof import Cell, Finding, Proof, Terms
+from vibegit.model.secrets import Secrets
 from vibegit.operations.lifecycles import stages, verbs, view
 
 SHIP = manifest.read(manifest.BUILT_IN / "ship.yaml")
@@ -35,6 +36,7 @@ class Ending(NamedTuple):
     next_stage: str | None = None
     dou_index: str | None = "0"
     next_agent: str | None = None
+    findings: tuple | str | None = None
 
 
 class Operator:
@@ -45,6 +47,8 @@ class Operator:
         )
         self.space.config = Config(agents={name: Agent(("true",)) for name in ("crew", "other")})
         self.space.objects.read.return_value = b""
+        self.space.objects.changes.return_value = [("shop.py", None, None)]
+        self.space.secrets = Secrets({})
         self.space.operator, paper.repository = self, self.space.repository
         self.endings = {}
 
@@ -93,7 +97,7 @@ class Operator:
             paper.record(run.id, ev.Ended("exited", -9, result))
         else:
             word = "failed" if ending.how == "failed" else "completed"
-            claim = Claim(word, None, ending.next_stage, ending.next_agent, ending.dou_index)
+            claim = Claim(word, None, ending.next_stage, ending.next_agent, ending.dou_index, None, ending.findings)
             paper.record(run.id, ev.Ended("exited", 0, result, claim), ["report.md"])
         bad = FAILED if writes else Proof((Finding("unexpected_change", ""),))
         paper.record(
@@ -127,6 +131,7 @@ def no_processes(monkeypatch):
     def start(space, order, *, detach, first):
         run = space.ledger.new_id("run")
         live = [each.id for each in space.operator.runs if each.live]
+        space.operator.brief = order.context
         space.writer.append(lambda: [*first(run), Draft(run, order.event)])
         assert not live, "a stage was launched beside a live one"
 
@@ -209,7 +214,7 @@ class Trial:
             assert looked, f"no {gate} has read the work"
             ending = operator.endings[looked[-1].result]
             assert ending.how == "completed"
-            assert ending.next_stage not in self.order[: self.order.index(gate) + 1]
+            assert ending.next_stage in (None, *self.order[self.order.index(gate) + 1 :])
         findings = {finding for finding, sight in self.accepted if write.id in sight}
         assert int(ending.dou_index) <= len(findings)
         self.seen["sealable by acceptance"] += ending.dou_index != "0"
@@ -230,6 +235,8 @@ class Trial:
         for _ in range(3):
             for run in operator.baton.live:
                 operator.end(run=run, dou_index=self.dice.choice("01"))
+            self.check(operator)
+            self.steer(operator, "accept-dou", {"finding": "No docs"})
             self.check(operator)
             for verb, details in (("fallback", {"stage": "dou"}), ("approve", {"force": True})):
                 self.steer(operator, verb, details)
@@ -255,6 +262,15 @@ def test_no_sequence_of_verbs_and_endings_breaks_the_invariants(seeds):
         ({"dou": Ending(dou_index="-1")}, "dou_unknown", "no valid dou_index"),
         ({"dou": Ending(dou_index="2")}, "dou_open", "dou_index is 2, with 0 findings"),
         ({"dou": Ending("bad")}, "dou_required", "did not end cleanly; it is waiting"),
+        ({"dou": Ending(dou_index=None)}, "dou_unknown", "no valid dou_index"),
+        ({"dou": Ending(next_stage="implement.")}, "dou_unknown", "'implement.', which is not a stage"),
+        ({"dou": Ending(findings="(not a list)")}, "dou_unknown", "cannot be read as a list"),
+        ({"dou": Ending(dou_index="3", findings=("A",))}, "dou_unknown", "does not match its findings"),
+        ({"dou": Ending(dou_index="3", findings=())}, "dou_open", "dou_index is 3"),
+        ({"dou": Ending(dou_index="0", findings=("A",))}, "dou_open", "dou_index is 1"),
+        ({"audit": Ending(next_stage="implement.")}, "audit_unknown", "which is not a stage"),
+        ({"audit": Ending(dou_index="3 open")}, "audit_unknown", "no valid dou_index"),
+        ({"audit": Ending(dou_index="3")}, "audit_open", "dou_index is 3"),
         ({"audit": Ending(next_stage="audit")}, "audit_required", "steered back to audit"),
     ],
 )
@@ -297,7 +313,7 @@ def test_a_join_does_not_lend_one_write_the_audit_or_the_findings_of_another():
     second.end()
     first.paper.now += 60  # so the join puts all of this after the second write
     first.steer("approve")
-    first.end()
+    first.end(dou_index="1")
     first.steer("accept-dou", finding="No docs")
     first.paper.pull(second.paper)
     assert first.view["doubt"] == "contested" and not first.move_on()
@@ -314,7 +330,7 @@ def test_no_other_run_stands_in_for_a_stage():
     other = paper.new_id("run")
     paper.record(other, ev.Launched("crew", "audit", write.result, Terms(expect="none"), 60))
     operator.end(run=paper.state(other))
-    paper.record(operator.life, ev.StageLaunched("audit", other, "crew", "await"))
+    paper.record(operator.life, ev.StageLaunched("audit", other, "crew", "await", ()))
     assert operator.refusal_to_seal().code == "audit_required"
 
 
@@ -331,11 +347,43 @@ def test_await_takes_the_fallback_edge_and_fails_after_three_launches_a_stage():
 
 
 @pytest.mark.parametrize("how", ["failed", "bad", "dead"])
-def test_await_leaves_a_stage_without_a_fallback_to_the_operator(how):
-    shown = Operator.starting().finish(implement=Ending(how)).view
+def test_await_leaves_a_read_without_a_fallback_to_the_operator(how):
+    shown = Operator.starting(SHIP).finish(plan=Ending(how)).view
     assert (shown["state"], len(shown["stages"])) == ("waiting", 1)
     assert shown["worker_dead_without_report"] == (how == "dead")
     assert "fallback" in shown["next"] and shown["next"].endswith("--force") == (how == "dead")
+
+
+@pytest.mark.parametrize("asks_for", [None, "dou"])
+def test_a_failed_write_goes_back_with_its_findings_for_as_long_as_it_changes_something(asks_for):
+    operator = Operator.starting()
+    operator.end("bad", asks_for)
+    assert operator.view["baton"]["next_stage"] == "implement" and operator.move_on()
+    assert "verifier_failed" in operator.brief
+    operator.end("bad")
+    operator.space.objects.changes.return_value = []
+    assert not operator.move_on()
+    first, second = operator.runs
+    assert (second.launch.start, operator.view["next"]) == (first.result, operator.baton.life.command("approve"))
+
+
+def test_a_discarded_write_is_neither_carried_on_nor_sealed():
+    operator = Operator.starting().finish()
+    operator.paper.record(operator.baton.last_write.id, ev.Discarded("Wrong approach."))
+    assert operator.baton.work == BASE and operator.baton.gaps()[0].cause == "its last write was discarded"
+    assert "--stage implement" in operator.view["next"]
+
+
+def test_a_brief_does_not_grow_with_the_lifecycle():
+    operator, sizes = Operator.starting(SHIP), []
+    operator.space.objects.read.return_value = b"A report.\n" * 200
+    operator.end()
+    plan = operator.baton.run
+    for _ in range(60):
+        operator.steer("approve")
+        operator.end(next_stage="implement")
+        sizes.append(len(operator.brief))
+    assert plan.id in operator.brief and sizes[-1] < sizes[20] + 100
 
 
 def test_steering_holds_await_until_it_is_approved():

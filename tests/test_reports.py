@@ -80,6 +80,63 @@ def test_scalars_stay_text():
     assert (claim.open_findings, claim.next_stage, claim.learned) == (10, "no", "12:30")
 
 
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        ("Root cause: the table was stale", None),
+        ("`price` is cached; see #12 and # 13", None),
+        ('"net" means: before tax', None),
+        ("[x] done: {a}", None),
+        ("> 3 rows, * and & and ! too", None),
+        ("#12 is the cause", None),
+        ("Cause: one\n  and more: two", "Cause: one and more: two"),
+        ("\n  Cause: one", "Cause: one"),
+        ('"Quoted: \\u00e9"  # a comment', "Quoted: é"),
+        ("|\n  Cause: one\n\n  two", "Cause: one\n\ntwo"),
+        ("\n  - Cause: one\n  - two", "Cause: one; two"),
+        ("\n- one\n- two", "one; two"),
+    ],
+)
+def test_learned_is_free_text(written, text):
+    claim = report.read(adding(f"learned: {written}\nnext_stage: audit").encode()).claim
+    assert (claim.learned, claim.next_stage) == (text or written, "audit")
+
+
+def test_free_text_hides_no_steering_and_moves_no_line():
+    assert report.read(adding("learned: a: b\n  next_stage: implement").encode()).claim is None
+    assert report.read(adding("learned: a: b\n  c\nstatus: failed").encode()).errors[0].line == 8
+
+
+@pytest.mark.parametrize(
+    ("lines", "listed", "index"),
+    [
+        ("findings: [One, Two]\ndou_index: 0", ("One", "Two"), 2),
+        (
+            "findings:\n- Docs: none for #12\n-\n- {file: a.py, line: 3}",
+            ("Docs: none for #12", "(no text)", "file: a.py; line: 3"),
+            3,
+        ),
+        ("findings: []", (), 0),
+        ("Findings: None", (), 0),
+        ("findings:", (), None),
+        ("findings: several\ndou_index: 0", (), None),
+        ("findings: {a: b}", (), None),
+        ("findings: [" + "a, " * 201 + "]", (), None),
+        ("douIndex: 2", (), 2),
+    ],
+    ids=lambda value: repr(value)[:30],
+)
+def test_findings_are_counted_and_what_is_not_a_list_counts_as_unknown(lines, listed, index):
+    claim = report.read(adding(lines).encode()).claim
+    assert (claim.listed, claim.open_findings) == (listed, index)
+
+
+@pytest.mark.parametrize("opening", ["```markdown\n", "Here it is:\n\n~~~\n", "---\n```yaml\n"])
+def test_a_fence_is_named(opening):
+    (error,) = report.read(f"{opening}{CLEAN}```\n".encode()).errors
+    assert "fence" in error.message and error.line == opening.count("\n")
+
+
 def test_aliases_cannot_explode():
     levels = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
     assert "expands" in report.read(adding(levels).encode()).errors[0].message

@@ -86,5 +86,5 @@ stages:
 
       Go through installing, upgrading, the help text and the error messages.
 
-      Your report must number each open finding and say what would close it. Set `dou_index` to their number,
-      counting those that the operator has accepted, and `status: completed` when the list is whole.
+      Your report must describe each open finding and say what would close it. List them in `findings` too,
+      with those that the operator has accepted, and set `status: completed` when the list is whole.

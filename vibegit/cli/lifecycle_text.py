@@ -1,5 +1,6 @@
 """Lifecycles, for people: how far the stages have come, what the baton holds, and the next step."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from vibegit.cli.output import Line, paint
@@ -7,6 +8,14 @@ from vibegit.cli.run_text import View, hint, row
 from vibegit.model.text import count, one_line
 
 _TONES = {"completed": "f", "failed": "x", "running": "bold"}
+_MARKS = {
+    "outdated": ("○", "dim"),
+    "running": ("●", "bold"),
+    "passed": ("✓", "f"),
+    "sent_back": ("↩", "n"),
+    "objected": ("!", "n"),
+    "failed": ("✗", "n"),
+}
 _RECENT_ACTIONS = 5
 
 
@@ -30,33 +39,12 @@ def status(data: View) -> Iterator[Line]:
 def _progress(data: View) -> Iterator[str]:
     """Each stage of the manifest, marked by how it last ended. What looked at an earlier write is to do again."""
     latest = {leg["stage"]: leg for leg in data["stages"]}
-    launched = [leg["stage"] for leg in data["stages"]]
-    after_last_write = False
+    launched = Counter(leg["stage"] for leg in data["stages"])
     for position, name in enumerate(data["manifest"]["stages"]):
-        leg = latest.get(name)
-        if after_last_write and _is_out_of_date(leg, data["run_id"]):
-            leg = None
-        if leg and leg["phase"] == "write" and leg["current"]:
-            after_last_write = True
+        mark, tone = _MARKS[latest[name]["outcome"] if name in latest else "outdated"]
+        label = f"{name} ({launched[name]})" if launched[name] > 1 else name
         yield paint(" → " if position else "", "dim")
-        yield _marked(name, leg, times=launched.count(name))
-
-
-def _is_out_of_date(leg: View | None, latest_run: str) -> bool:
-    return leg is not None and not leg["current"] and leg["run_id"] != latest_run
-
-
-def _marked(stage: str, leg: View | None, times: int) -> str:
-    label = f"{stage} ({times})" if times > 1 else stage
-    if leg is None:
-        return paint(f"○ {label}", "dim")
-    if not leg["bucket"]:
-        return paint(f"● {label}", "bold")
-    if not leg["clean"]:
-        return paint(f"✗ {label}", "n")
-    if leg["sent_back_to"]:
-        return paint(f"↩ {label}", "n")
-    return paint(f"✓ {label}", "f")
+        yield paint(f"{mark} {label}", tone)
 
 
 def _rows(data: View) -> Iterator[tuple[str, str]]:
@@ -76,6 +64,8 @@ def _rows(data: View) -> Iterator[tuple[str, str]]:
         yield "because", "it used up its launches without completing"
     if data["state"] == "completed":
         yield "no seal", "\n".join(data["seal_needs"] or ())
+    if data["why"] not in (data["seal_needs"] or ()):
+        yield "next", one_line(data["why"] or "", 2000)
 
 
 def _baton(data: View) -> str:
@@ -91,15 +81,24 @@ def _baton(data: View) -> str:
 
 
 def _dou(data: View) -> str:
-    index = data["dou_index"]
-    if index is None and not data["accepted_dou"]:
-        return ""
     accepted = len(data["accepted_since_write"])
-    open_findings = "unknown" if index is None else f"{index} open"
-    text = f"{open_findings}, {accepted} accepted"
-    if lapsed := len(data["accepted_dou"]) - accepted:
-        text += f" ({lapsed} more for an earlier write)"
-    return text
+    lapsed = len(set(data["accepted_dou"]) - set(data["accepted_since_write"]))
+    if data["open_findings"] or accepted:
+        text = f"{data['open_findings']} open, {accepted} accepted"
+    elif data["dou_index"] is not None:
+        text = f"{data['dou_index']} open, 0 accepted"
+    elif lapsed:
+        text = "unknown, 0 accepted"
+    else:
+        return ""
+    if lapsed:
+        text += f" ({lapsed} more in earlier reports)"
+    return "\n".join([text, *map(_finding, data["findings"])])
+
+
+def _finding(finding: View) -> str:
+    state = ", accepted" if finding["accepted"] else ""
+    return f"{finding['number']}. {one_line(finding['text'])} ({finding['stage']}{state})"
 
 
 def _steering(actions: list[View]) -> str:

@@ -12,7 +12,7 @@ from vibegit.ledger.index import Selection
 from vibegit.model.baton import Baton
 from vibegit.model.plans import Verb
 from vibegit.operations.lifecycles import standing, view
-lazy from vibegit.cli.runs import show_run
+lazy from vibegit.cli.showing import show_run
 lazy from vibegit.model.settlement import ended_cleanly
 lazy from vibegit.operations.lifecycles import export as exporting
 lazy from vibegit.operations.lifecycles import stages, verbs
@@ -30,14 +30,14 @@ class _VerbHelp(NamedTuple):
 
 
 _FORCE = click.option("--force", is_flag=True, help="Stop a live stage, and go on without missing reports.")
-_FINDING = click.option("--finding", required=True, metavar="TEXT", help="What is left undone.")
+_FINDING = click.option("--finding", required=True, metavar="TEXT", help="Its text, or its number in `status`.")
 _STAGE = click.option("--stage", required=True, metavar="STAGE", help="The stage to run next.")
 _STEERING: dict[Verb, _VerbHelp] = {
     "approve": _VerbHelp("Launch the stage that the baton holds.", "", stack(_FORCE, _AWAIT)),
     "interrupt": _VerbHelp("Stop the live stage, and keep its work.", " --reason 'Wrong approach.'", stack()),
     "force-audit": _VerbHelp("Point the baton at the audit stage.", " --reason 'The evidence is thin.'", stack()),
     "accept-dou": _VerbHelp(
-        "Accept one open finding for this release.", " --finding 'No changelog entry yet.'", _FINDING
+        "Accept one finding of the audit's or the dou stage's report.", " --finding 'No changelog entry yet.'", _FINDING
     ),
     "fallback": _VerbHelp("Point the baton at an earlier stage.", " --stage implement", _STAGE),
 }

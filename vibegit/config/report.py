@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -15,6 +16,16 @@ REQUIRED = ("run_id", "agent", "skill", "status")
 
 _OPENING = re.compile(r"\s*?^---[ \t]*(?:#.*)?$", re.MULTILINE)
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:#.*)?$", re.MULTILINE)
+_TEXT_KEYS = set(Claim.__struct_fields__) - {"findings"}
+_MOST_FINDINGS = 200
+# An objection must not be lost for being written as `nextStage`.
+_STEERING_KEYS = {"nextstage": "next_stage", "nextagent": "next_agent", "douindex": "dou_index", "finding": "findings"}
+
+# The value of `learned`, with the indented lines that continue it.
+_LEARNED = re.compile(r"(?im)^learned[ \xa0]*:(?:[ \t\xa0]|\n(?=[ \t]))++(?P<text>\S.*(?:\n[ \t]++\S.*)*+)")
+_MEANT_AS_YAML = re.compile(r"""["'\[]|[-#]\s|(?:~|null|Null|NULL)\s*\Z""")
+_BLOCK_SCALAR = re.compile(r"[|>][-+\d]*[ \t]*(?:#.*)?(?:\n|\Z)")
+_INDENTED_KEY = re.compile(rf"(?i)\n[ \t]+(?:{'|'.join(Claim.__struct_fields__)}):")  # steering is never taken for text
 
 
 class Reading(NamedTuple):
@@ -25,6 +36,7 @@ class Reading(NamedTuple):
 
 
 class _Field(NamedTuple):
+    value: yaml_text.Value
     text: str
     line: int
 
@@ -66,19 +78,71 @@ def read(data: bytes, run_id: str | None = None) -> Reading:
         text = yaml_text.decode(data).replace("\r\n", "\n").replace("\r", "\n")
         opening = _OPENING.match(text)
         if not opening:
-            line = _line_at(text, len(text) - len(text.lstrip()))
-            return _broken("report_frontmatter_missing", line, "the report does not open with a `---` block")
+            return _without_frontmatter(text)
         first_line = _line_at(text, opening.end())
         closing = _CLOSING.search(text, opening.end())
         if not closing:
             raise Malformed(first_line, "the block is never closed with `---`")
-        fields = _fields(yaml_text.parse(text[opening.end() : closing.start()], first_line), first_line)
+        fields = _fields(_parse(text[opening.end() : closing.start()], first_line), first_line)
     except Malformed as error:
         return _broken("report_frontmatter_malformed", error.line, error.cause)
     if errors := _errors(fields, first_line, run_id):
         return Reading(claim=None, errors=errors)
-    said = {key: clip(field.text, 2000) for key, field in fields.items() if key in Claim.__struct_fields__}
-    return Reading(claim=Claim(**{key: text for key, text in said.items() if text}), errors=[])
+    return Reading(claim=_claim(fields), errors=[])
+
+
+def _without_frontmatter(text: str) -> Reading:
+    line = _line_at(text, len(text) - len(text.lstrip()))
+    cause = "the report does not open with a `---` block"
+    delimiter = _CLOSING.search(text)
+    if delimiter and (fence := yaml_text.fence_line(text[: delimiter.start()])):
+        line, cause = fence, f"{cause}: {yaml_text.FENCED}"
+    elif yaml_text.fence_line(text) == line:
+        cause = f"{cause}: {yaml_text.FENCED}"
+    return _broken("report_frontmatter_missing", line, cause)
+
+
+def _parse(block: str, first_line: int) -> yaml_text.Value:
+    """Reads the block as YAML, except that `learned` is free text, in which `:` and `#` mean nothing."""
+    found = _LEARNED.search(block)
+    if not found or _BLOCK_SCALAR.match(found["text"]) or _INDENTED_KEY.search(found[0]):
+        return yaml_text.parse(block, first_line)
+    if _MEANT_AS_YAML.match(found["text"]):
+        with suppress(Malformed):
+            return yaml_text.parse(block, first_line)
+    quoted = printable(json.dumps(" ".join(found["text"].split()), ensure_ascii=False))
+    same_lines = "\n" * found[0].count("\n")
+    return yaml_text.parse(f"{block[: found.start()]}learned: {quoted}{same_lines}{block[found.end() :]}", first_line)
+
+
+def _claim(fields: dict[str, _Field]) -> Claim:
+    texts = {key: clip(field.text, 2000) for key, field in fields.items() if key in _TEXT_KEYS and field.text}
+    findings = _findings(fields["findings"].value) if "findings" in fields else None
+    return Claim(**texts, findings=findings)
+
+
+def _findings(value: yaml_text.Value) -> tuple[str, ...] | str | None:
+    """The list of findings. What is not such a list stays one text, which opens no gate."""
+    if value is None:
+        return None
+    if isinstance(value, str) and value.strip().lower() in ("none", "0"):
+        return ()
+    if not isinstance(value, list):
+        return "(not a list)"
+    if len(value) > _MOST_FINDINGS:
+        return f"(over {_MOST_FINDINGS})"
+    return tuple(clip(_prose(item), 500) or "(no text)" for item in value)
+
+
+def _prose(value: yaml_text.Value) -> str:
+    """A value as one line of text. YAML takes a sentence with a colon for a mapping."""
+    if isinstance(value, yaml_text.CutShort):
+        return value.whole
+    if isinstance(value, dict):
+        return "; ".join(f"{key}: {_prose(item)}".strip() for key, item in value.items())
+    if isinstance(value, list):
+        return "; ".join(filter(None, map(_prose, value)))
+    return " ".join((value or "").split())
 
 
 def _line_at(text: str, offset: int) -> int:
@@ -94,10 +158,11 @@ def _fields(block: yaml_text.Value, first_line: int) -> dict[str, _Field]:
     fields: dict[str, _Field] = {}
     for written, value in block.items():
         key = yaml_text.plain_key(written)
+        key = _STEERING_KEYS.get(key.replace("_", ""), key)
         line = block.lines[written]
         if key in fields:
             raise Malformed(line, f"the key '{key}' is given twice")
-        fields[key] = _Field(text=_as_text(key, value, line), line=line)
+        fields[key] = _Field(value=value, text=_as_text(key, value, line), line=line)
     return fields
 
 
@@ -108,20 +173,18 @@ def _as_text(key: str, value: yaml_text.Value, line: int) -> str:
         return value.strip()
     if key in (*REQUIRED, "claim_status"):
         raise Malformed(line, f"`{key}` must be text, not a list or mapping")
-    if key == "learned" and isinstance(value, list):
-        return "; ".join(item for item in value if isinstance(item, str)).strip()
-    return "(not text)"
+    return _prose(value) if key == "learned" else "(not text)"
 
 
 def _errors(fields: dict[str, _Field], first_line: int, run_id: str | None) -> list[ReportError]:
-    absent = _Field(text="", line=first_line)
+    absent = _Field(value=None, text="", line=first_line)
     errors = []
     for key in REQUIRED:
-        text, line = fields.get(key, absent)
+        _, text, line = fields.get(key, absent)
         if not text:
             message = f"`{key}` is absent or empty"
             errors.append(ReportError(code="report_frontmatter_missing_key", line=line, message=message))
-    named, line = fields.get("run_id", absent)
+    _, named, line = fields.get("run_id", absent)
     if run_id and named and named.lower() != run_id:
         message = f"`run_id` is {clip(named, 80)}, but this is {run_id}"
         errors.append(ReportError(code="report_frontmatter_mismatch", line=line, message=message))

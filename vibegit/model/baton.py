@@ -6,16 +6,17 @@ run that was launched for it. No other run stands in for that one.
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from vibegit.model import gates
 from vibegit.model.errors import Refusal
-from vibegit.model.events import StageLaunched, Steered
+from vibegit.model.events import FindingAccepted, StageLaunched, Steered
+from vibegit.model.gates import Gap, Report
 from vibegit.model.lifecycle import Lifecycle, distinct
 from vibegit.model.names import ledger_path
 from vibegit.model.plans import GATES, Stage
 from vibegit.model.run import Run
 from vibegit.model.settlement import ended_cleanly
-from vibegit.model.text import count
 
 Phase = Literal["running", "waiting", "interrupted", "completed", "failed"]
 
@@ -25,12 +26,9 @@ def report_path(run: Run) -> str:
     return ledger_path(run.id, run.report.name if run.report else "report.md")
 
 
-class Gap(NamedTuple):
-    """One thing that stands between a lifecycle's work and a seal."""
-
-    code: str
-    cause: str
-    remedy: str
+def is_clean(run: Run) -> bool:
+    """Whether a stage ended cleanly, and is still wanted."""
+    return ended_cleanly(run) and not run.discarded
 
 
 class Baton:
@@ -53,14 +51,17 @@ class Baton:
     @cached_property
     def clean(self) -> bool:
         """Whether the last stage ended cleanly."""
-        return self.run is not None and ended_cleanly(self.run)
+        return self.run is not None and is_clean(self.run)
 
     @property
-    def falls_back(self) -> bool:
-        """Whether the last stage went wrong by itself, and the manifest says where to go then."""
-        if not self.stage or not self.run or self.run.live or self.clean:
-            return False
-        return bool(self.stage.fallback) and self.run.execution != "interrupted" and not self.run.doubt
+    def fallback(self) -> str | None:
+        """Where to go if the last stage went wrong by itself. Unless the manifest says, a write is done again."""
+        stage, run = self.stage, self.run
+        if not stage or not run or run.live or self.clean or run.execution == "interrupted" or run.doubt:
+            return None
+        if stage.fallback or stage.phase == "read":
+            return stage.fallback
+        return gates.sends_back(self.life.manifest, stage, run) or stage.id
 
     @cached_property
     def next_stage(self) -> str | None:
@@ -70,9 +71,7 @@ class Baton:
             return self.life.steered_to
         if not self.stage or not self.run:
             return manifest.order[0]
-        if self.falls_back:
-            return self.stage.fallback
-        return self.steers_to(self.run) or manifest.after(self.stage.id)
+        return self.fallback or gates.steers_to(manifest, self.run) or manifest.after(self.stage.id)
 
     @property
     def next_agent(self) -> str:
@@ -103,30 +102,29 @@ class Baton:
         """The runs whose reports the baton waits for."""
         return [run for run in self.carried if not run.report]
 
-    @property
-    def dou_index(self) -> int | None:
-        """How many findings are open, by the latest stage that said so or was asked to."""
+    @cached_property
+    def _counting_leg(self) -> tuple[Stage, Run] | None:
+        """The latest leg that said how many findings are open, or was asked to."""
         for stage, run in reversed(self.legs):
-            gave_index = run.claim is not None and run.claim.dou_index is not None
-            if not run.live and (stage.id == "dou" or gave_index):
-                return _open_findings(run)
+            if not run.live and (stage.id == "dou" or (run.claim and run.claim.counts_findings)):
+                return stage, run
         return None
 
     @property
+    def dou_index(self) -> int | None:
+        """How many findings are open, by the latest stage that said so or was asked to."""
+        claim = self._counting_leg[1].claim if self._counting_leg else None
+        return claim.open_findings if claim else None
+
+    @cached_property
     def last_write(self) -> Run | None:
         return next((run for stage, run in reversed(self.legs) if stage.phase == "write"), None)
 
-    @property
-    def accepted(self) -> list[str]:
-        """The findings that count for the seal: those accepted since the last write."""
-        write = self.last_write.id if self.last_write else None
-        return distinct(each for each in self.life.acceptances if each.write == write)
-
-    @property
+    @cached_property
     def work(self) -> str:
-        """The commit that the next stage starts from. What a read stage changed is not carried on."""
+        """The commit that the next stage starts from. What was discarded, or changed by a read, is not carried on."""
         for stage, run in reversed(self.legs):
-            if stage.phase == "write" and run.result:
+            if stage.phase == "write" and run.result and not run.discarded:
                 return run.result
         return self.life.start.start or self.life.start.base
 
@@ -147,42 +145,13 @@ class Baton:
         """Whether `--await` may launch the next stage without an operator."""
         if self.phase != "waiting" or self.life.contested or self.life.steered_to or not self.next_stage:
             return False
-        return self.clean or self.falls_back
-
-    def steers_to(self, run: Run) -> str | None:
-        """The stage that the run's report asks for, if the manifest has it."""
-        if not run.claim or not run.claim.next_stage:
-            return None
-        asked = run.claim.next_stage.lower()
-        return asked if asked in self.life.manifest.order else None
-
-    def sends_back(self, stage: Stage, run: Run) -> str | None:
-        """Where a stage steered, if that asks for earlier stages again or for more writing."""
-        manifest = self.life.manifest
-        asked = self.steers_to(run)
-        if asked is None:
-            return None
-        earlier = manifest.order.index(asked) <= manifest.order.index(stage.id)
-        writes_after_gate = stage.id in GATES and manifest.stage(asked).phase == "write"
-        return asked if earlier or writes_after_gate else None
+        return self.clean or self.fallback is not None
 
     def is_current(self, stage: Stage, run: Run) -> bool:
         """Whether the leg made the work as it is now, or looked at that very commit."""
         if stage.phase == "write":
             return run is self.last_write
         return run.launch.base == self.work
-
-    def again(self, stage: str) -> str:
-        """The commands that run this stage next."""
-        if stage == "audit" and "force-audit" in self.life.manifest.controls:
-            return f"{self.life.command('force-audit')} && {self.approve}"
-        return f"{self.life.command('fallback')} --stage {stage} && {self.approve}"
-
-    @property
-    def approve(self) -> str:
-        """The command that launches the next stage."""
-        command = self.life.command("approve")
-        return f"{command} --force" if self.missing else command
 
     def check_steering(self, event: Steered) -> None:
         """Raises a Refusal unless an operator may steer so now."""
@@ -225,6 +194,13 @@ class Baton:
         }
         if not may_launch[event.by] or event.stage != self.next_stage:
             raise Refusal("baton_moved", f"the baton is not ready for '{event.stage}'", self.life.command("status"))
+        if event.answers != self.to_answer(event.stage):
+            raise Refusal("baton_moved", f"another '{event.stage}' has just reported", self.life.command("status"))
+
+    def check_acceptance(self, event: FindingAccepted) -> None:
+        """Raises a Refusal unless a report that a gate goes by has that finding."""
+        if not any(each.run.id == event.report and event.number <= each.found for each in self.verdicts):
+            raise Refusal("unknown_finding", "no report on the work has that finding", self.life.command("status"))
 
     def require_next(self) -> None:
         if self.next_stage:
@@ -250,34 +226,61 @@ class Baton:
             )
         if gaps := self.gaps():
             causes = "; ".join(gap.cause for gap in gaps)
-            hint = gaps[0].remedy if self.phase == "completed" else life.command("status")
-            raise Refusal(gaps[0].code, f"{life.id} cannot be sealed: {causes}", hint)
+            raise Refusal(gaps[0].code, f"{life.id} cannot be sealed: {causes}", life.command("status"))
+
+    # Gates
 
     def gaps(self) -> list[Gap]:
-        """All that stands between the lifecycle's work and a seal."""
-        gates = [gate for gate in GATES if gate in self.life.manifest.order]
-        gaps = [gap for gap in map(self._gap_at, gates) if gap]
+        """All that stands between the lifecycle's work and a seal, or a criterion that names it."""
+        gaps = [gap for gap in map(self._gap_at, self.gate_stages) if gap]
+        write = self.last_write
         if self.phase != "completed":
-            state = self.life.doubt or self.phase
-            gaps.append(Gap("not_completed", f"it is {state}, not completed", remedy=self.life.command("status")))
+            gaps.append(Gap("not_completed", f"it is {self.life.doubt or self.phase}, not completed"))
+        elif write and not is_clean(write):
+            state = "was discarded" if write.discarded else "is not f"
+            gaps.insert(0, Gap("not_proven", f"its last write {state}", write.launch.stage))
         return gaps
 
-    def _gap_at(self, gate: str) -> Gap | None:
-        stage = self.life.manifest.stage(gate)
+    @cached_property
+    def gate_stages(self) -> list[Stage]:
+        """The stages that judge the work. Where nothing was written, the one that counted findings does too."""
+        names = list(GATES)
+        if self._counting_leg and not self.last_write:
+            names.append(self._counting_leg[0].id)
+        return [stage for stage in self.life.manifest.stages if stage.id in names]
+
+    @cached_property
+    def verdicts(self) -> list[Report]:
+        """The reports that the gates go by, the last gate's first."""
+        return [report for stage in reversed(self.gate_stages) for report in self._verdicts_at(stage)]
+
+    @property
+    def objections(self) -> list[Gap]:
+        """What those reports say against the work. A stage that is yet to report, or died, says nothing."""
+        found = (gates.objection(self.life.manifest, report) for report in self.verdicts)
+        return [gap for gap in found if gap]
+
+    def _gap_at(self, stage: Stage) -> Gap | None:
+        gate = stage.id
         run = self._run_since_last_write(stage)
         if run is None:
-            cause = "has not run since the last write"
-        elif run.live:
-            cause = "is still running"
-        elif not ended_cleanly(run):
-            cause = "did not end cleanly"
-        elif back := self.sends_back(stage, run):
-            cause = f"steered back to {back}"
-        elif gate == "dou":
-            return self._open_findings_gap(run)
-        else:
-            return None
-        return Gap(f"{gate}_required", f"the {gate} stage {cause}", remedy=self.again(gate))
+            return Gap(f"{gate}_required", f"the {gate} stage has not run since the last write", gate)
+        if run.live:
+            return Gap(f"{gate}_required", f"the {gate} stage is still running", gate)
+        if gap := gates.objection(self.life.manifest, self.report_of(stage, run)):
+            return gap
+        for other in self._verdicts_at(stage):
+            if gap := gates.objection(self.life.manifest, other):
+                return gap._replace(cause=f"{gap.cause} in {other.run.id}, which no later {gate} has answered")
+        if run.discarded:
+            return Gap(f"{gate}_required", f"the {gate} stage was discarded", gate)
+        return None
+
+    def _verdicts_at(self, stage: Stage) -> list[Report]:
+        """The stage's unanswered reports, newest first, once it has looked at the latest work."""
+        if not self._run_since_last_write(stage):
+            return []
+        return [self.report_of(stage, run) for run in reversed(self.unanswered(stage.id)) if not run.live]
 
     def _run_since_last_write(self, stage: Stage) -> Run | None:
         """The stage's latest run that came after the last write, and looked at it.
@@ -291,19 +294,66 @@ class Baton:
                 return run
         return None
 
-    def _open_findings_gap(self, dou: Run) -> Gap | None:
-        found = _open_findings(dou)
-        accepted = len(self.accepted)
-        if found is None:
-            return Gap("dou_unknown", "the dou stage gave no valid dou_index", remedy=self.again("dou"))
-        if found <= accepted:
-            return None
-        return Gap(
-            "dou_open",
-            f"dou_index is {found}, with {count(accepted, 'finding')} accepted since the last write",
-            remedy=f"fix what is open, or for each finding: {self.life.command('accept-dou')} --finding TEXT",
-        )
+    def unanswered(self, stage: str) -> list[Run]:
+        """The stage's runs whose reports stand, oldest first.
+
+        A report stands until the stage reports again, from a launch that had seen it. So of two clones' reports,
+        neither hides the other.
+        """
+        answers = {launch.run: launch.answers for launch in self.life.stages}
+        standing: list[Run] = []
+        for leg_stage, run in self.legs:
+            if leg_stage.id == stage and run.report:
+                answered = answers[run.id]
+                unseen = [] if answered is None else [each for each in standing if each.id not in answered]
+                standing = [*unseen, run]
+        return standing
+
+    def to_answer(self, stage: str) -> tuple[str, ...] | None:
+        """The `answers` of a launch of this stage now."""
+        return tuple(run.id for run in self.unanswered(stage))
+
+    def report_of(self, stage: Stage, run: Run) -> Report:
+        """The leg, with the findings of its report that were accepted."""
+        accepted = {}
+        if run.origin.format == 1 and self._counting_leg and run is self._counting_leg[1]:
+            accepted = dict(enumerate(self._accepted_for_write[: self.dou_index or 0], 1))
+        for each in self._acceptances.get(run.id, ()):
+            accepted.setdefault(each.number, each.finding)
+        return Report(stage=stage, run=run, accepted=accepted)
+
+    @cached_property
+    def _acceptances(self) -> dict[str | None, list[FindingAccepted]]:
+        """The acceptances by the report that they name."""
+        by_report: dict[str | None, list[FindingAccepted]] = {}
+        for each in self.life.acceptances:
+            by_report.setdefault(each.report, []).append(each)
+        return by_report
+
+    @property
+    def _accepted_for_write(self) -> list[str]:
+        """The findings that were accepted in format 1, which names the last write and no report."""
+        write = self.last_write.id if self.last_write else None
+        return distinct(each for each in self._acceptances.get(None, ()) if each.write == write)
 
 
-def _open_findings(run: Run) -> int | None:
-    return run.claim.open_findings if run.claim else None
+class FirstFormatBaton(Baton):
+    """Judges the events of format 1 by that format's rules, which were less strict."""
+
+    @property
+    def fallback(self) -> str | None:
+        return super().fallback if self.stage and self.stage.fallback else None
+
+    def to_answer(self, stage: str) -> None:
+        return None
+
+    def check_acceptance(self, event: FindingAccepted) -> None:
+        """Any finding could be accepted at any time."""
+
+    def _gap_at(self, stage: Stage) -> Gap | None:
+        run = self._run_since_last_write(stage)
+        if run and run.claim and ended_cleanly(run) and not gates.sends_back(self.life.manifest, stage, run):
+            found = run.claim.open_findings
+            if stage.id != "dou" or (found is not None and found <= len(self._accepted_for_write)):
+                return None
+        return Gap(f"{stage.id}_required", f"the {stage.id} stage has not let the work stand", stage.id)

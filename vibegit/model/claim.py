@@ -19,8 +19,14 @@ def meaning_of(word: str) -> Meaning:
     return _MEANINGS.get(word.lower(), "unrecognized")
 
 
+def whole_number(text: str) -> int | None:
+    if text.isascii() and text.isdigit() and len(text) < 10:
+        return int(text)
+    return None
+
+
 class Claim(Record, frozen=True):
-    """The frontmatter of a valid report, as text."""
+    """The frontmatter of a valid report, as text. `findings` is one text if it could not be read as a list."""
 
     status: str
     claim_status: str | None = None
@@ -28,6 +34,7 @@ class Claim(Record, frozen=True):
     next_agent: str | None = None
     dou_index: str | None = None
     learned: str | None = None
+    findings: tuple[str, ...] | str | None = None
 
     @property
     def word(self) -> str:
@@ -44,12 +51,31 @@ class Claim(Record, frozen=True):
         return meaning_of(self.status) == self.meaning
 
     @property
+    def listed(self) -> tuple[str, ...]:
+        """The findings that it lists."""
+        return self.findings if isinstance(self.findings, tuple) else ()
+
+    @property
+    def counts_findings(self) -> bool:
+        """Whether it says how many findings are open, readably or not."""
+        return self.findings is not None or self.dou_index is not None
+
+    @property
     def open_findings(self) -> int | None:
-        """`dou_index` as a number, if it is one."""
-        text = self.dou_index or ""
-        if text.isascii() and text.isdigit() and len(text) < 10:
-            return int(text)
-        return None
+        """How many it lists, or else its `dou_index`. None if that is not said, or cannot be read."""
+        if isinstance(self.findings, str):
+            return None
+        if self.listed or (self.findings is not None and self.dou_index is None):
+            return len(self.listed)
+        return whole_number(self.dou_index or "")
+
+    @property
+    def lists_too_few(self) -> bool:
+        """Whether it lists findings, and gives a `dou_index` that is larger or cannot be read."""
+        if not self.listed or self.dou_index is None:
+            return False
+        index = whole_number(self.dou_index)
+        return index is None or index > len(self.listed)
 
 
 class ReportError(Record, frozen=True):

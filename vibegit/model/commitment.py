@@ -16,6 +16,7 @@ from vibegit.model.names import short
 from vibegit.model.plans import STRENGTHS, Criterion, Money, Spec, Strength, Verdict, Wake, is_at_least
 from vibegit.model.proof import Terms
 from vibegit.model.record import Record
+from vibegit.model.run import Run
 from vibegit.model.state import Origin, State
 
 Advancement = Literal["advanced", "learned", "blocked", "stalled"]
@@ -44,6 +45,7 @@ class Episode(Record, frozen=True):
     learned: str | None = None
     cost_usd: Money | None = None
     result: str | None = None
+    lost: bool = False  # it was given up, so its true end may still come from the clone that ran it
 
 
 class Commitment(State, frozen=True, kw_only=True):
@@ -56,7 +58,6 @@ class Commitment(State, frozen=True, kw_only=True):
     evidence: tuple[Evidence, ...] = ()
     commit: str | None = None  # the commit that the latest evidence names
     chosen: str | None = None  # the commit that an operator chose for the latest evaluation
-    result: str | None = None  # the latest episode's
     ever_passed: tuple[str, ...] = ()
     episodes: tuple[Episode, ...] = ()
     lifecycles: tuple[str, ...] = ()
@@ -68,6 +69,7 @@ class Commitment(State, frozen=True, kw_only=True):
     wake: Wake | None = None
     notes: tuple[str, ...] = ()  # what operators answered when they resumed it
     closure: ev.Closed | None = None
+    expiry: ev.Expired | None = None  # what closed it, if only the clock did
 
     @classmethod
     def open(cls, entry: Entry, event: ev.Opened) -> Commitment:
@@ -107,6 +109,11 @@ class Commitment(State, frozen=True, kw_only=True):
     def running(self) -> list[str]:
         """The runs of the episodes that have not ended."""
         return [episode.run for episode in self.episodes if episode.advancement is None]
+
+    def awaits_end_of(self, run: Run) -> bool:
+        """Whether the run's episode has not ended, or was given up as lost before its true end came."""
+        given_up = [episode.run for episode in self.episodes if episode.lost]
+        return run.id in self.running or (run.id in given_up and run.execution != "lost")
 
     @property
     def spent(self) -> Money | None:

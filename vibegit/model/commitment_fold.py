@@ -15,30 +15,44 @@ from vibegit.model import events as ev
 from vibegit.model.commitment import Advancement, Commitment, Episode, Evidence
 from vibegit.model.entry import Entry
 from vibegit.model.errors import Refusal
-from vibegit.model.plans import STRENGTHS, Criterion, Strength, is_at_least
+from vibegit.model.plans import STRENGTHS, Criterion, Spec, Strength, Wake, is_at_least
 
 # Events that show that an operator has looked at the commitment.
 _REVIEWS = (ev.Amended, ev.Asserted, ev.Attested, ev.Suspended, ev.Resumed)
+_LIMITS = ("budget_usd", "budget_episodes", "stall_limit")
+_SETTINGS = [key for key in Spec.__struct_fields__ if key not in ("objective", "criteria", "evidence")]
 
 
-def apply(state: Commitment, entry: Entry) -> Commitment:
-    """The state after one more event. Raises a Refusal if the commitment's own rules forbid it."""
+def apply(state: Commitment, entry: Entry, seen: Commitment) -> Commitment:
+    """The state after one more event, whose author had the state `seen`. Raises a Refusal if the rules forbid it."""
     event = entry.event
-    if isinstance(event, ev.Opened):
-        raise state.already_open()
-    if isinstance(event, ev.Evaluated):
-        after = _evaluated(state, event, recorded_in=entry.commit)
-    elif isinstance(event, ev.Asserted | ev.Attested):
-        after = _stated(state, event, recorded_in=entry.commit)
-    else:
-        after = _STEPS[type(event)](state, event)
+    match event:
+        case ev.Opened():
+            raise state.already_open()
+        case ev.Amended():
+            after = _amended(state, event, seen.spec)
+        case ev.Evaluated():
+            after = _evaluated(state, event, seen, recorded_in=entry.commit)
+        case ev.Asserted() | ev.Attested():
+            after = _stated(state, event, recorded_in=entry.commit)
+        case ev.Resumed():
+            after = _resumed(state, event, seen.wake)
+        case _:
+            after = _STEPS[type(event)](state, event)
     after = replace(after, active_at=max(state.active_at, entry.at))
     if isinstance(event, _REVIEWS):
         after = replace(after, reviewed_at=entry.at)
-    closure = after.closure
-    if closure and closure.verdict == "fulfilled" and after.outstanding(closure.commit):
-        return replace(after, closure=None)  # the other side of a fork took its ground away
+    if _has_lost_its_ground(after):
+        return replace(after, closure=None, expiry=None)
     return after
+
+
+def _has_lost_its_ground(state: Commitment) -> bool:
+    """Whether the other side of a fork has taken away what a fulfilment or an expiry rests on."""
+    if state.expiry:
+        return not _may_expire(state, state.expiry)
+    closure = state.closure
+    return closure is not None and closure.verdict == "fulfilled" and bool(state.outstanding(closure.commit))
 
 
 def _unblocked(state: Commitment) -> Commitment:
@@ -48,10 +62,10 @@ def _unblocked(state: Commitment) -> Commitment:
 # The spec
 
 
-def _amended(state: Commitment, event: ev.Amended) -> Commitment:
-    """Takes the union of the criteria and the higher evidence, which keeps both sides of a fork.
+def _amended(state: Commitment, event: ev.Amended, seen: Spec) -> Commitment:
+    """Applies the keys that its author changed, so that both sides of a fork keep their changes.
 
-    Outside a fork that changes nothing, since `rules` refuses a weaker spec outright.
+    Criteria only grow and the evidence only rises. Outside a fork, `rules` refuses a weaker spec outright.
     """
     if event.pinned is not None:
         state = replace(state, pinned=event.pinned)
@@ -59,13 +73,19 @@ def _amended(state: Commitment, event: ev.Amended) -> Commitment:
         return state
     for criterion in event.spec.criteria:
         state = _with_criterion(state, criterion)
-    spec = replace(
-        event.spec,
-        objective=state.spec.objective,
-        criteria=state.spec.criteria,
-        evidence=max(state.spec.evidence, event.spec.evidence, key=STRENGTHS.index),
-    )
-    return replace(_unblocked(state), spec=spec)
+    changes = {key: _merged(key, seen, state.spec, event.spec) for key in _SETTINGS}
+    evidence = max(state.spec.evidence, event.spec.evidence, key=STRENGTHS.index)
+    return replace(_unblocked(state), spec=replace(state.spec, evidence=evidence, **changes))
+
+
+def _merged(key: str, seen: Spec, current: Spec, amended: Spec) -> object:
+    """One key after an amendment. If two clones changed it, the lower limit holds, or else the later value."""
+    was, theirs, ours = (getattr(spec, key) for spec in (seen, current, amended))
+    if ours == was:
+        return theirs
+    if theirs != was and key in _LIMITS and None not in (theirs, ours):
+        return min(theirs, ours)
+    return ours
 
 
 def _with_criterion(state: Commitment, new: Criterion) -> Commitment:
@@ -91,12 +111,18 @@ def _with_criterion(state: Commitment, new: Criterion) -> Commitment:
 # Evidence
 
 
-def _evaluated(state: Commitment, event: ev.Evaluated, recorded_in: str) -> Commitment:
+def _evaluated(state: Commitment, event: ev.Evaluated, seen: Commitment, recorded_in: str) -> Commitment:
+    """Records each observation. Another clone's failure stands until someone who has seen it evaluates again."""
+    known = seen.at(event.commit)
+    failed = {name: each for name, each in state.at(event.commit).items() if each.outcome == "failed"}
+    unseen_failures = {name for name, each in failed.items() if known.get(name) != each}
     state = replace(state, commit=event.commit, chosen=event.commit if event.chosen else None)
     for observation in event.observations:
         for name in _criteria_meant(state, observation):
             if not state.criterion(name).checkable:
                 raise Refusal("not_checkable", f"the runtime cannot observe '{name}'", state.command("attest"))
+            if name in unseen_failures:
+                continue
             evidence = Evidence(
                 criterion=name,
                 commit=event.commit,
@@ -170,8 +196,9 @@ def _episode_started(state: Commitment, event: ev.EpisodeStarted) -> Commitment:
 
 def episode_ended(state: Commitment, event: ev.EpisodeEnded) -> Commitment:
     """Says what the episode achieved, and counts it towards a stall if that is nothing new."""
-    episode = next((each for each in state.episodes if each.run == event.run and not each.advancement), None)
-    if episode is None:
+    episode = next((each for each in state.episodes if each.run == event.run), None)
+    is_lost = event.ending == "execution_lost"
+    if episode is None or (episode.advancement and (is_lost or not episode.lost)):
         raise Refusal("no_episode", f"{event.run} is not a running episode of {state.id}", state.command("show"))
     advancement, reason = _advancement(event, _first_passes(state, episode, event.result))
     ended = Episode(
@@ -181,9 +208,11 @@ def episode_ended(state: Commitment, event: ev.EpisodeEnded) -> Commitment:
         learned=event.learned,
         cost_usd=event.cost_usd,
         result=event.result,
+        known=episode.known if is_lost else (),
+        lost=is_lost,
     )
     episodes = tuple(ended if each is episode else each for each in state.episodes)
-    return replace(_counting(state, advancement), episodes=episodes, result=event.result or state.result, chosen=None)
+    return replace(_counting(state, advancement), episodes=episodes, chosen=None)
 
 
 def _first_passes(state: Commitment, episode: Episode, result: str | None) -> list[str]:
@@ -227,11 +256,13 @@ def _suspended(state: Commitment, event: ev.Suspended) -> Commitment:
     return replace(state, wake=event.wake)
 
 
-def _resumed(state: Commitment, event: ev.Resumed) -> Commitment:
+def _resumed(state: Commitment, event: ev.Resumed, seen: Wake | None) -> Commitment:
+    """Ends the suspension that its author saw, and no other."""
     note = event.note
-    if state.wake and state.wake.kind == "question":
-        note = f"{state.wake.subject} {note}"
-    return replace(_unblocked(state), wake=None, notes=(*state.notes, note))
+    if seen and seen.kind == "question":
+        note = f"{seen.subject} {note}"
+    wake = None if state.wake == seen else state.wake
+    return replace(_unblocked(state), wake=wake, notes=(*state.notes, note))
 
 
 def _woken(state: Commitment, event: ev.Woken) -> Commitment:
@@ -242,10 +273,20 @@ def _woken(state: Commitment, event: ev.Woken) -> Commitment:
 
 def _closed(state: Commitment, event: ev.Closed) -> Commitment:
     if event.verdict != "fulfilled":
-        return replace(state, closure=event)
+        return replace(state, closure=event, expiry=None)
     if state.outstanding(event.commit):
         raise _not_fulfilled(state, event.commit)
-    return replace(state, closure=event, commit=event.commit)
+    return replace(state, closure=event, expiry=None, commit=event.commit)
+
+
+def _expired(state: Commitment, event: ev.Expired) -> Commitment:
+    if state.closure or not _may_expire(state, event):
+        raise Refusal("not_due", f"{state.id} is closed, running, or has another deadline", state.command("show"))
+    return replace(state, closure=ev.Closed(verdict="expired", note="its deadline passed"), expiry=event)
+
+
+def _may_expire(state: Commitment, event: ev.Expired) -> bool:
+    return state.spec.expires_at == event.deadline and not state.running  # a running episode may yet fulfil it
 
 
 def _not_fulfilled(state: Commitment, commit: str | None) -> Refusal:
@@ -267,12 +308,11 @@ def _remedy(state: Commitment, commit: str | None) -> str:
 
 
 _STEPS: dict[type, Callable[[Commitment, Any], Commitment]] = {
-    ev.Amended: _amended,
     ev.EpisodeStarted: _episode_started,
     ev.EpisodeEnded: episode_ended,
     ev.LifecycleLinked: _lifecycle_linked,
     ev.Suspended: _suspended,
-    ev.Resumed: _resumed,
     ev.Woken: _woken,
     ev.Closed: _closed,
+    ev.Expired: _expired,
 }

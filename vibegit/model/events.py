@@ -212,10 +212,16 @@ class Started(Base, frozen=True):
 
 
 class StageLaunched(Base, frozen=True):
+    """`answers` are the stage's earlier runs whose reports the launcher had, and that this run is to replace.
+
+    Format 1 does not say, so there it replaces every earlier one.
+    """
+
     stage: str
     run: StreamId
     agent: str
     by: Literal["start", "approve", "await"]
+    answers: tuple[StreamId, ...] | None = None
 
 
 class Steered(Base, frozen=True):
@@ -227,12 +233,17 @@ class Steered(Base, frozen=True):
 
 
 class FindingAccepted(Base, frozen=True):
-    """`write` is the last write that the operator could see. The finding is accepted for no other."""
+    """Accepts the finding with this `number` in the report of the run `report`.
+
+    Format 1 names neither, and accepts any one finding against `write`, the last write that the operator could see.
+    """
 
     commutes = True
     finding: str
     reason: str = ""
     write: StreamId | None = None
+    report: StreamId | None = None
+    number: Annotated[int, Meta(ge=1, lt=2**31)] = 1
 
 
 class SteeringRefused(Base, frozen=True):
@@ -257,7 +268,7 @@ class Opened(Base, frozen=True):
 
 
 class Amended(Base, frozen=True):
-    """`spec` is the whole spec from now on. An amendment that only moves the pin has none."""
+    """`spec` is the whole spec as its author now has it. An amendment that only moves the pin has none."""
 
     resolves = True
     spec: Spec | None = None
@@ -339,6 +350,13 @@ class Closed(Base, frozen=True):
     note: str = ""
 
 
+class Expired(Base, frozen=True):
+    """A tick saw this deadline pass. It holds only while no other clone has moved that, or is running an episode."""
+
+    commutes = True
+    deadline: int
+
+
 class Signalled(Base, frozen=True):
     commutes = True
 
@@ -348,6 +366,6 @@ RunEvent = Launched | Ended | Proved | ResultMoved | DeliveryChecked | Sealed | 
 LifecycleEvent = Started | StageLaunched | Steered | FindingAccepted | SteeringRefused | Exhausted
 CommitmentEvent = (
     Opened | Amended | Evaluated | Asserted | Attested | EpisodeStarted | EpisodeEnded
-    | LifecycleLinked | Suspended | Resumed | Woken | Closed
+    | LifecycleLinked | Suspended | Resumed | Woken | Closed | Expired
 )  # fmt: skip
 Event = TrustEvent | RunEvent | LifecycleEvent | CommitmentEvent | Signalled | Merged | Unsupported

@@ -24,12 +24,16 @@ from vibegit.model.state import Origin, State
 LAUNCHES_PER_STAGE = 3
 
 
+def plain(finding: str) -> str:
+    """A finding's text as it is compared. Case, spacing and a full stop make no new finding."""
+    return " ".join(finding.casefold().split()).rstrip(". ")
+
+
 def distinct(acceptances: Iterable[FindingAccepted]) -> list[str]:
-    """The accepted findings, each once. Case, spacing and a full stop make no new finding."""
+    """The accepted findings, each once."""
     found: dict[str, str] = {}
     for each in acceptances:
-        plain = " ".join(each.finding.casefold().split()).rstrip(". ")
-        found.setdefault(plain, each.finding)
+        found.setdefault(plain(each.finding), each.finding)
     return list(found.values())
 
 
@@ -41,12 +45,19 @@ class Move(Record, frozen=True):
     event: StageLaunched | Steered | FindingAccepted | SteeringRefused | Exhausted
 
 
+class Request(Record, frozen=True):
+    """An operator's choice of the next stage. It stands until someone who has seen it launches or steers."""
+
+    commit: str
+    stage: str
+
+
 class Lifecycle(State, frozen=True, kw_only=True):
     start: Started
     prompt: File | None = None
     moves: tuple[Move, ...] = ()
     stages: tuple[StageLaunched, ...] = ()
-    steered_to: str | None = None  # an operator's choice, until the next launch
+    requests: tuple[Request, ...] = ()  # more than one only if two clones steered at once
     dropped: tuple[str, ...] = ()  # runs whose missing reports were forced off the baton
     interrupted: bool = False
     failed: bool = False
@@ -58,6 +69,11 @@ class Lifecycle(State, frozen=True, kw_only=True):
     @property
     def manifest(self) -> Manifest:
         return self.start.manifest
+
+    @property
+    def steered_to(self) -> str | None:
+        """The stage that an operator chose. Of two clones' choices, the one that goes further back."""
+        return min((each.stage for each in self.requests), key=self.manifest.order.index, default=None)
 
     @property
     def exhausted(self) -> bool:
@@ -80,18 +96,20 @@ class Lifecycle(State, frozen=True, kw_only=True):
     def outcome(self) -> Hashable:
         return self.origin.commit, self.stages, self.steered_to, self.interrupted, self.failed
 
-    def apply(self, entry: Entry) -> Self:
+    def apply(self, entry: Entry, seen: Lifecycle) -> Self:
+        """The state after one more event, whose author had the state `seen`."""
         event = entry.event
         assert isinstance(event, LifecycleEvent)
         if isinstance(event, Started):
             raise self.already_open()
         life = replace(self, moves=(*self.moves, Move(at=entry.at, actor=entry.actor, event=event)))
+        unseen = tuple(each for each in self.requests if each not in seen.requests)
         match event:
             case StageLaunched():
                 self.require_stage(event.stage)
-                return replace(life, stages=(*self.stages, event), steered_to=None, interrupted=False, failed=False)
+                return replace(life, stages=(*self.stages, event), requests=unseen, interrupted=False, failed=False)
             case Steered():
-                return life._steered(event)
+                return life._steered(event, entry.commit, unseen)
             case FindingAccepted():
                 self.require_verb("accept-dou")
                 if not event.finding.strip():
@@ -106,21 +124,16 @@ class Lifecycle(State, frozen=True, kw_only=True):
             case _:
                 assert_never(event)
 
-    def _steered(self, event: Steered) -> Self:
+    def _steered(self, event: Steered, commit: str, unseen: tuple[Request, ...]) -> Self:
         self.require_verb(event.action)
-        match event.action:
-            case "approve":
-                return replace(self, dropped=(*self.dropped, *(event.forced or ())))
-            case "interrupt":
-                return replace(self, interrupted=True, failed=False)
-            case "force-audit":
-                return self._steered_to("audit")
-            case "fallback":
-                return self._steered_to(event.stage)
-
-    def _steered_to(self, stage: str | None) -> Self:
+        if event.action == "approve":
+            return replace(self, dropped=(*self.dropped, *(event.forced or ())))
+        if event.action == "interrupt":
+            return replace(self, interrupted=True, failed=False)
+        stage = "audit" if event.action == "force-audit" else event.stage or ""
         self.require_stage(stage)
-        return replace(self, steered_to=stage, interrupted=False, failed=False)
+        request = Request(commit=commit, stage=stage)
+        return replace(self, requests=(*unseen, request), interrupted=False, failed=False)
 
     def require_verb(self, verb: Verb) -> None:
         if verb not in self.manifest.controls:

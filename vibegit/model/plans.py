@@ -73,6 +73,11 @@ class Manifest(Record, frozen=True):
     def stage(self, name: str) -> Stage:
         return self.stages[self.order.index(name)]
 
+    def last_write_before(self, name: str) -> str | None:
+        """The stage that would mend what this one finds."""
+        earlier = self.stages[: self.order.index(name)]
+        return next((stage.id for stage in reversed(earlier) if stage.phase == "write"), None)
+
     def after(self, name: str) -> str | None:
         """The stage that follows this one, if any does."""
         later = self.order[self.order.index(name) + 1 :]

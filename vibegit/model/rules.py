@@ -8,13 +8,14 @@ from collections.abc import Callable
 
 from vibegit.model import events as ev
 from vibegit.model import seal
-from vibegit.model.baton import Baton
+from vibegit.model.baton import Baton, FirstFormatBaton
 from vibegit.model.commitment import Commitment
 from vibegit.model.entry import Entry
 from vibegit.model.errors import Refusal
 from vibegit.model.lifecycle import Lifecycle
 from vibegit.model.names import kind_of
 from vibegit.model.plans import Spec, is_at_least
+from vibegit.model.proof import FORMAT
 from vibegit.model.run import Run
 from vibegit.model.settlement import on_the_facts
 from vibegit.model.stream import AnyState, step
@@ -49,9 +50,11 @@ def admit(entry: Entry, trust: Trust, state_of: StateOf) -> AnyState | None:
         _check_commitment(before, event, state_of)
     after = step(before, entry)
     if isinstance(before, Lifecycle):
-        _check_lifecycle(before, event, state_of)
+        _check_lifecycle(before, event, state_of, entry.format)
     if isinstance(before, Run):
-        _check_run(before, event, state_of)
+        _check_run(before, event, state_of, entry.format)
+    if isinstance(before, Commitment) and isinstance(event, ev.Closed) and entry.format > 1:
+        _require_open_gates(before, event, state_of)
     return after
 
 
@@ -70,11 +73,19 @@ def find[S: AnyState](state_of: StateOf, kind: type[S], stream: str) -> S | None
     return state if isinstance(state, kind) else None
 
 
-def baton_of(life: Lifecycle, state_of: StateOf) -> Baton:
-    return Baton(life, lambda run: find(state_of, Run, run))
+def baton_of(life: Lifecycle, state_of: StateOf, format_: int = FORMAT) -> Baton:
+    """Where the lifecycle stands by the rules of a format, but never by rules older than the lifecycle."""
+    kind = FirstFormatBaton if max(format_, life.origin.format) == 1 else Baton
+    return kind(life, lambda run: find(state_of, Run, run))
 
 
-def require_sealable(run: Run, state_of: StateOf) -> None:
+def batons_of(state: Commitment, state_of: StateOf, skip: int = 0) -> list[Baton]:
+    """Where each of the commitment's lifecycles stands, oldest first."""
+    found = (find(state_of, Lifecycle, each) for each in state.lifecycles[skip:])
+    return [baton_of(life, state_of) for life in found if life]
+
+
+def require_sealable(run: Run, state_of: StateOf, format_: int = FORMAT) -> None:
     """Raises a Refusal unless the run, and its lifecycle if it has one, are ready for a seal."""
     if run.seals:
         raise Refusal("already_sealed", f"{run.id} is sealed already", f"git tag -v seal/{run.id}")
@@ -83,7 +94,7 @@ def require_sealable(run: Run, state_of: StateOf) -> None:
         life = find(state_of, Lifecycle, run.launch.lifecycle)
         if life is None:
             raise Refusal("unknown_id", f"its lifecycle {run.launch.lifecycle} is not in the ledger", "git vibe sync")
-        baton_of(life, state_of).require_sealable(run)
+        baton_of(life, state_of, format_).require_sealable(run)
     run.require_sealable()
 
 
@@ -98,18 +109,20 @@ def episode_end(run: Run) -> ev.EpisodeEnded:
     )
 
 
-def _check_run(run: Run, event: ev.Event, state_of: StateOf) -> None:
+def _check_run(run: Run, event: ev.Event, state_of: StateOf, format_: int) -> None:
     if isinstance(event, ev.Sealed):
-        require_sealable(run, state_of)
+        require_sealable(run, state_of, format_)
         if seal.field(event.tag, "Delivered") != run.delivered:
             raise Refusal("seal_mismatch", "the tag does not name the delivered commit", "seal it again")
 
 
-def _check_lifecycle(life: Lifecycle, event: ev.Event, state_of: StateOf) -> None:
+def _check_lifecycle(life: Lifecycle, event: ev.Event, state_of: StateOf, format_: int) -> None:
     if isinstance(event, ev.Steered):
-        baton_of(life, state_of).check_steering(event)
+        baton_of(life, state_of, format_).check_steering(event)
     if isinstance(event, ev.StageLaunched):
-        baton_of(life, state_of).check_launch(event)
+        baton_of(life, state_of, format_).check_launch(event)
+    if isinstance(event, ev.FindingAccepted):
+        baton_of(life, state_of, format_).check_acceptance(event)
 
 
 def _check_commitment(state: Commitment, event: ev.Event, state_of: StateOf) -> None:
@@ -143,6 +156,20 @@ def _check_closure(state: Commitment, event: ev.Closed, state_of: StateOf) -> No
         return
     if event.verdict != "superseded" or event.by == state.id or not find(state_of, Commitment, event.by):
         raise Refusal("bad_successor", "only `superseded` takes --by, and it names another commitment", show)
+
+
+def _require_open_gates(state: Commitment, event: ev.Closed, state_of: StateOf) -> None:
+    """Refuses a fulfilment if a lifecycle that it rests on has met an objection since it was evaluated."""
+    if event.verdict != "fulfilled":
+        return
+    for criterion in state.spec.criteria:
+        if criterion.kind != "lifecycle" or not criterion.required:
+            continue
+        batons = [baton for baton in batons_of(state, state_of) if baton.life.is_called(criterion.subject)]
+        is_objected_to = any(baton.objections for baton in batons if baton.work == event.commit)
+        if is_objected_to or all(baton.gaps() for baton in batons):
+            cause = f"the {criterion.subject} lifecycle no longer meets the criterion {criterion.id}"
+            raise Refusal("gate_closed", cause, state.command("evaluate"))
 
 
 def _require_no_weaker(state: Commitment, spec: Spec) -> None:

@@ -7,6 +7,7 @@ that the rules could have produced. It is contested while the sides disagree on 
 
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -27,8 +28,11 @@ _OPENERS = (Launched, Started, Opened, Signalled)
 _UNREADABLE_LAUNCH = Launched(agent="unknown", skill="unknown", base="0" * 40, terms=Terms(), timeout=0)
 
 
-def step(state: AnyState | None, entry: Entry) -> AnyState:
-    """The state after one event. Raises a Refusal if the stream's rules forbid it."""
+def step(state: AnyState | None, entry: Entry, seen: AnyState | None = None) -> AnyState:
+    """The state after one event. Raises a Refusal if the stream's rules forbid it.
+
+    Within a fork, `seen` is the state that the event's author had. The event undoes nothing beyond that.
+    """
     if state is None:
         return _open(entry)
     if isinstance(entry.event, Unsupported):
@@ -38,7 +42,9 @@ def step(state: AnyState | None, entry: Entry) -> AnyState:
     if state.contested and entry.event.resolves:
         state = replace(state, contested=False)
     if isinstance(state, Commitment):
-        return commitment_fold.apply(state, entry)
+        return commitment_fold.apply(state, entry, seen if isinstance(seen, Commitment) else state)
+    if isinstance(state, Lifecycle):
+        return state.apply(entry, seen if isinstance(seen, Lifecycle) else state)
     return state.apply(entry)
 
 
@@ -58,6 +64,14 @@ def _open(entry: Entry) -> AnyState:
     raise Refusal("unknown_id", f"nothing has opened {entry.stream}", "git vibe sync")
 
 
+class _Counted(NamedTuple):
+    """An entry that counts, with the outcome that it gave on its own side, and `seen` as `step` takes it."""
+
+    entry: Entry
+    outcome: Hashable
+    seen: AnyState | None
+
+
 class _Sequence:
     """Entries that count, laid end to end, and the state that they give."""
 
@@ -65,10 +79,10 @@ class _Sequence:
         self.state: AnyState | None = None
         self._sides: list[tuple[Entry, Hashable]] = []  # each open side of a fork: its last entry, and its outcome
 
-    def add(self, entry: Entry, outcome: Hashable, state_after: AnyState | None = None) -> None:
-        """Appends an entry. `outcome` is the one that it gave on its own side."""
+    def add(self, counted: _Counted, state_after: AnyState | None = None) -> None:
+        entry, outcome, seen = counted
         if state_after is None:
-            self._step(entry)
+            self._step(entry, seen)
         else:
             self.state = state_after
         if not entry.event.commutes:
@@ -77,10 +91,10 @@ class _Sequence:
         if self.state is not None and self.state.contested != contested:
             self.state = replace(self.state, contested=contested)
 
-    def _step(self, entry: Entry) -> None:
+    def _step(self, entry: Entry, seen: AnyState | None) -> None:
         uncontested = replace(self.state, contested=False) if self.state else None
         with suppress(Refusal):  # it was allowed on its own side, but the other side got there first
-            self.state = step(uncontested, entry)
+            self.state = step(uncontested, entry, seen)
 
     def _sides_left_open(self, entry: Entry) -> list[tuple[Entry, Hashable]]:
         """An entry closes the sides that it follows, unless they disagree and it is not one that resolves that."""
@@ -103,7 +117,7 @@ class Fold:
         self.trust = trust
         self.entries: list[Entry] = []
         self.heads: list[Entry] = []
-        self._counted: list[tuple[Entry, Hashable]] = []
+        self._counted: list[_Counted] = []
         self._sequence = _Sequence()
         self._stranger: str | None = None  # the unenrolled key whose stream this is
         ordered = sorted(entries, key=lambda entry: entry.order)
@@ -149,13 +163,14 @@ class Fold:
             return  # what it rested on no longer counts
         if self._sequence.state is None and not self._is_trusted(entry):
             self._stranger = entry.signer
-        outcome = state_after.outcome()
-        self._counted.append((entry, outcome))
-        self._sequence.add(entry, outcome, state_after if follows_everything else None)
+        later_wins = follows_everything or entry.format == 1  # the first format settled a fork by the clock
+        counted = _Counted(entry=entry, outcome=state_after.outcome(), seen=None if later_wins else own_side.state)
+        self._counted.append(counted)
+        self._sequence.add(counted, state_after if follows_everything else None)
 
     def _ancestors_of(self, entry: Entry) -> _Sequence:
         ancestors = _Sequence()
-        for earlier, outcome in self._counted:
-            if entry.follows(earlier):
-                ancestors.add(earlier, outcome)
+        for earlier in self._counted:
+            if entry.follows(earlier.entry):
+                ancestors.add(earlier)
         return ancestors

@@ -12,5 +12,5 @@ stages:
       Your report must give each claim that you checked, the command that you ran, what you saw, and whether the
       claim stands.
 
-      Set `status: completed` when you have finished auditing, whatever you found, and `dou_index` to the number of
-      claims that fell. Set `status: blocked` if you could not check.
+      Set `status: completed` when you have finished auditing, whatever you found, and list each claim that fell in
+      `findings`, or give `findings: []` if all stand. Set `status: blocked` if you could not check.

@@ -9,6 +9,6 @@ stages:
       Read the README and follow it as a new user would. Then check the tests, documentation, changelog, error
       messages, upgrade path and packaging, and look for leftovers such as TODOs or stubs.
 
-      Your report must number each open finding, with where it is and what would close it.
+      Your report must describe each open finding, with where it is and what would close it.
 
-      Set `dou_index` to the number of open findings; 0 means ready. Set `status: completed` when the list is whole.
+      List them in `findings` too; `findings: []` means ready. Set `status: completed` when the list is whole.

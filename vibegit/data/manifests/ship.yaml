@@ -53,8 +53,9 @@ stages:
 
       Your report must give each claim that you checked, the command that you ran, and what you saw.
 
-      Set `status: completed` when you have finished auditing. If any claim fell, also set
-      `next_stage: implement`: the work cannot be sealed until a later audit lets it stand.
+      Set `status: completed` when you have finished auditing, and list each claim that fell in `findings`, or give
+      `findings: []`. If any fell, also set `next_stage: implement`:
+      the work cannot be sealed until a later audit lets it stand.
   - id: dou
     phase: read
     fallback: implement
@@ -64,8 +65,8 @@ stages:
       Read the task, the diff and the earlier reports. Then go through the change as a user and as whoever releases
       it: documentation, changelog, error messages, upgrade path, packaging, and leftovers such as TODOs or stubs.
 
-      Your report must number each open finding and say what would close it. Count the findings that the operator
+      Your report must describe each open finding and say what would close it. Include the findings that the operator
       has accepted too, if they are still open.
 
-      Set `dou_index` to the number of open findings; 0 means ready. Set `status: completed` when the list is
+      List them in `findings` too; `findings: []` means ready. Set `status: completed` when the list is
       whole. Set `next_stage: implement` only for findings that no operator should accept.

@@ -8,8 +8,10 @@ from vibegit.model.plans import Criterion
 
 _HOW_IT_IS_EVALUATED = (
     "The runtime evaluates the criteria in a clean checkout. Test files that existed when the commitment was opened "
-    "are restored first, so put new tests in new files; they count only if they fail on the code as it was then."
+    "are restored first, so put new tests in new files; they count only if they fail on the code as it was then. "
+    "If an old expectation has to change, change it and say why in your report; it counts once a person accepts it."
 )
+_MOST_EPISODES = 50
 _WORDINGS = {
     "shell": "`{subject}` exits 0",
     "file_exists": "{subject} exists",
@@ -25,7 +27,8 @@ def wording(criterion: Criterion) -> str:
     return _WORDINGS[criterion.kind].format(subject=criterion.subject, text=criterion.text)
 
 
-def for_an_episode(state: Commitment, commit: str) -> str:
+def for_an_episode(state: Commitment, commit: str, findings: str) -> str:
+    """`findings` are what the proof of the last episode found, if that was not f."""
     opening = (
         f"You are episode {len(state.episodes) + 1} of at most {state.spec.budget_episodes} towards this objective:"
     )
@@ -34,7 +37,8 @@ def for_an_episode(state: Commitment, commit: str) -> str:
         "know>` to your report's frontmatter. If you need something from a person, set `status: blocked` and ask for "
         "it in `learned`."
     )
-    return "\n\n".join((*_paragraphs(state, commit, opening), closing))
+    sent_back = [f"### What the last episode's proof found\n\n{findings}"] if findings else []
+    return "\n\n".join((*_paragraphs(state, commit, opening), *sent_back, closing))
 
 
 def for_a_lifecycle(state: Commitment, commit: str) -> str:
@@ -54,7 +58,7 @@ def _paragraphs(state: Commitment, commit: str, opening: str) -> Iterator[str]:
     yield f"## The commitment\n\n{opening} {state.spec.objective}"
     yield from _section("Criteria that do not pass yet", lacking)
     yield from _section("Criteria that must go on passing", passing)
-    yield from _section("Earlier episodes, whose work is in this checkout", map(_episode, state.episodes))
+    yield from _section("The latest episodes, oldest first", map(_episode, state.episodes[-_MOST_EPISODES:]))
     yield from _section("What the operator said", state.notes)
     yield _HOW_IT_IS_EVALUATED
 

@@ -2,30 +2,38 @@
 
 import posixpath
 import unicodedata
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from vibegit.git import merging
 from vibegit.git.objects import Item
+from vibegit.ledger.index import Selection
 from vibegit.model import rules
 from vibegit.model.baton import Baton
 from vibegit.model.commitment import Commitment
 from vibegit.model.events import Observation, Outcome
 from vibegit.model.names import CONFIG, inside_repository
 from vibegit.model.plans import Criterion
+from vibegit.model.proof import Terms
 from vibegit.model.run import Run
 from vibegit.model.settlement import settle
 from vibegit.model.text import abbreviate, clip
-from vibegit.operations.commitments.runs import batons
+from vibegit.operations import leaks
+from vibegit.operations.commitments import runs
 from vibegit.operations.workspace import Workspace
 from vibegit.proof import excerpts
 from vibegit.proof.change import Change
 from vibegit.proof.engine import Engine
 from vibegit.proof.observations import Obligations
 from vibegit.proof.suite import Stopped
+from vibegit.proof.trial import Outcome as TrialOutcome
 
 _MOST_LINKS = 40
+_MOST_RUNS = 1000  # the latest of which are searched for accepted test changes, besides the commitment's own
+_LONGEST_DETAIL = 20_000
 
 
 class Seen(NamedTuple):
@@ -45,6 +53,10 @@ def _has_reached(run: Run, milestone: str) -> bool:
     return milestone in ("finalized", run.delivery) or run.delivery == "sealed"
 
 
+def _has_accepted_test_changes(run: Run) -> bool:
+    return run.terms.accept_test_changes and run.status == "passed" and not run.doubt and not run.discarded
+
+
 class Observer:
     """Checks a commitment's criteria against one commit."""
 
@@ -56,7 +68,7 @@ class Observer:
         self._space.console.progress(f"evaluating {criterion.id}")
         checks = {"shell": self._shell, "run": self._run, "lifecycle": self._lifecycle}
         outcome, detail = checks.get(criterion.kind, self._file)(criterion)
-        return Observation(criterion=criterion.id, outcome=outcome, detail=clip(detail, 3000))
+        return Observation(criterion=criterion.id, outcome=outcome, detail=clip(detail, _LONGEST_DETAIL))
 
     @cached_property
     def _tree(self) -> str:
@@ -101,35 +113,67 @@ class Observer:
         proofs, base = self._proofs, self._commitment.base
         if not self._objects.has(base):
             return Seen("unknown", f"this clone lacks {base[:12]}, the commit at which the commitment was opened")
-        terms = replace(self._commitment.terms, verify=criterion.subject, expect="change")
-        given = proofs.change(proofs.tree(base), self._tree, terms)
+        terms = replace(self._commitment.terms, verify=criterion.subject, expect="change", packages=())
+        given = proofs.change(self._baseline(terms), self._tree, terms)
         old_files = [path for path, before, _ in given.verifier if before or path == CONFIG]
         originals = {path: self._objects.item(given.original, path) for path in old_files}
         change = proofs.change(given.base, self._objects.edit(given.result, originals), terms)
         try:
             seen = self._judge(change)
         except Stopped as stopped:
-            seen = Seen("unknown", excerpts.failure(stopped.outcome))
+            seen = Seen("unknown", self._worded(stopped.outcome))
         restored = originals.keys() - {CONFIG}
         if seen.outcome == "passed" or not restored:
             return seen
-        note = f"put back as they were at opening, being verifier files: {abbreviate(restored)}"
-        return Seen(seen.outcome, f"{clip(seen.detail, 2000)}\n{note}")
+        note = (
+            f"put back as they were at opening, being verifier files: {abbreviate(restored)}\n"
+            "a change to them counts once its run is proven with --accept-test-changes"
+        )
+        return Seen(seen.outcome, f"{seen.detail}\n{note}")
+
+    def _baseline(self, terms: Terms) -> str:
+        """The tree at opening, with those changes to its verifier files that a person has accepted since."""
+        opening = self._proofs.tree(self._commitment.base)
+        changed = [path for path, before, _ in self._proofs.change(opening, self._tree, terms).verifier if before]
+        accepted = {path: self._accepted[path] for path in changed if path in self._accepted}
+        return self._objects.edit(opening, accepted) if accepted else opening
+
+    @cached_property
+    def _accepted(self) -> dict[str, Item | None]:
+        """The latest accepted version of each verifier file, among the runs whose version this commit builds on."""
+        ledger, proofs, objects = self._space.ledger, self._proofs, self._objects
+        candidates = [*runs.writes(ledger, self._commitment), *ledger.select(Selection(), _MOST_RUNS)]
+        accepted = {}
+        for run in sorted(filter(_has_accepted_test_changes, candidates), key=lambda run: run.origin.rank):
+            if not run.result or not objects.has(run.result) or not objects.has(run.launch.base):
+                continue
+            is_held = objects.contains(self._commit, run.result)
+            change = proofs.change(proofs.tree(run.launch.base), proofs.tree(run.result), run.terms)
+            for path, _, after in change.verifier:
+                is_in_commit = after == objects.item(self._tree, path)
+                if is_in_commit or (is_held and not objects.contains(self._commitment.base, run.result)):
+                    accepted[path] = after
+        return accepted
+
+    def _worded(self, outcome: TrialOutcome, wording: Callable[[TrialOutcome], str] = excerpts.failure) -> str:
+        """A failure as the ledger may hold it. Its output stays on this clone."""
+        return leaks.recordable_failure(self._space, self._commitment.id, outcome, wording)
 
     def _judge(self, change: Change) -> Seen:
         """Runs the command with and without the new verifier files. If it needs them, it must be shown able to fail."""
         prover = self._proofs.prover(self._commitment.base, change)
         result = prover.whole("proof", change.result)
         if result.command_not_found:
-            return Seen("unknown", f"a command was not found{excerpts.output(result)}")
+            return Seen("unknown", self._worded(result, lambda seen: f"a command was not found{excerpts.output(seen)}"))
         if not result.exits_cleanly:
-            return Seen("failed", excerpts.failure(result))
+            return Seen("failed", self._worded(result))
         without = prover.whole("without", self._without_verifier_files(change))
         if without.having("failed") & without.red:
-            details = excerpts.failing_tests(without)
-            return Seen("failed", f"tests that were there at opening pass only with new verifier files{details}")
+            cause = "tests that were there at opening pass only with new verifier files"
+            return Seen("failed", self._worded(without, lambda seen: cause + excerpts.failing_tests(seen)))
         needs_new_files = not without.ok or (without.report is not None and not without.green)
-        proof = prover.verdict(Obligations(evidence=needs_new_files, every_function=False)).proof
+        verdict = prover.verdict(Obligations(evidence=needs_new_files, every_function=False))
+        proof = leaks.recordable_proof(self._space, self._commitment.id, verdict)
         if not proof.blocking:
             return Seen("passed")
         finding = proof.blocking[0]
@@ -151,47 +195,37 @@ class Observer:
         if not run.result or not objects.has(run.result):
             return True  # it was delivered, and this clone has nothing to compare with
         change = proofs.change(proofs.tree(run.launch.base), proofs.tree(run.result), run.terms)
-        undone, _ = objects.merge_effect(change.base, self._tree, change.result)
+        undone, _ = merging.effect(objects, change.base, self._tree, change.result)
         return not any(map(change.sides.is_product, undone))
 
     def _run(self, criterion: Criterion) -> Seen:
-        ledger = self._space.ledger
-        episodes = [rules.find(ledger.state, Run, episode.run) for episode in self._commitment.episodes]
-        writes = [baton.last_write for baton in batons(ledger, self._commitment)]
-        for run in (*episodes, *writes):
-            if run and _has_reached(run, criterion.subject) and self._holds_work_of(run):
+        for run in runs.writes(self._space.ledger, self._commitment):
+            if _has_reached(run, criterion.subject) and self._holds_work_of(run):
                 return Seen("passed", run.id)
         return Seen("failed", f"no episode whose work is in this commit is {criterion.subject}")
 
     def _lifecycle(self, criterion: Criterion) -> Seen:
+        """Passes if one lifecycle's gates are open, and no other objects to this very tree."""
+        batons = rules.batons_of(self._commitment, self._space.ledger.state)
+        batons = [baton for baton in batons if baton.life.is_called(criterion.subject)]
+        for baton in batons:
+            if baton.objections and self._is_this_tree(baton.work):
+                return Seen("failed", f"{baton.life.id}: {baton.objections[0].cause}")
         detail = f"no '{criterion.subject}' lifecycle has been started with --commitment"
-        for baton in batons(self._space.ledger, self._commitment):
-            life = baton.life
-            if criterion.subject.lower() not in (life.manifest.name.lower(), life.start.command):
-                continue
-            objection = self._objection_to(baton)
-            if not objection:
-                return Seen("passed", life.id)
-            detail = f"{life.id}: {objection}"
+        for baton in batons:
+            lack = self._lack_of(baton)
+            if not lack:
+                return Seen("passed", baton.life.id)
+            detail = f"{baton.life.id}: {lack}"
         return Seen("failed", detail)
 
-    def _objection_to(self, baton: Baton) -> str | None:
-        """Says why the lifecycle does not meet the criterion."""
-        if gaps := [gap.cause for gap in baton.gaps() if gap.code != "dou_unknown"]:
-            return "; ".join(gaps)
-        write = baton.last_write
-        if write is None:
-            return self._objection_to_reading(baton)
-        if settle(write).bucket != "f":
-            return f"its last write, {write.id}, is not f"
-        if not self._holds_work_of(write):
-            return "this commit does not hold its work"
-        return None
+    def _lack_of(self, baton: Baton) -> str | None:
+        """Says why the lifecycle does not meet the criterion. One that wrote nothing speaks only for what it read."""
+        if gaps := baton.gaps():
+            return "; ".join(gap.cause for gap in gaps)
+        if baton.last_write:
+            return None if self._holds_work_of(baton.last_write) else "this commit does not hold its work"
+        return None if self._is_this_tree(baton.work) else f"it looked at {baton.work[:12]}, not at this commit"
 
-    def _objection_to_reading(self, baton: Baton) -> str | None:
-        """Says why a lifecycle that wrote nothing does not meet it. It speaks only for the tree that it read."""
-        if (baton.dou_index or 0) > len(baton.accepted):
-            return f"its dou_index is {baton.dou_index}"
-        if not self._objects.has(baton.work) or self._objects.commit(baton.work).tree != self._tree:
-            return f"it looked at {baton.work[:12]}, not at this commit"
-        return None
+    def _is_this_tree(self, commit: str) -> bool:
+        return self._objects.has(commit) and self._proofs.tree(commit) == self._tree

@@ -7,9 +7,11 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from vibegit.jobs import process
+from vibegit.ledger import originals
 from vibegit.ledger.index import Selection
 from vibegit.ledger.writer import Draft
 from vibegit.model import rules, schedule
+from vibegit.model.baton import is_clean
 from vibegit.model.commitment import Commitment
 from vibegit.model.errors import Refusal
 from vibegit.model.events import EpisodeStarted, Event
@@ -17,7 +19,7 @@ from vibegit.model.run import Run
 from vibegit.operations.authorization import is_authorized, require_authorized
 from vibegit.operations.commitments import brief, record
 from vibegit.operations.commitments.runs import abandoned
-from vibegit.operations.runs import control, launch
+from vibegit.operations.runs import control, feedback, launch
 from vibegit.operations.workspace import Workspace
 
 
@@ -47,13 +49,16 @@ def start(space: Workspace, state: Commitment, request: launch.LaunchRequest, *,
     require_authorized(space, state)
     state = _concluded(space, state)
     require_runnable(space, state)
-    base, begin = record.base_and_start(space, state, request.event.base)
+    point = record.starting_at(space, state, request.event.start or request.event.base, request.event.target)
+    begin = point.start or point.base
     state = evaluated_at(space, state, begin)
+    previous = rules.find(space.ledger.state, Run, state.episodes[-1].run) if state.episodes else None
+    parent = point.previous or previous
     event = replace(
         request.event,
-        base=base,
-        start=begin if begin != base else None,
-        parent=state.episodes[-1].run if state.episodes else None,
+        base=point.base,
+        start=begin if begin != point.base else None,
+        parent=parent.id if parent else None,
         commitment=state.id,
     )
 
@@ -64,15 +69,17 @@ def start(space: Workspace, state: Commitment, request: launch.LaunchRequest, *,
             raise Refusal("withheld", f"another episode of {state.id} has just ended", "try again")
         return [Draft(state.id, EpisodeStarted(run_id))]
 
-    context = brief.for_an_episode(state, begin)
-    request = request._replace(event=event, prompt=request.prompt or state.spec.objective, context=context)
+    told = originals.restored(space.repository, state)
+    findings = feedback.findings(space.repository, previous) if previous and not is_clean(previous) else ""
+    context = brief.for_an_episode(told, begin, findings)
+    request = request._replace(event=event, prompt=request.prompt or told.spec.objective, context=context)
     return launch.start(space, request, detach=detach, first=start_episode, then=lambda run: conclude(space, run))
 
 
 def conclude(space: Workspace, run: Run) -> None:
     """Evaluates the criteria at the run's result and ends the episode. After Ctrl-C it only ends it."""
     state = rules.find(space.ledger.state, Commitment, run.launch.commitment or "")
-    if state is None or state.closure or run.id not in state.running:
+    if state is None or state.closure or not state.awaits_end_of(run):
         return
     evaluated: list[Event] = []
     if run.result and run.execution != "interrupted" and not process.interrupted.is_set():
@@ -84,7 +91,7 @@ def conclude(space: Workspace, run: Run) -> None:
 
     def decide() -> Iterable[Draft]:
         latest = space.ledger.get(Commitment, state.id)
-        if latest.closure or run.id not in latest.running:
+        if latest.closure or not latest.awaits_end_of(run):
             return []
         end = rules.episode_end(space.ledger.get(Run, run.id))
         return [Draft(state.id, event) for event in [*evaluated, end]]

@@ -3,6 +3,7 @@
 from vibegit.ledger.reader import Ledger
 from vibegit.model import rules
 from vibegit.model.commitment import Commitment
+from vibegit.model.lifecycle import Lifecycle
 from vibegit.model.names import short
 from vibegit.model.plans import GATES, Criterion
 from vibegit.model.run import Run
@@ -10,7 +11,7 @@ from vibegit.model.schedule import Standing, awaited
 from vibegit.model.settlement import settle
 from vibegit.operations.commitments import runs
 from vibegit.operations.proving.view import NextStep
-from vibegit.operations.runs import view as run_view
+from vibegit.operations.runs.facts import fact
 from vibegit.operations.runs.next_step import towards_a_seal
 
 _TICK = "git vibe commitments tick"
@@ -42,11 +43,14 @@ def _after_closing(ledger: Ledger, state: Commitment) -> NextStep:
     holder = runs.holder(ledger, state)
     if state.verdict != "fulfilled" or not holder or holder.result != state.commit or holder.delivered:
         return NextStep(None)
+    life = rules.find(ledger.state, Lifecycle, holder.launch.lifecycle or "")
+    if life and (gaps := rules.baton_of(life, ledger.state).gaps()):
+        return NextStep(life.command("status"), f"its lifecycle holds the work back: {gaps[0].cause}")
     if settle(holder).bucket == "f":
         return towards_a_seal(holder)
     return NextStep(
         f"git vibe settlements inspect {short(holder.id)}",
-        f"the criteria pass, but the work is not proven, so it cannot land: {run_view.fact(holder)}",
+        f"the criteria pass, but the work is not proven, so it cannot land: {fact(holder)}",
     )
 
 
@@ -91,13 +95,13 @@ def _for_a_person(ledger: Ledger, standing: Standing) -> NextStep:
 def _towards_a_lifecycle(ledger: Ledger, standing: Standing, criterion: Criterion) -> NextStep:
     state = standing.commitment
     name = criterion.subject.lower()
-    for baton in reversed(runs.batons(ledger, state, state.lifecycles_before)):
-        if not baton.life.is_called(name):
-            continue
+    batons = rules.batons_of(state, ledger.state, state.lifecycles_before)
+    if started := [baton for baton in batons if baton.life.is_called(name)]:
+        objecting = [baton for baton in started if baton.objections and baton.work == state.commit]
+        baton = (objecting or started)[-1]
         if baton.gaps():
             return NextStep(baton.life.command("status"), f"criterion {criterion.id} waits for this lifecycle")
-        if state.commit != baton.work or not state.at(state.commit).get(criterion.id, False):
-            return NextStep(state.command("evaluate"))
+        return NextStep(state.command("evaluate"), f"{baton.life.id} has completed, and counts if its work is there")
     options = f"--commitment {short(state.id)} --await"
     if name not in ("ship", *GATES):
         return NextStep(None, f"run `git vibe ship start {options}`, with the --manifest that is called {name}")

@@ -12,8 +12,9 @@ from vibegit.model import events as ev
 from vibegit.model import rules
 from vibegit.model.commitment import Commitment
 from vibegit.model.errors import Refusal
-from vibegit.model.names import RESULTS, inside_repository
-from vibegit.model.plans import Spec, Verdict
+from vibegit.model.names import inside_repository
+from vibegit.model.plans import Spec, Target, Verdict
+from vibegit.model.run import Run
 from vibegit.operations.commitments.runs import holder
 from vibegit.operations.workspace import Workspace
 lazy from vibegit.config import spec
@@ -21,6 +22,8 @@ lazy from vibegit.jobs import process
 lazy from vibegit.operations.commitments.criteria import Observer
 lazy from vibegit.operations.proving.engine import engine
 lazy from vibegit.operations.proving.options import recordable
+lazy from vibegit.operations.runs import starting_point
+lazy from vibegit.operations.runs.starting_point import StartingPoint
 
 OPENINGS = "refs/vibe/commitments/"  # keeps each opening commit from git's gc
 _UNCOMMITTED = ("--no-optional-locks", "status", "--porcelain", "--untracked-files=no")
@@ -61,24 +64,53 @@ def amend(space: Workspace, state: Commitment, path: Path | None, pinned: bool |
 
 
 def _recordable(space: Workspace, spec: Spec) -> Spec:
-    """The spec with its owner masked. Refuses one whose criteria hold a secret."""
+    """The spec itself, unless its criteria hold a secret, which masking would break."""
     for criterion in spec.criteria:
         space.secrets.refuse_in(f"criterion '{criterion.id}'", f"{criterion.subject}\n{criterion.text or ''}")
-    return replace(spec, owner=spec.owner and space.secrets.mask(spec.owner))
+    return spec
 
 
-def base_and_start(space: Workspace, state: Commitment, default: str) -> tuple[str, str]:
-    """The commit that further work is judged against, and the one that it starts from."""
+def starting_at(space: Workspace, state: Commitment, commit: str, target: Target | None) -> StartingPoint:
+    """Where further work begins: at the latest result, unless the operator's commit has gone beyond that."""
     run = holder(space.ledger, state)
-    if run and run.result:
-        return run.launch.base, run.result
-    return default, default
+    if not run or not run.result:
+        return starting_point.at(space, commit, target)
+    has_merged_it = commit != run.result and space.objects.contains(commit, run.result)
+    if has_merged_it or _is_overtaken(space, run, commit):
+        return starting_point.at(space, commit, target)
+    return StartingPoint(base=run.launch.base, start=run.result)
 
 
 def latest_work(space: Workspace, state: Commitment) -> str:
-    """The commit that holds the commitment's latest result, or HEAD if it has none."""
-    _, result = base_and_start(space, state, default="")
-    return result or space.repository.commit("HEAD")
+    """The commit that holds the commitment's latest result, or else HEAD."""
+    run = holder(space.ledger, state)
+    head = space.repository.commit("HEAD")
+    if not run or not run.result or _is_overtaken(space, run, head):
+        return head
+    return run.result
+
+
+def _is_overtaken(space: Workspace, run: Run, commit: str) -> bool:
+    """Whether the run holds no work, as after an early crash, and the commit has moved on from its base."""
+    is_empty = run.end is not None and run.end.size is not None and run.end.size.files == 0
+    base = run.launch.base
+    return is_empty and commit not in (base, run.result) and space.objects.contains(commit, base)
+
+
+def fixed_at_head(space: Workspace, state: Commitment, work: str) -> ev.Evaluated | None:
+    """The evaluation of HEAD, if a person's own commits pass all that is required and can be checked there."""
+    head = space.repository.commit("HEAD")
+    if space.objects.contains(work, head):
+        return None
+    event = observe(space, state, head)
+    if _falls_short(state, event):
+        return None
+    space.console.note(f"HEAD meets the criteria, and the latest result of {state.id} does not")
+    return replace(event, chosen=True)
+
+
+def _falls_short(state: Commitment, event: ev.Evaluated) -> bool:
+    return any(each.outcome != "passed" and state.criterion(each.criterion).required for each in event.observations)
 
 
 def _subject(space: Workspace, state: Commitment, revision: str | None) -> str:
@@ -96,7 +128,7 @@ def observe(space: Workspace, state: Commitment, commit: str, only: Collection[s
         raise Refusal(
             "result_missing",
             f"this clone lacks {commit[:12]}, the latest work on {state.id}",
-            f"fetch '{RESULTS}*' from the clone that has it, or: {state.command('evaluate')} --at REV",
+            "run `git vibe sync` on the clone that has it, and then here",
         )
     wanted = [each for each in state.spec.criteria if each.checkable and (only is None or each.id in only)]
     with process.catching_interrupts(), engine(space, space.config.permissions) as proofs:
@@ -119,14 +151,18 @@ def refreshed(space: Workspace, state: Commitment, commit: str, names: Collectio
 
 
 def evaluate(space: Workspace, state: Commitment, revision: str | None) -> Commitment:
-    """Checks every checkable criterion at a revision, or at the latest work, and records what it found."""
+    """Checks every checkable criterion, and records what it found.
+
+    Without a revision it checks the latest work and, if that falls short, a HEAD that has moved on.
+    """
     state.require_open()
     commit = space.repository.commit(revision) if revision else latest_work(space, state)
-    event = observe(space, state, commit)
-    failing = any(each.outcome != "passed" for each in event.observations)
-    if failing and commit == space.repository.git.commit("HEAD") and space.repository.git.maybe(*_UNCOMMITTED):
+    event = replace(observe(space, state, commit), chosen=bool(revision))
+    if not revision and _falls_short(state, event):
+        event = fixed_at_head(space, state, commit) or event
+    if _falls_short(state, event) and space.repository.git.maybe(*_UNCOMMITTED):
         space.console.warn("only commits are evaluated, and this checkout has changes that are not committed")
-    return record(space, state, replace(event, chosen=bool(revision)))
+    return record(space, state, event)
 
 
 def assert_(
@@ -171,10 +207,8 @@ def close(
     """Closes a commitment. `by` names the one that supersedes it."""
     successor = space.ledger.get(Commitment, by).id if by else None
     commit = _subject(space, state, revision) if verdict == "fulfilled" else None
-    fluid = [each.id for each in state.spec.criteria if each.fluid and each.required]
-    if commit and fluid and not state.closure and not state.outstanding(commit):
-        # A delivery can be undone, and a lifecycle reopened, while the commit stays the same.
-        refreshed(space, state, commit, fluid)
+    if commit and not state.outstanding(commit):
+        _check_again(space, state, commit)
 
     def decide() -> Iterable[Draft]:
         latest = rules.find(space.ledger.state, Commitment, state.id) or state
@@ -184,3 +218,15 @@ def close(
     space.writer.append(decide)
     space.objects.set_ref(OPENINGS + state.id, None)
     return space.ledger.get(Commitment, state.id)
+
+
+def _check_again(space: Workspace, state: Commitment, commit: str) -> None:
+    """Observes what can change while the commit stays the same: a delivery can be undone, and a lifecycle reopened."""
+    fluid = [each.id for each in state.spec.criteria if each.fluid and each.required]
+    if not fluid or state.closed:
+        return
+    if not state.closure:
+        refreshed(space, state, commit, fluid)
+    elif _falls_short(state, observe(space, state, commit, fluid)):  # no evidence can follow a contested closure
+        cause = f"{state.id} no longer meets its criteria at {commit[:12]}"
+        raise Refusal("not_fulfilled", cause, "close it with another verdict")

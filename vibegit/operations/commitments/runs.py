@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from vibegit.ledger.reader import Ledger
 from vibegit.locks import is_held
 from vibegit.model import rules
-from vibegit.model.baton import Baton
+from vibegit.model.baton import is_clean
 from vibegit.model.commitment import Commitment
 from vibegit.model.config import Config
 from vibegit.model.errors import Refusal
-from vibegit.model.lifecycle import Lifecycle
 from vibegit.model.run import Run
 from vibegit.model.settlement import settle
 from vibegit.operations.runs.run_files import RunFiles, as_it_stands
@@ -43,21 +42,26 @@ def agent_for(space: Workspace, state: Commitment) -> str | None:
     return None
 
 
-def batons(ledger: Ledger, state: Commitment, skip: int = 0) -> list[Baton]:
-    """Where each of the commitment's lifecycles stands, oldest first."""
-    found = (rules.find(ledger.state, Lifecycle, each) for each in state.lifecycles[skip:])
-    return [rules.baton_of(life, ledger.state) for life in found if life]
-
-
 def holder(ledger: Ledger, state: Commitment) -> Run | None:
-    """The run with its latest result: an episode, or the proven last write of a lifecycle completed since."""
-    for baton in reversed(batons(ledger, state, state.lifecycles_before)):
-        if baton.phase == "completed" and baton.last_write and settle(baton.last_write).bucket == "f":
+    """The run with its latest result: an episode, or the proven last write of a lifecycle completed since.
+
+    Discarded work is passed over.
+    """
+    for baton in reversed(rules.batons_of(state, ledger.state, state.lifecycles_before)):
+        if baton.phase == "completed" and baton.last_write and is_clean(baton.last_write):
             return baton.last_write
     for episode in reversed(state.episodes):
-        if episode.result and episode.result == state.result:
-            return rules.find(ledger.state, Run, episode.run)
+        run = rules.find(ledger.state, Run, episode.run) if episode.result else None
+        if run and not run.discarded:
+            return run
     return None
+
+
+def writes(ledger: Ledger, state: Commitment) -> list[Run]:
+    """Its episodes and its lifecycles' last writes, less those that were discarded."""
+    episodes = [rules.find(ledger.state, Run, episode.run) for episode in state.episodes]
+    last_writes = [baton.last_write for baton in rules.batons_of(state, ledger.state)]
+    return [run for run in (*episodes, *last_writes) if run and not run.discarded]
 
 
 def proven(ledger: Ledger, state: Commitment, commit: str | None) -> str | None:

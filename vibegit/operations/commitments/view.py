@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from vibegit.ledger import originals
 from vibegit.ledger.index import Selection
 from vibegit.ledger.reader import Ledger
 from vibegit.model import commitment_fold, rules, schedule
@@ -39,7 +40,7 @@ def ranked(space: Workspace, *, closed_too: bool = False) -> list[Standing]:
 
 
 def of(ledger: Ledger, standing: Standing) -> View:
-    state = standing.commitment
+    state = originals.with_excerpts(ledger.repository, standing.commitment)
     spec = state.spec
     commit = state.commit
     if state.closure and state.closure.commit:

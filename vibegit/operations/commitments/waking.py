@@ -9,6 +9,7 @@ from typing import NamedTuple
 lazy from cronsim import CronSim, CronSimError
 
 from vibegit.config import dates
+from vibegit.ledger import originals
 from vibegit.ledger.index import Selection
 from vibegit.ledger.reader import Ledger
 from vibegit.ledger.writer import Draft
@@ -61,6 +62,7 @@ def suspend(space: Workspace, state: Commitment, wake: Wake) -> Commitment:
             due = _times_sent(space.ledger, subject)
         case "question":
             subject = space.secrets.mask(subject)
+            originals.keep(space.repository, state.id, subject, wake.subject.strip())
     return record.record(space, state, ev.Suspended(Wake(kind=kind, subject=subject, due=due)))
 
 
@@ -112,8 +114,8 @@ def _advance(space: Workspace, state: Commitment, ticked: Ticked) -> None:
         if _record_unless_changed(space, state, _waking_events(space, state)):
             ticked.woken.append(state.id)
     elif not state.running:  # a running episode may yet fulfil it
-        closure = ev.Closed(verdict="expired", note="its deadline passed")
-        if _record_unless_changed(space, state, [closure]):
+        expiry = ev.Expired(deadline=state.spec.expires_at or 0)
+        if _record_unless_changed(space, state, [expiry]):
             ticked.expired.append(state.id)
 
 

@@ -118,9 +118,8 @@ def _pursue(space: Workspace, name: str, agent: str | None, timeout: float) -> s
         state = ledger.get(Commitment, name)
         if _paused(state):
             return None
-        commit = record.latest_work(space, state)
         try:
-            state = episodes.evaluated_at(space, state, commit, retry=is_first_round)
+            state, commit = _evaluated(space, state, is_first_round=is_first_round)
             is_first_round = False
             if not state.outstanding(commit):
                 record.close(space, state, "fulfilled", revision=commit)
@@ -129,7 +128,7 @@ def _pursue(space: Workspace, name: str, agent: str | None, timeout: float) -> s
                 return None
             if waiting := state.waits_for_a_person(commit, runs.proven(ledger, state, commit)):
                 return waiting
-            run = _run_episode(space, state, commit, agent, timeout)
+            run = _run_episode(space, state, agent, timeout)
         except Refusal as refusal:
             if refusal.code not in _OVERTAKEN:
                 raise
@@ -138,11 +137,22 @@ def _pursue(space: Workspace, name: str, agent: str | None, timeout: float) -> s
             return f"{run.execution.replace('_', ' ')}: see `git vibe settlements inspect {short(run.id)}`"
 
 
-def _run_episode(space: Workspace, state: Commitment, commit: str, agent: str | None, timeout: float) -> Run:
+def _evaluated(space: Workspace, state: Commitment, *, is_first_round: bool) -> tuple[Commitment, str]:
+    """Evaluates the latest work, or HEAD if a person has done there what that lacks. Returns the commit too."""
+    work = record.latest_work(space, state)
+    state = episodes.evaluated_at(space, state, work, retry=is_first_round)
+    falls_short = any(state.awaits_a_check(criterion, work) for criterion in state.short_of(work))
+    if is_first_round and falls_short and (evaluated := record.fixed_at_head(space, state, work)):
+        return record.record(space, state, evaluated), evaluated.commit
+    return state, work
+
+
+def _run_episode(space: Workspace, state: Commitment, agent: str | None, timeout: float) -> Run:
     """Runs one episode to its end, and says what it achieved."""
     name, program = agents.choose(space.config, agent or runs.agent_for(space, state))
     terms, target = launch.contract(space, Options())
-    event = Launched(agent=name, skill="implement", base=commit, terms=terms, timeout=timeout, target=target)
+    head = space.repository.commit("HEAD")
+    event = Launched(agent=name, skill="implement", base=head, terms=terms, timeout=timeout, target=target)
     run = episodes.start(space, state, launch.LaunchRequest(event=event, agent=program, prompt=""))
     episode = next(each for each in space.ledger.get(Commitment, state.id).episodes if each.run == run.id)
     space.console.note(f"{run.id}: {episode.advancement or 'ended'}: {one_line(episode.reason)}".rstrip(": "))

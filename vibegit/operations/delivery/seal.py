@@ -14,7 +14,8 @@ from vibegit.operations.delivery.deliver import deliver
 from vibegit.operations.delivery.verify import verify
 from vibegit.operations.lifecycles.standing import run_to_ship
 from vibegit.operations.proving.options import Options
-from vibegit.operations.runs import prove, view
+from vibegit.operations.runs import prove
+from vibegit.operations.runs.facts import fact
 from vibegit.operations.workspace import Workspace
 
 
@@ -41,7 +42,7 @@ def ship(space: Workspace, fragment: str) -> Run:
     if run.status != "passed":
         raise Refusal(
             "not_proven",
-            f"the fresh proof is {run.status}: {view.fact(run)}",
+            f"the fresh proof is {run.status}: {fact(run)}",
             f"git vibe settlements inspect {short(run.id)}",
         )
     run = deliver(space, run, afresh=True)

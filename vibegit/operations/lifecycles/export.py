@@ -13,7 +13,7 @@ from vibegit.model.plans import Stage
 from vibegit.model.run import Run
 from vibegit.model.settlement import ended_cleanly
 from vibegit.model.text import one_line, printable, timestamp
-from vibegit.operations.lifecycles.view import action_of, ending
+from vibegit.operations.lifecycles.view import accepted, action_of, ending
 from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.runs.view import View
 from vibegit.operations.workspace import Workspace
@@ -81,7 +81,7 @@ def _launch_row(baton: Baton, move: Move, event: ev.StageLaunched, previous: tup
     ended = f"{stage.id}: {ending(baton, stage, run)}"
     if event.by != "await":
         return row(how="pushed", who=f"operator {move.actor}", why=f"approved after {ended}")
-    if event.stage == stage.fallback and not ended_cleanly(run):
+    if not ended_cleanly(run):
         return row(how="manifest", who="runtime", why=f"the fallback after {ended}")
     return row(how="earned", who=f"worker {run.launch.agent}", why=ended)
 
@@ -119,8 +119,9 @@ def _summary(baton: Baton) -> Iterator[str]:
     yield f"- State: {baton.phase} ({life.doubt})" if life.doubt else f"- State: {baton.phase}"
     yield f"- Manifest: {_escaped(life.manifest.name)} ({_escaped(', '.join(life.manifest.order))})"
     yield f"- dou_index: {'unknown' if baton.dou_index is None else baton.dou_index}"
+    counting = accepted(baton)
     for finding in distinct(life.acceptances):
-        label = "Accepted" if finding in baton.accepted else "Accepted for an earlier write"
+        label = "Accepted" if finding in counting else "Accepted in an earlier report"
         yield f"- {label}: {_escaped(finding)}"
     if write := baton.last_write:
         gaps = "; ".join(gap.cause for gap in baton.gaps())

@@ -7,6 +7,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from vibegit.jobs import process
+from vibegit.ledger import originals
 from vibegit.ledger.writer import Draft
 from vibegit.model.baton import Baton
 from vibegit.model.commitment import Commitment
@@ -14,17 +15,20 @@ from vibegit.model.config import Agent
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Exhausted, Launched, LifecycleLinked, StageLaunched, Started, Steered
 from vibegit.model.lifecycle import Lifecycle
-from vibegit.model.plans import Manifest, Stage
+from vibegit.model.patterns import is_report
+from vibegit.model.plans import Manifest, Stage, Target
 from vibegit.model.proof import Terms
+from vibegit.model.secrets import MASK
 from vibegit.model.state import Origin
 from vibegit.model.text import headline
 from vibegit.operations.lifecycles import brief, standing, view
 from vibegit.operations.proving.options import Options
-from vibegit.operations.runs import agents, launch
+from vibegit.operations.runs import agents, feedback, launch, starting_point
 from vibegit.operations.runs.run_files import RunFiles
+from vibegit.operations.runs.starting_point import StartingPoint
 from vibegit.operations.workspace import Workspace
 lazy from vibegit.config import manifest
-lazy from vibegit.operations.commitments import record
+lazy from vibegit.operations.commitments import record, runs
 lazy from vibegit.operations.commitments.brief import for_a_lifecycle
 
 
@@ -46,19 +50,24 @@ def start(
     plan = manifest.read(manifest_file or manifest.BUILT_IN / f"{command}.yaml")
     terms, target = launch.contract(space, options, deliver_to)
     _require_runnable(space, plan, terms, agent)
+    state = space.ledger.get(Commitment, commitment) if commitment else None
+    point = _starting_point(space, plan, state, target)
+    if state:
+        told = originals.restored(space.repository, state)
+        prompt = f"{prompt.strip() or told.spec.objective}\n\n{for_a_lifecycle(told, point.start or point.base)}"
     event = Started(
         command=command,
         manifest=plan,
         agent=agent or space.config.agent or plan.stages[0].agent or "",
         agents=tuple(agents.known(space.config)),
-        base=space.repository.commit("HEAD"),
+        base=point.base,
+        start=point.start if point.start != point.base else None,
         terms=terms,
         timeout=timeout,
         target=target,
+        commitment=state.id if state else None,
+        title=headline(space.secrets.mask(prompt)),
     )
-    if commitment:
-        event, prompt = _for_commitment(space, space.ledger.get(Commitment, commitment), event, prompt)
-    event = replace(event, title=headline(space.secrets.mask(prompt)))
     unrecorded = Origin(commit="", at=0, rank=0, signer=space.runner.id, actor="")
     life = Lifecycle(id=space.new_id(f"life-{command}"), origin=unrecorded, start=event)
     files = {"prompt.md": prompt.encode(errors="replace")} if prompt else {}
@@ -71,11 +80,17 @@ def start(
     return drive(space, life.id) if wait else standing.latest(space.ledger, life.id)
 
 
-def _for_commitment(space: Workspace, state: Commitment, event: Started, prompt: str) -> tuple[Started, str]:
-    """The event and the prompt for a lifecycle that carries on a commitment's work."""
-    base, begin = record.base_and_start(space, state, event.base)
-    event = replace(event, commitment=state.id, base=base, start=begin if begin != base else None)
-    return event, f"{prompt.strip() or state.spec.objective}\n\n{for_a_lifecycle(state, begin)}"
+def _starting_point(space: Workspace, plan: Manifest, state: Commitment | None, target: Target | None) -> StartingPoint:
+    """Where a new lifecycle begins: at its commitment's latest work, or else at HEAD."""
+    head = space.repository.commit("HEAD")
+    writes = any(stage.phase == "write" for stage in plan.stages)
+    if state and writes:
+        return record.starting_at(space, state, head, target)
+    if state:  # it must read the commit that is to be evaluated
+        work = state.chosen or record.latest_work(space, state)
+        run = runs.holder(space.ledger, state)
+        return StartingPoint(base=run.launch.base if run and run.result == work else work, start=work)
+    return starting_point.at(space, head, target) if writes else StartingPoint(head)
 
 
 def _require_runnable(space: Workspace, plan: Manifest, terms: Terms, agent: str | None) -> None:
@@ -121,12 +136,25 @@ def _move_on(space: Workspace, baton: Baton) -> bool:
             stage = baton.stage.id if baton.stage else None
             reason = "the process that awaited it was interrupted"
             space.writer.record(life.id, Steered(action="interrupt", reason=reason, stage=stage))
-    elif baton.moves_on and life.exhausted:
+        return False
+    if not baton.moves_on or _is_stuck(space, baton):
+        return False
+    if life.exhausted:
         space.writer.record(life.id, Exhausted())
-    elif baton.moves_on:
-        launch_next(space, baton, "await", detach=False)
+        return False
+    launch_next(space, baton, "await", detach=False)
+    return True
+
+
+def _is_stuck(space: Workspace, baton: Baton) -> bool:
+    """Whether a write went wrong in a way that sending it back would not help, and the manifest has no other way."""
+    stage, run = baton.stage, baton.run
+    if not stage or not run or baton.clean or stage.fallback:
+        return False
+    if run.discarded or not run.result or not feedback.can_be_mended(run):
         return True
-    return False
+    changes = space.objects.changes(run.launch.start or run.launch.base, run.result)
+    return all(is_report(path, run.terms.reports) for path, _, _ in changes)
 
 
 def upcoming(space: Workspace, baton: Baton) -> tuple[Stage, str, Agent]:
@@ -158,23 +186,34 @@ def launch_next(
     life = baton.life
     stage, name, agent = upcoming(space, baton)
     if prompt is None:
-        prompt = space.objects.read(life.prompt.blob).decode(errors="replace") if life.prompt else ""
+        prompt = _task(space, life)
 
     def move_the_baton(run_id: str) -> Iterable[Draft]:
         latest = space.ledger.state(life.id)
         if isinstance(latest, Lifecycle) and latest.outcome() != life.outcome():
             raise Refusal("baton_moved", "another command moved the baton first", life.command("status"))
-        return [*first, Draft(life.id, StageLaunched(stage=stage.id, run=run_id, agent=name, by=by))]
+        event = StageLaunched(stage=stage.id, run=run_id, agent=name, by=by, answers=baton.to_answer(stage.id))
+        return [*first, Draft(life.id, event)]
 
     reasons = [draft.event.reason for draft in first if isinstance(draft.event, Steered)]
     request = launch.LaunchRequest(
         event=_launch_event(baton, stage, name),
         agent=agent,
         prompt=prompt,
-        context=brief.compose(space.objects, baton, stage, reasons),
+        context=brief.compose(space.repository, space.objects, baton, stage, reasons),
         holdout=RunFiles(space.repository, life.id).holdout() if stage.phase == "write" else None,
     )
     launch.start(space, request, detach=detach, first=move_the_baton)
+
+
+def _task(space: Workspace, life: Lifecycle) -> str:
+    """The task as it was typed. Another clone has only the record, and says so if that lacks a part."""
+    if not life.prompt:
+        return ""
+    task = originals.text(space.repository, life.id, space.objects.read(life.prompt.blob))
+    if MASK in task:
+        space.console.warn(f"a part of the task reads {MASK} on this clone; say what it stands for with --reason")
+    return task
 
 
 def _launch_event(baton: Baton, stage: Stage, agent: str) -> Launched:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from vibegit.ledger.writer import Draft
+from vibegit.model import gates
 from vibegit.model.baton import Baton
 from vibegit.model.errors import Refusal
 from vibegit.model.events import FindingAccepted, Steered, SteeringRefused
@@ -37,9 +38,7 @@ def steer(
             case "approve":
                 _approve(space, life, reason, force=force, wait=wait)
             case "accept-dou":
-                write = standing.baton(space.ledger, life).last_write
-                accepted = FindingAccepted(finding=finding.strip(), reason=reason, write=write.id if write else None)
-                space.writer.record(life.id, accepted)
+                _accept(space, life, finding.strip(), reason)
             case "interrupt":
                 _interrupt(space, life, reason)
             case "force-audit":
@@ -79,6 +78,19 @@ def _approve(space: Workspace, life: Lifecycle, reason: str, *, force: bool, wai
     event = Steered(action="approve", reason=reason, stage=baton.next_stage, forced=forced)
     baton.check_steering(event)
     stages.launch_next(space, baton, "approve", [Draft(life.id, event)], detach=not wait)
+
+
+def _accept(space: Workspace, life: Lifecycle, given: str, reason: str) -> None:
+    """Accepts the one finding that has this text or number."""
+    if not given:
+        raise Refusal("empty_finding", "the finding is empty", "give --finding the text or the number of one")
+    baton = standing.baton(space.ledger, life)
+    finding = gates.choose(baton.verdicts, space.secrets.mask(given))
+    write = baton.last_write.id if baton.last_write else None
+    event = FindingAccepted(
+        finding=finding.text or given, reason=reason, write=write, report=finding.run.id, number=finding.number
+    )
+    space.writer.record(life.id, event)
 
 
 def _interrupt(space: Workspace, life: Lifecycle, reason: str) -> None:

@@ -5,16 +5,16 @@ from pathlib import Path
 from vibegit.git.repository import Repository
 from vibegit.jobs.workers import read_identity
 from vibegit.model import events as ev
-from vibegit.model.baton import Baton, report_path
+from vibegit.model import gates
+from vibegit.model.baton import Baton, is_clean, report_path
 from vibegit.model.lifecycle import Move, distinct
-from vibegit.model.names import RESULTS, ledger_path, report_file, short
+from vibegit.model.names import RESULTS, ledger_path, report_file
 from vibegit.model.plans import Stage
 from vibegit.model.run import Run
 from vibegit.model.settlement import ended_cleanly, settle
-from vibegit.model.text import count, timestamp
-from vibegit.operations.proving.view import lacks_only_an_option
-from vibegit.operations.runs import view as run_view
-from vibegit.operations.runs.next_step import next_step, towards_a_seal
+from vibegit.model.text import count, one_line, timestamp
+from vibegit.operations.lifecycles.next_step import next_step
+from vibegit.operations.runs.facts import fact
 from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.runs.view import View
 lazy from vibegit.config import report
@@ -26,8 +26,9 @@ def of(repository: Repository, baton: Baton) -> View:
     life = baton.life
     run = baton.run
     worker = _worker(repository, run)
-    report = _unrecorded_report(repository, run)
-    dead = not report and not worker["alive"] and _died_without_report(repository, run)
+    live_report = _unrecorded_report(repository, run)
+    dead = not live_report and not worker["alive"] and _died_without_report(repository, run)
+    step = next_step(baton, dead=dead, alive=worker["alive"])
     return {
         "id": life.id,
         "title": life.start.title,
@@ -39,9 +40,11 @@ def of(repository: Repository, baton: Baton) -> View:
         "stage": baton.stage.id if baton.stage else None,
         "run_id": run.id if run else None,
         "baton": _baton(baton),
-        "dou_index": _dou_index(baton, report),
+        "dou_index": _dou_index(baton, live_report),
         "accepted_dou": distinct(life.acceptances),
-        "accepted_since_write": baton.accepted,
+        "accepted_since_write": accepted(baton),
+        "findings": _findings(baton),
+        "open_findings": sum(each.open for each in baton.verdicts),
         "worker": worker,
         "worker_dead_without_report": dead,
         "stages": _legs(baton),
@@ -49,8 +52,8 @@ def of(repository: Repository, baton: Baton) -> View:
         "ref": RESULTS + baton.last_write.id if baton.last_write and baton.last_write.result else None,
         "seal_needs": _seal_needs(baton),
         "commitment": life.start.commitment,
-        "next": _next_step(baton, dead=dead, alive=worker["alive"]),
-        "why": None,
+        "next": step.command,
+        "why": step.why,
     }
 
 
@@ -64,6 +67,24 @@ def _baton(baton: Baton) -> View:
     }
 
 
+def accepted(baton: Baton) -> list[str]:
+    """The accepted findings that count for the seal."""
+    return [text for each in baton.verdicts for text in each.accepted.values()]
+
+
+def _findings(baton: Baton) -> list[View]:
+    return [
+        {
+            "number": number,
+            "text": finding.text,
+            "accepted": finding.accepted,
+            "stage": finding.run.launch.stage,
+            "run_id": finding.run.id,
+        }
+        for number, finding in gates.numbered(baton.verdicts)
+    ]
+
+
 def _legs(baton: Baton) -> list[View]:
     launched_by = {launch.run: launch.by for launch in baton.life.stages}
     return [
@@ -74,8 +95,9 @@ def _legs(baton: Baton) -> list[View]:
             "agent": run.launch.agent,
             "launched_by": launched_by[run.id],
             "bucket": settle(run).bucket,
-            "clean": ended_cleanly(run),
-            "sent_back_to": baton.sends_back(stage, run),
+            "outcome": _outcome(baton, stage, run),
+            "clean": is_clean(run),
+            "sent_back_to": gates.sends_back(baton.life.manifest, stage, run),
             "current": baton.is_current(stage, run),
             "fact": ending(baton, stage, run),
             "report_path": report_path(run) if run.report else None,
@@ -84,18 +106,46 @@ def _legs(baton: Baton) -> list[View]:
     ]
 
 
+def _outcome(baton: Baton, stage: Stage, run: Run) -> str:
+    """How a leg stands now. Only `passed` is a success."""
+    manifest = baton.life.manifest
+    if run.live:
+        return "running"
+    if not is_clean(run):
+        return "failed"
+    if gates.sends_back(manifest, stage, run):
+        return "sent_back"
+    if stage in baton.gate_stages and gates.objection(manifest, baton.report_of(stage, run)):
+        return "objected"
+    return "outdated" if _is_outdated(baton, stage, run) else "passed"
+
+
+def _is_outdated(baton: Baton, stage: Stage, run: Run) -> bool:
+    """Whether the leg is a write that was done again, or a stage after the last write that has not read it."""
+    write = baton.last_write
+    if write is None or baton.is_current(stage, run):
+        return False
+    order = baton.life.manifest.order
+    return stage in baton.gate_stages or order.index(stage.id) >= order.index(write.launch.stage or "")
+
+
 def ending(baton: Baton, stage: Stage, run: Run) -> str:
     """How a leg stands, in a few words."""
+    manifest = baton.life.manifest
+    if run.discarded:
+        return "discarded"
     if not ended_cleanly(run):
-        return run_view.fact(run)
+        return fact(run)
     how = "proven" if stage.phase == "write" else "ended cleanly"
     if run.claim and run.claim.open_findings:
         how += f" with {count(run.claim.open_findings, 'open finding')}"
-    if back := baton.sends_back(stage, run):
+    if back := gates.sends_back(manifest, stage, run):
         return f"{how}, and sent the work back to {back}"
-    asked = baton.steers_to(run)
-    if asked and asked != baton.life.manifest.after(stage.id):
+    asked = gates.steers_to(manifest, run)
+    if asked and asked != manifest.after(stage.id):
         return f"{how}, and steered on to {asked}"
+    if run.claim and run.claim.next_stage and not asked:
+        return f"{how}, and steered to '{one_line(run.claim.next_stage, 60)}', which is not a stage"
     return how
 
 
@@ -164,7 +214,7 @@ def _unrecorded_report(repository: Repository, run: Run | None) -> bytes | None:
 
 def _dou_index(baton: Baton, live_report: bytes | None) -> int | None:
     """How many findings are open, by the live worker's report if that says so already."""
-    if live_report and (claim := report.read(live_report).claim) and claim.dou_index is not None:
+    if live_report and (claim := report.read(live_report).claim) and claim.counts_findings:
         return claim.open_findings
     return baton.dou_index
 
@@ -176,51 +226,3 @@ def _seal_needs(baton: Baton) -> list[str] | None:
     if any(stage.phase == "write" for stage in baton.life.manifest.stages):
         return ["no write stage has run"]
     return None
-
-
-def _next_step(baton: Baton, *, dead: bool, alive: bool) -> str | None:
-    """The command to type next. `dead` and `alive` are what this machine knows of the last stage's worker."""
-    life = baton.life
-    stage = baton.stage
-    run = baton.run
-    if stage is None or run is None:
-        return baton.approve
-    if baton.live and not dead:
-        return life.command("await")
-    if baton.live or alive:  # a worker can outlive its supervisor
-        return life.command("interrupt")
-    if life.contested:
-        return baton.again(stage.id)
-    if run.doubt:
-        return next_step(run).command
-    if baton.phase == "completed":
-        return _once_completed(baton)
-    return _while_waiting(baton, stage, run, dead=dead)
-
-
-def _may_go_on(baton: Baton, run: Run, *, dead: bool) -> bool:
-    if baton.life.steered_to:
-        return True
-    if not baton.next_stage:
-        return False
-    return baton.clean or bool(baton.steers_to(run)) or (baton.falls_back and not dead)
-
-
-def _while_waiting(baton: Baton, stage: Stage, run: Run, *, dead: bool) -> str | None:
-    """Goes on if it may, else supplies what the tests lack where an option can, else runs the stage again."""
-    if _may_go_on(baton, run, dead=dead):
-        return baton.approve
-    if stage.phase == "write" and run.claims_success and lacks_only_an_option(run.proof):
-        return next_step(run).command
-    return baton.again(stage.id)
-
-
-def _once_completed(baton: Baton) -> str | None:
-    write = baton.last_write
-    commitment = baton.life.start.commitment
-    if write is None:
-        return f"git vibe commitments evaluate {short(commitment)}" if commitment else None
-    if settle(write).bucket != "f":
-        return next_step(write).command
-    gaps = baton.gaps()
-    return gaps[0].remedy if gaps else towards_a_seal(write).command
