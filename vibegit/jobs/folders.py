@@ -5,6 +5,7 @@ import os
 import re
 import stat
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from vibegit.files import user_folder
@@ -29,9 +30,18 @@ def temporary_folder() -> Path:
     return Path(tempfile.gettempdir()).resolve()
 
 
+def _plain_temporary_folder() -> Path:
+    """The user's, or `/tmp` if theirs has a character that test runners and makefiles stumble over."""
+    folder = temporary_folder()
+    if not re.fullmatch(r"[\w/.@+-]+", str(folder)):
+        with suppress(OSError), tempfile.TemporaryFile(dir="/tmp"):
+            return Path("/tmp").resolve()
+    return folder
+
+
 def scratch_container() -> Path | None:
     """Makes the folder that holds all our temporary folders. Returns None if someone else has taken its name."""
-    folder = temporary_folder() / f"git-vibe-{os.getuid()}"
+    folder = _plain_temporary_folder() / f"git-vibe-{os.getuid()}"
     try:
         folder.mkdir(mode=0o700, exist_ok=True)
         found = folder.lstat()

@@ -11,6 +11,7 @@ from vibegit.config import dotenv
 from vibegit.git import lfs
 from vibegit.git.objects import Commit, Item, Objects
 from vibegit.ledger import originals
+from vibegit.ledger.reader import Ledger
 from vibegit.model import rules
 from vibegit.model.proof import Proof
 from vibegit.model.run import Run
@@ -51,18 +52,22 @@ def learn_linked_secrets(space: Workspace, links: Iterable[str]) -> None:
     space.secrets.add(dotenv.private_variables(space.repository.top, links))
 
 
-def in_result(space: Workspace, run: Run) -> str | None:
-    """Describes a secret that the run's result adds to its base: one that is known here, or was to an earlier run."""
+def recorded(ledger: Ledger, run: Run | None) -> str | None:
+    """Describes a secret that was noted in the run's result, or in that of an earlier run which it builds on."""
     visited = set()
-    earlier: Run | None = run
-    while earlier and earlier.id not in visited:
-        if earlier.end and earlier.end.leak:
-            return earlier.end.leak
-        visited.add(earlier.id)
-        launch = earlier.launch
-        earlier = rules.find(space.ledger.state, Run, launch.parent) if launch.parent and launch.start else None
+    while run and run.id not in visited:
+        if run.end and run.end.leak:
+            return run.end.leak
+        visited.add(run.id)
+        launch = run.launch
+        run = rules.find(ledger.state, Run, launch.parent) if launch.parent and launch.start else None
+    return None
+
+
+def in_result(space: Workspace, run: Run) -> str | None:
+    """Describes a secret that the run's result adds to its base: one that was noted then, or is known now."""
     found = SecretSearch(space, space.secrets.found_in).added(run.launch.base, run.result or run.launch.base)
-    return next((secret for _, secret in found), None)
+    return recorded(space.ledger, run) or next((secret for _, secret in found), None)
 
 
 def added(objects: Objects, base: str, result: str, search: Search) -> str | None:

@@ -1,5 +1,6 @@
 """The findings that settle a proof alone, so that the plan stops at the first. Like `judge`, this is pure."""
 
+from vibegit.git.submodules import INITIALISE
 from vibegit.model.proof import Finding
 from vibegit.model.text import abbreviate
 from vibegit.proof import excerpts
@@ -91,6 +92,8 @@ def _failure(seen: Observations, proof: Outcome, failure: Failure) -> Finding:
         return _could_not_verify(f"a command of the verifier was not found{details}", failure)
     if failure.repeated and failure.repeated.ok:
         return Finding("flaky", f"{excerpts.how_it_failed(proof)}, and then passed on repeating{details}")
+    if failure.empty_submodules:
+        return _could_not_verify(f"{excerpts.how_it_failed(proof)}{details}", failure)
     if base is None or base.ok:
         return Finding("verifier_failed", excerpts.failure(proof))
     return _fails_at_base_too(seen, proof, base, failure)
@@ -119,6 +122,8 @@ def _cannot_start(outcome: Outcome, seen: Observations) -> bool:
 
 def _could_not_verify(cause: str, failure: Failure) -> Finding:
     lines = [f"it seems to lack {lack.what}; to supply that, set {lack.setting}" for lack in failure.lacks]
+    if empty := failure.empty_submodules:
+        lines.append(f"your clone lacks the submodule {abbreviate(empty)}; run `{INITIALISE}`, then prove again")
     if not lines and failure.ignored:
         lines.append(f"ignored files that your checkout has and a clean one lacks: {abbreviate(failure.ignored)}")
     options = " ".join(lack.options for lack in failure.lacks if lack.options)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from vibegit.config import report, yaml_text
 from vibegit.files import replace_file
-from vibegit.git import checkout, lfs, snapshot
+from vibegit.git import lfs, lfs_results, snapshot, submodules
 from vibegit.git.objects import Item
 from vibegit.jobs import leftovers
 from vibegit.jobs.job import Job, Workplace
@@ -112,6 +112,10 @@ class _Collector:
             message = f"{self._worktree.subject}\n\nRun: {self._run.id}\n"
             result = objects.write_commit(tree, [result], self._space.repository.identity, message)
         objects.set_ref(RESULTS + self._run.id, result)
+        try:
+            lfs_results.keep(self._space.repository, objects, self._run.id, self._run.launch.base, result)
+        except Refusal as refusal:
+            self._space.console.warn(f"`git lfs prune` could delete this result's large files: {refusal.message}")
         return replace(ended, result=result, report_error=ended.report_error or other_error, leak=self._leak(result))
 
     def _without_earlier_reports(self, start: str) -> _Edits:
@@ -228,7 +232,7 @@ class _Collector:
     def _changed_submodules(self, edits: _Edits) -> list[str]:
         if not (self._path / ".gitmodules").exists():
             return []
-        modules = checkout.submodules(self._worktree.git)
+        modules = submodules.pinned(self._worktree.git)
         return [path for path in modules if path in edits or self._is_changed_submodule(path)]
 
     def _is_changed_submodule(self, path: str) -> bool:

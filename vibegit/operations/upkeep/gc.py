@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vibegit.files import replace_file
-from vibegit.git import checkout
+from vibegit.git import checkout, lfs_results
 from vibegit.git.repository import Repository
 from vibegit.jobs import folders
 from vibegit.ledger import notes, originals
@@ -56,6 +56,7 @@ def collect(
         _remove_transcripts(space, done, transcripts_before, undelivered)
     if results_before is not None:
         _remove_results(space, done, results_before, undelivered)
+    lfs_results.release(space.repository, space.objects, lambda run: bool(space.repository.ref(RESULTS + run)))
     _remove_old_files(space.repository.local / "baselines")
     _remove_old_files(stop_hook.sessions(space.repository))
     return done
