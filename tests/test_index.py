@@ -155,12 +155,13 @@ def test_helper_processes_find_the_same_faults(shop, monkeypatch):
     )
     objects.set_ref(LEDGER, objects.write("commit", space.runner.sign_commit(wrong_tree)))
     monkeypatch.setattr(walk, "_CHUNK", 5)
+    monkeypatch.setattr(walk, "_CHUNKS_A_HELPER", 3)
     alone = []
     monkeypatch.setattr(walk, "check", lambda id_, commit, check=walk.check: alone.append(id_) or check(id_, commit))
 
     def replay(cores):
         alone.clear()
-        monkeypatch.setattr(os, "cpu_count", lambda: cores)
+        monkeypatch.setattr(os, "process_cpu_count", lambda: cores)
         ledger = space.ledger.from_scratch()
         return ledger.read(Index.faults), ledger.select(Selection())
 
@@ -179,7 +180,7 @@ def test_warm_queries_import_nothing_heavy(shop, monkeypatch):
     shop.vibe("commitments", "open", "-f", "../spec.yaml")
     shop.vibe("audit", "start", "-p", "Look.", "--agent", "idle", "--await")
     run = failed_run(enter(shop, monkeypatch))
-    shop.sh("git pack-refs --all; rm .git/vibe/config")
+    shop.sh("git pack-refs --all")
     for query in (
         "settlements", f"settlements inspect {run}", "settlements list --open --since 7d", "audit status",
         "audit runs", "commitments next", "commitments list",

@@ -9,6 +9,7 @@ from pathlib import Path
 
 lazy import psutil
 
+from vibegit.files import make_file
 from vibegit.model.errors import Refusal
 
 _LONGEST_WAIT = 60  # seconds, for a live git
@@ -21,8 +22,8 @@ def locked(path: Path, *, wait: bool = True) -> Iterator[int]:
 
     Without `wait`, it raises BlockingIOError if another process has the lock.
     """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    access = os.O_RDWR if os.access(path, os.W_OK) or not path.exists() else os.O_RDONLY
+    make_file(path)
+    access = os.O_RDWR if os.access(path, os.W_OK) else os.O_RDONLY  # NFS locks only what is open for writing
     descriptor = os.open(path, access | os.O_CREAT, 0o666)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -89,7 +89,7 @@ def event(folder: Path) -> Target:
 
 def _show(space: Workspace, state: object) -> None:
     if isinstance(state, Run):
-        as_json("run", run_view.of(run_files.as_it_stands(space.ledger, state)))
+        as_json("run", run_view.of(space.ledger, run_files.as_it_stands(space.ledger, state)))
     elif isinstance(state, Commitment):
         as_json("commitment", commitment_view.of(space.ledger, commitment_view.standing_of(space, state)))
     elif isinstance(state, Lifecycle):

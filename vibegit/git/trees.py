@@ -79,30 +79,43 @@ class Tree:
 
     def put(self, name: bytes, item: Item | None) -> None:
         """Replaces whatever has this name. None removes it."""
+        entries = self._entries
         position = self._find(name)
-        if position is not None:
-            del self._entries[position]
-        if item:
-            entry = b"%o %s\0%s" % (item.mode, name, bytes.fromhex(item.id))
-            self._entries.insert(self._position(self._sort_key(entry)), entry)
+        if item is None:
+            if position is not None:
+                del entries[position]
+            return
+        entry = b"%o %s\0%s" % (item.mode, name, bytes.fromhex(item.id))
+        if position is None:
+            entries.insert(self._position(self._sort_key(entry)), entry)
+        elif item.mode == FOLDER and entries[position].startswith(_FOLDER_MODES):  # its place is the same
+            entries[position] = entry
+        else:
+            del entries[position]
+            entries.insert(self._position(self._sort_key(entry)), entry)
 
     def _find(self, name: bytes) -> int | None:
-        for sort_key in (name + b"/", name):
+        """Where the entry of this name is. The ledger's names hold dates, so there it is mostly last, or new."""
+        entries = self._entries
+        if not entries:
+            return None
+        last = self._sort_key(entries[-1])
+        if last < name:
+            return None
+        as_folder = name + b"/"
+        if last == as_folder:
+            return len(entries) - 1
+        for sort_key in (as_folder, name):
             position = self._position(sort_key)
-            if position < len(self._entries) and self._sort_key(self._entries[position]) == sort_key:
+            if position < len(entries) and self._sort_key(entries[position]) == sort_key:
                 return position
         return None
 
     def _position(self, sort_key: bytes) -> int:
-        """Where an entry is, or belongs. The ledger's names hold dates, so there it is mostly at the end."""
+        """Where an entry is, or belongs."""
         entries = self._entries
-        if not entries:
-            return 0
-        last = self._sort_key(entries[-1])
-        if last < sort_key:
+        if not entries or self._sort_key(entries[-1]) < sort_key:
             return len(entries)
-        if last == sort_key:
-            return len(entries) - 1
         return bisect_left(entries, sort_key, key=self._sort_key)
 
     def _sort_key(self, entry: bytes) -> bytes:

@@ -122,6 +122,13 @@ class Index(Catalogue):
         for (value,) in self._db.execute("SELECT entry FROM commits WHERE entry NOT NULL"):
             yield msgspec.msgpack.decode(value, type=Entry)
 
+    def all_files(self) -> Iterator[str]:
+        """The blob of each file that an event names."""
+        decode = msgspec.msgpack.Decoder(list[msgspec.Raw]).decode  # which spares unpacking each event
+        place = Entry.__struct_fields__.index("files")
+        for (value,) in self._db.execute("SELECT entry FROM commits WHERE entry NOT NULL"):
+            yield from msgspec.msgpack.decode(decode(value)[place]).values()
+
     def signed_by(self, key: str) -> list[str]:
         """The sound commits that a key has signed."""
         return [id_.hex() for (id_,) in self._db.execute("SELECT id FROM commits WHERE signer = ?", (key,))]

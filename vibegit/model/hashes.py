@@ -17,7 +17,9 @@ class Hash(NamedTuple):
 
     def id_of(self, kind: str, data: bytes) -> str:
         """The id of an object with this content."""
-        return hashlib.new(self.name, b"%s %d\0%s" % (kind.encode(), len(data), data)).hexdigest()
+        digest = getattr(hashlib, self.name)(b"%s %d\0" % (kind.encode(), len(data)))
+        digest.update(data)
+        return str(digest.hexdigest())
 
     def is_id(self, text: str) -> bool:
         """Whether the text is a whole id of this hash."""
