@@ -40,7 +40,7 @@ class Libgit2Store:
 
     def __init__(self, gitdir: Path, repo: pygit2.Repository) -> None:
         self._gitdir = gitdir
-        self.repo = repo
+        self._repo = repo
         self._odb = repo.odb
         if quarantine := os.environ.get("GIT_QUARANTINE_PATH"):  # what a push has sent to `pre-receive`
             self._odb.add_disk_alternate(quarantine)
@@ -80,14 +80,14 @@ class Libgit2Store:
 
     def ref(self, name: str) -> str | None:
         try:
-            current = self.repo.references.get(name)
+            current = self._repo.references.get(name)
         except (OSError, pygit2.GitError) as error:
             raise Refusal("ref_unreadable", f"{name} is damaged: {error}", f"delete {self._gitdir / name}") from None
         return str(current.target) if current else None
 
     def swap(self, name: str, old: str | None, new: str | None) -> bool:
         try:
-            with self.repo.transaction() as transaction:
+            with self._repo.transaction() as transaction:
                 transaction.lock_ref(name)
                 if self.ref(name) != old:
                     return False
@@ -101,19 +101,19 @@ class Libgit2Store:
 
     def head(self) -> str:
         try:
-            return str(self.repo.head.target)
+            return str(self._repo.head.target)
         except _READ_ERRORS as error:
             raise _unreadable("HEAD", error) from None
 
     def is_ancestor(self, commit: str, tip: str) -> bool:
         try:
-            return self.repo.descendant_of(tip, commit)
+            return self._repo.descendant_of(tip, commit)
         except _READ_ERRORS:
             return False
 
     def between(self, base: str, tip: str) -> list[str]:
         try:
-            walk = self.repo.walk(tip)
+            walk = self._repo.walk(tip)
             walk.hide(base)
             return [str(each.id) for each in walk]
         except _READ_ERRORS as error:

@@ -7,8 +7,6 @@ from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-lazy import pygit2
-
 from vibegit.git.commits import Commit as Commit
 from vibegit.git.commits import commit_text, parse_commit, tree_and_parents
 from vibegit.git.repository import Git, Repository
@@ -229,16 +227,6 @@ class Objects:
     def commits_since(self, base: str, tip: str) -> Iterator[Commit]:
         """The commits that the tip holds and the base does not."""
         return map(self.commit, self._store.between(self._whole(base), self._whole(tip)))
-
-    def merge_effect(self, ancestor: str, ours: str, theirs: str) -> tuple[set[str], set[str]]:
-        """The paths that a three-way merge of trees would change in `ours`, and those it would conflict on."""
-        assert isinstance(self._store, libgit2.Libgit2Store)
-        repo = self._store.repo
-        base, left, right = (repo[each].peel(pygit2.Tree) for each in (ancestor, ours, theirs))
-        index = repo.merge_trees(base, left, right)
-        conflicts = {entry.path for sides in index.conflicts or () for entry in sides if entry}
-        deltas = index.diff_to_tree(left).deltas
-        return {delta.new_file.path for delta in deltas} - conflicts, conflicts
 
 
 def _by_name(tree: Tree) -> dict[str, Item]:

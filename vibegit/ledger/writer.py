@@ -40,6 +40,7 @@ class Draft(NamedTuple):
     event: Event
     files: Mapping[str, bytes] = {}
     at: float | None = None
+    format: int | None = None  # of an event that is written again
 
 
 class _LostRace(Exception):
@@ -175,7 +176,7 @@ class Writer:
             stream=draft.stream,
             event=event,
             files=self._write_files(draft.files, past, keep, enrolled=enrolled),
-            format=format_for(draft.stream),
+            format=draft.format or format_for(draft.stream),
         )
         # This dry run gives the bucket for the subject, and spares a person a prompt for an event that is refused.
         state_after = checks.admit(replay, entry, past)
