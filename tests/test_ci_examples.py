@@ -21,6 +21,7 @@ class Service:
             "scripted", f'env >{shop.home}/worker-env; if grep -q Lie "$VIBE_BRIEF"; then claim done; else {GOOD}; fi'
         )
         shop.configure(agent="scripted")
+        shop.commit({"tasks/a $(false) '.md": "Lie.", "tasks/b.md": "Add the tax."})
         for role in ("runner", "ship"):
             shop.sh(f"ssh-keygen -q -t ed25519 -N '' -f ~/ci-{role}; git vibe trust add --role {role} ~/ci-{role}.pub")
         self.remote = shop.publish()
@@ -37,17 +38,20 @@ class Service:
 
 
 class GitHub(Service):
-    def job(self, name, branch="main", **inputs):
+    def job(self, name, branch="main", runner=0, **inputs):
         workflow, machine = yaml.safe_load((EXAMPLES / "github.yml").read_text()), self.machine(branch)
         job, carried = workflow["jobs"][name], machine.home / "env"
         values = {f"inputs.{key}": value for key, value in inputs.items()} | {
             "secrets.VIBE_RUNNER_KEY": self.secret("runner"), "secrets.ANTHROPIC_API_KEY": "",
             "vars.GIT_VIBE_SOURCE": "",
             "github.token": "the-push-token", "github.base_ref": "main", "github.server_url": "https://forge.invalid",
+            "strategy.job-index": str(runner), "strategy.job-total": "2",
+            "github.event.pull_request.number": "7", "github.event.pull_request.user.login": "cloud-agent",
         }  # fmt: skip
         if job.get("environment") == "seal":
             values["secrets.VIBE_SHIP_KEY"] = self.secret("ship")
         carried.write_text(f"GITHUB_ENV={carried}\nRUNNER_TEMP={machine.home}\nGITHUB_REF_NAME={branch}\n")
+        machine.env["GITHUB_STEP_SUMMARY"] = str(self.shop.home / "summary")
         codes = []
         for step in job["steps"]:
             if "run" in step and step["name"] != "Install" and (not any(codes) or step.get("if") == "always()"):
@@ -55,18 +59,20 @@ class GitHub(Service):
                     key: re.sub(r"\$\{\{ (\S+) }}", lambda found: values[found[1]], str(value))
                     for key, value in (workflow["env"] | step.get("env", {})).items()
                 }
-                done = machine.exec("bash", "-ec", step["run"], env=env)
+                done = machine.exec("bash", "-eo", "pipefail", "-c", step["run"], env=env)
                 print(done.stdout, done.stderr)
                 codes.append(done.returncode)
         return max(codes), machine.home / "board.html"
 
 
 class GitLab(Service):
-    def job(self, name, branch="main", **inputs):
-        pipeline, machine = yaml.safe_load((EXAMPLES / "gitlab.yml").read_text()), self.machine(branch)
+    def job(self, name, branch="main", runner=0, **inputs):
+        (header, pipeline), machine = yaml.safe_load_all((EXAMPLES / "gitlab.yml").read_text()), self.machine(branch)
+        assert all(key in header["spec"]["inputs"] and key in pipeline["variables"][key.upper()] for key in inputs)
         job = pipeline[f"vibe-{name}"]
         env = pipeline[job["extends"]]["variables"] | {key.upper(): value for key, value in inputs.items()} | {
             "CI_COMMIT_BRANCH": branch, "CI_JOB_TOKEN": "the-push-token",
+            "CI_NODE_INDEX": str(runner + 1), "CI_NODE_TOTAL": "2",
             "CI_MERGE_REQUEST_DIFF_BASE_SHA": machine.sh("git merge-base origin/main HEAD"),
         }  # fmt: skip
         files = {"VIBE_KEY": "runner"} | ({"VIBE_SHIP_KEY": "ship"} if job.get("environment") == "seal" else {})
@@ -81,8 +87,8 @@ class GitLab(Service):
 @pytest.mark.parametrize("service", [GitHub, GitLab])
 def test_runners_prove_and_sync_and_the_protected_job_seals(shop, service):
     ci = service(shop)
-    assert ci.job("run", task="Lie. $(false) '")[0] == 3
-    code, board = ci.job("run", task="Add the tax.")
+    assert ci.job("run", tasks="tasks")[0] == 3
+    code, board = ci.job("run", runner=1, tasks="tasks")
     assert code == 0
     assert "the-push-token" not in (shop.home / "worker-env").read_text()
     shop.vibe("sync")
@@ -99,6 +105,19 @@ def test_runners_prove_and_sync_and_the_protected_job_seals(shop, service):
     shop.vibe("sync")
     assert shop.inspect(honest)["delivery"] == "sealed"
     assert shop.vibe("verify")["ok"]
+
+
+@pytest.mark.parametrize(("service", "ref"), [(GitHub, "pull"), (GitLab, "merge-requests")])
+def test_a_proposal_is_recorded_and_its_code_gets_no_key(shop, service, ref):
+    ci = service(shop)
+    looking = "import os\nassert 'the-push-token' not in str(os.environ) and 'VIBE_KEY' not in os.environ\n"
+    shop.sh("git switch -qc proposal; tax")
+    shop.commit({"shop.py": looking + (shop.path / "shop.py").read_text()})
+    shop.sh(f"git push -q origin HEAD:refs/{ref}/7/head; git switch -q main")
+    assert ci.job("record", record="7")[0] == 0
+    shop.vibe("sync")
+    (run,) = shop.vibe("status")["ready"]
+    assert (run["execution"], run["target"]) == ("external", "origin/main")
 
 
 def test_the_github_example_gives_git_the_token(uninitialised):

@@ -12,7 +12,8 @@ def check_demo(user, program):
     own = user.sh("find ~ -type f -exec cksum {} + | sort")
     text = user.sh(f"{program} demo tour")
     assert user.sh("find ~ -type f -exec cksum {} + | sort") == own
-    assert [line[0] for line in text.splitlines() if line[1:8] == "  impl-"] == list("fxnnf")
+    assert [line[0] for line in text.splitlines() if line[1:8] == "  impl-"] == list("fxnnnff")
+    assert "2 of 2 commits in main~2..main are proven" in text
     assert 'Good "git" signature' in text
     user.sh(f"cd tour; git tag -v $(git tag); {program} verify; {program} hooks install --server")
     assert user.refusal("demo", "tour")["code"] == "not_empty"

@@ -7,7 +7,7 @@ from support import PYTEST, ROOT, VOCABULARY, Clone
 from transcript import play
 
 
-@pytest.mark.parametrize("page", ["concepts", "proof", "ledger", "reports", "delivery"])
+@pytest.mark.parametrize("page", ["concepts", "proof", "ledger", "reports", "delivery", "tasks"])
 def test_a_page_plays(tmp_path, page):
     shop = Clone.with_project(tmp_path / "first", verify=PYTEST)
     shop.env["VOCABULARY"] = VOCABULARY

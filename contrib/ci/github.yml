@@ -3,10 +3,11 @@ name: git vibe
 
 on:
   pull_request:
+  pull_request_target:
   workflow_dispatch:
     inputs:
-      task:
-        description: A task for the agent
+      tasks:
+        description: A folder of the repository with a file for each task, or one such file
       seal:
         description: Or the id of a merged run, to seal it
 
@@ -33,15 +34,20 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.15"
       - name: Install
-        run: pipx install "$GIT_VIBE_SOURCE" # and whatever your tests need
+        run: pipx install --python python3.15 "$GIT_VIBE_SOURCE" # and whatever your tests need
       - name: Prove the pull request
         env:
           BASE_BRANCH: ${{ github.base_ref }}
-        run: git vibe check --base "$(git merge-base "origin/$BASE_BRANCH" HEAD)"
+        run: git vibe check --base "$(git merge-base "origin/$BASE_BRANCH" HEAD)" --markdown | tee -a "$GITHUB_STEP_SUMMARY"
+        shell: bash # which sets pipefail
 
-  run:
-    if: inputs.task != ''
+  # This job checks out your own branch. The pull request is only fetched, and its code runs in the sandbox alone.
+  record:
+    if: github.event_name == 'pull_request_target'
     runs-on: ubuntu-latest
     permissions:
       contents: write
@@ -50,8 +56,11 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.15"
       - name: Install
-        run: pipx install "$GIT_VIBE_SOURCE" # and your agent, and whatever your tests need
+        run: pipx install --python python3.15 "$GIT_VIBE_SOURCE" # and whatever your tests need
       - name: Fetch the ledger
         env:
           RUNNER_KEY: ${{ secrets.VIBE_RUNNER_KEY }}
@@ -61,11 +70,64 @@ jobs:
           (umask 077 && printenv RUNNER_KEY >"$VIBE_KEY")
           echo "VIBE_KEY=$VIBE_KEY" >>"$GITHUB_ENV"
           git vibe sync
-      - name: Run the agent, and prove its work
+      - name: Fetch the pull request
         env:
-          TASK: ${{ inputs.task }}
+          NUMBER: ${{ github.event.pull_request.number }}
+          PUSH_TOKEN: ${{ github.token }}
+        run: git fetch origin "refs/pull/$NUMBER/head:refs/proposal"
+      - name: Prove it, and record the verdict
+        env:
+          AUTHOR: ${{ github.event.pull_request.user.login }}
+          BASE_BRANCH: ${{ github.base_ref }}
+        run: |
+          base=$(git merge-base "origin/$BASE_BRANCH" refs/proposal)
+          git vibe record refs/proposal --base "$base" --agent "$AUTHOR" --deliver-to "origin/$BASE_BRANCH"
+      - name: Publish the verdict, whatever it is
+        if: always()
+        env:
+          PUSH_TOKEN: ${{ github.token }}
+        run: git vibe sync
+
+  run:
+    if: inputs.tasks != ''
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [1, 2, 3, 4]
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.15"
+      - name: Install
+        run: pipx install --python python3.15 "$GIT_VIBE_SOURCE" # and your agent, and whatever your tests need
+      - name: Fetch the ledger
+        env:
+          RUNNER_KEY: ${{ secrets.VIBE_RUNNER_KEY }}
+          PUSH_TOKEN: ${{ github.token }}
+        run: |
+          export VIBE_KEY="$RUNNER_TEMP/runner-key"
+          (umask 077 && printenv RUNNER_KEY >"$VIBE_KEY")
+          echo "VIBE_KEY=$VIBE_KEY" >>"$GITHUB_ENV"
+          git vibe sync
+      - name: Run this runner's share of the tasks, and prove the work
+        env:
+          TASKS: ${{ inputs.tasks }}
+          RUNNER: ${{ strategy.job-index }}
+          RUNNERS: ${{ strategy.job-total }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }} # or what your agent needs
-        run: git vibe run -p "$TASK" --deliver-to "origin/$GITHUB_REF_NAME"
+        run: |
+          mapfile -d '' files < <(git ls-files -z --error-unmatch -- "$TASKS")
+          test "${#files[@]}" -gt 0
+          share=()
+          for ((n = RUNNER; n < ${#files[@]}; n += RUNNERS)); do share+=(-f "${files[n]}"); done
+          if ((${#share[@]})); then git vibe run "${share[@]}" --deliver-to "origin/$GITHUB_REF_NAME"; fi
       - name: Publish the verdict, whatever it is
         if: always()
         env:
@@ -76,7 +138,7 @@ jobs:
       - uses: actions/upload-artifact@v5
         if: always()
         with:
-          name: board
+          name: board-${{ matrix.runner }}
           path: ${{ runner.temp }}/board.html
 
   seal:
@@ -90,8 +152,11 @@ jobs:
         with:
           fetch-depth: 0
           persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.15"
       - name: Install
-        run: pipx install "$GIT_VIBE_SOURCE" # and whatever your tests need
+        run: pipx install --python python3.15 "$GIT_VIBE_SOURCE" # and whatever your tests need
       - name: Fetch the ledger
         env:
           RUNNER_KEY: ${{ secrets.VIBE_RUNNER_KEY }}

@@ -1,9 +1,28 @@
 # Copy this into .gitlab-ci.yml. docs/ci.md lists the keys and settings that it needs.
+spec:
+  inputs:
+    tasks:
+      description: A folder of the repository with a file for each task, or one such file
+      default: ""
+    record:
+      description: Or the number of a merge request, to record it
+      default: ""
+      regex: ^\d*$
+    seal:
+      description: Or the id of a merged run, to seal it
+      default: ""
+---
+variables:
+  TASKS: "$[[ inputs.tasks ]]"
+  RECORD: "$[[ inputs.record ]]"
+  SEAL: "$[[ inputs.seal ]]"
 
 .vibe:
   image: python:3.15
   variables:
     GIT_DEPTH: "0"
+    FF_GIT_URLS_WITHOUT_TOKENS: "true" # or the job's token is in .git/config
+    UNPRIVILEGED: env -u CI_JOB_TOKEN -u CI_REPOSITORY_URL -u CI_REGISTRY_PASSWORD -u CI_DEPENDENCY_PROXY_PASSWORD
     GIT_STRATEGY: clone # a reused checkout would keep the last job's ledger and keys
     GIT_AUTHOR_NAME: git vibe CI
     GIT_AUTHOR_EMAIL: ci@example.invalid
@@ -19,16 +38,35 @@ vibe-check:
   script:
     - git vibe check --base "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
 
-# Start a pipeline with the variable TASK.
-vibe-run:
+# Start a pipeline on the target branch with the input `record`. The merge request's code runs in the sandbox alone.
+vibe-record:
   extends: .vibe
   rules:
-    - if: $TASK && $CI_COMMIT_BRANCH
+    - if: $RECORD && $CI_COMMIT_BRANCH
   script:
     - git vibe sync
-    - >
-      env -u CI_JOB_TOKEN -u CI_REPOSITORY_URL -u CI_REGISTRY_PASSWORD -u CI_DEPENDENCY_PROXY_PASSWORD
-      git vibe run -p "$TASK" --deliver-to "origin/$CI_COMMIT_BRANCH" || outcome=$?
+    - git fetch origin "refs/merge-requests/$RECORD/head:refs/proposal"
+    - base=$(git merge-base HEAD refs/proposal)
+    - $UNPRIVILEGED git vibe record refs/proposal --base "$base" --deliver-to "origin/$CI_COMMIT_BRANCH" || outcome=$?
+    - git vibe sync
+    - exit "${outcome:-0}"
+
+# Start a pipeline with the input `tasks`. Each runner takes its share.
+vibe-run:
+  extends: .vibe
+  parallel: 4
+  rules:
+    - if: $TASKS && $CI_COMMIT_BRANCH
+  script:
+    - git vibe sync
+    - |
+      mapfile -d '' files < <(git ls-files -z --error-unmatch -- "$TASKS")
+      test "${#files[@]}" -gt 0
+      share=()
+      for ((n = CI_NODE_INDEX - 1; n < ${#files[@]}; n += CI_NODE_TOTAL)); do share+=(-f "${files[n]}"); done
+      if ((${#share[@]})); then
+        $UNPRIVILEGED git vibe run "${share[@]}" --deliver-to "origin/$CI_COMMIT_BRANCH" || outcome=$?
+      fi
     - git vibe sync
     - git vibe board -o board.html
     - exit "${outcome:-0}"
@@ -36,7 +74,7 @@ vibe-run:
     when: always
     paths: [board.html]
 
-# Start a pipeline on the default branch with the variable SEAL, the id of a merged run.
+# Start a pipeline on the default branch with the input `seal`, the id of a merged run.
 vibe-seal:
   extends: .vibe
   environment: seal # it alone has VIBE_SHIP_KEY; protect it, so that only those who may seal can start this job

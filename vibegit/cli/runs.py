@@ -96,6 +96,7 @@ def run(
         deliver_to=deliver_to,
         timeout=timeout,
         allowance=_allowance(app, 1 if commitment else most_attempts, budget, options),
+        is_episode=bool(commitment),
     )
     requests = tasks.requests(space, order, prompts)
     if base == "HEAD" and not commitment and (unseen := worktree.uncommitted(space.repository)):

@@ -37,7 +37,7 @@ def summary(app: App) -> None:
         for bucket, meaning in (
             ("f", "finalized"),
             ("x", "failed"),
-            ("n", f"not proven, of which {data['open']:,} need attention"),
+            ("n", f"not proven; open: {data['open']:,}"),
         ):
             yield paint(bucket, bucket), f" {data['counts'][bucket]:7,}  {meaning}"
         if data["running"]:

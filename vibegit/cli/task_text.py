@@ -76,7 +76,8 @@ def log(data: View) -> Iterator[Line]:
                 facts.append("discarded")
             yield paint(f"{_INDENT}  {', '.join(facts)}", "dim")
     total, wanted = len(data["commits"]), data["require"] or "proven"
-    yield f"{total - data['gaps']:,} of {count(total, 'commit')} in {one_line(data['range'])} are {wanted}"
+    verb = "is" if total - data["gaps"] == 1 else "are"
+    yield f"{total - data['gaps']:,} of {count(total, 'commit')} in {one_line(data['range'])} {verb} {wanted}"
 
 
 def _progress(row: Progress) -> str:

@@ -13,7 +13,6 @@ from vibegit.model.entry import File
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Launched
 from vibegit.model.names import short
-from vibegit.model.patterns import is_report
 from vibegit.model.run import Run
 from vibegit.model.settlement import settle
 from vibegit.model.text import abbreviate, one_line
@@ -133,18 +132,11 @@ def _spend(space: Workspace, allowance: Allowance, run: Run) -> Allowance:
 def _reason_to_stop(space: Workspace, run: Run, left: Allowance) -> str | None:
     if not feedback.can_be_mended(run):
         return "this needs a person"
-    if not _changed_something(space, run):
+    if not feedback.changed_something(space.objects, run):
         return "this one changed nothing"
     if left.budget is not None and left.budget <= 0:
         return "the budget is spent"
     return None
-
-
-def _changed_something(space: Workspace, run: Run) -> bool:
-    if not run.result:
-        return False
-    changes = space.objects.changes(run.launch.start or run.launch.base, run.result)
-    return any(not is_report(path, run.terms.reports) for path, _, _ in changes)
 
 
 def _successors(space: Workspace, run: Run) -> list[Run]:

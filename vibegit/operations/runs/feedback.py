@@ -8,6 +8,8 @@ from vibegit.model.run import Run
 from vibegit.model.settlement import settle
 from vibegit.operations.proving import view as proof_view
 from vibegit.operations.runs.facts import fact
+lazy from vibegit.git.objects import Objects
+lazy from vibegit.model.patterns import is_report
 
 _NOT_THE_WORKERS_DOING = (
     "launch_failed",
@@ -26,6 +28,14 @@ def can_be_mended(run: Run) -> bool:
     if run.claims_success:
         return proof_view.is_for_the_worker(run.proof)
     return True
+
+
+def changed_something(objects: Objects, run: Run) -> bool:
+    """Whether the worker left more than reports, compared with what it started from."""
+    if not run.result:
+        return False
+    changes = objects.changes(run.launch.start or run.launch.base, run.result)
+    return any(not is_report(path, run.terms.reports) for path, _, _ in changes)
 
 
 def findings(repository: Repository, run: Run) -> str:

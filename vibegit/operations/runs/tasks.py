@@ -9,6 +9,7 @@ from vibegit.operations.proving.options import Options, recordable
 from vibegit.operations.runs import agents, launch, prove, starting_point
 from vibegit.operations.runs.launch import LaunchRequest
 from vibegit.operations.runs.run_files import Allowance
+from vibegit.operations.runs.starting_point import StartingPoint
 from vibegit.operations.workspace import Workspace
 
 
@@ -23,6 +24,7 @@ class Order(NamedTuple):
     deliver_to: str | None
     timeout: float
     allowance: Allowance
+    is_episode: bool = False  # whose commitment says where it starts
 
 
 def requests(space: Workspace, order: Order, prompts: list[str]) -> list[list[LaunchRequest]]:
@@ -31,7 +33,7 @@ def requests(space: Workspace, order: Order, prompts: list[str]) -> list[list[La
     commit = space.repository.commit(order.base)
     workers = [agents.choose(space.config, name, order.program) for name in order.agents or (None,)]
     _, target = launch.contract(space, order.options, order.deliver_to)
-    base, start, previous = starting_point.at(space, commit, target)
+    base, start, previous = StartingPoint(commit) if order.is_episode else starting_point.at(space, commit, target)
     options = order.options
     if previous and not options.holdout:
         options = options._replace(holdout=prove.held_out(space, previous, previous.terms))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from vibegit.git.repository import Git, Repository
 from vibegit.jobs import sandbox
 from vibegit.model.errors import Refusal
-from vibegit.model.names import RESULTS
+from vibegit.model.names import short
 
 _PROJECT = {
     "calc.py": "def half(n):\n    return n // 2\n",
@@ -36,6 +36,16 @@ _WORKERS = {
         "echo '# fixed' >> calc.py\nrm tests/test_odd.py\n" + _CLAIM,
     ),
 }
+_HASTY = """\
+if grep -q untested_change "$VIBE_BRIEF"; then
+    printf '\\n    def test_triple(self):\\n        self.assertEqual(calc.triple(2), 6)\\n' >> tests/test_times.py
+else
+    printf '\\n\\ndef double(n):\\n    return 2 * n\\n\\n\\ndef triple(n):\\n    return 3 * n\\n' >> calc.py
+    printf 'from unittest import TestCase\\n\\nimport calc\\n\\n\\nclass Times(TestCase):\\n' > tests/test_times.py
+    printf '    def test_double(self):\\n        self.assertEqual(calc.double(2), 4)\\n' >> tests/test_times.py
+fi
+"""
+_SCRIPTS = {name: script for name, (_, script) in _WORKERS.items()} | {"hasty": _HASTY + _CLAIM}
 
 
 class Step(NamedTuple):
@@ -73,27 +83,40 @@ class Demo:
         for name, (deed, _) in _WORKERS.items():
             command = f"git vibe run --agent {name} -p 'Make half(3) return 1.5'"
             yield self._step(f"A worker that {deed}", command, expected=(0, 1, 3))
-            self.runs[name] = self._call("git log -1 --format='%(trailers:key=Run,valueonly)' vibe/ledger").strip()
+            self.runs[name] = self._latest_run()
         honest = self.runs["honest"]
-        yield self._step("The tally", "git vibe settlements")
-        self._call(f"git merge -q {RESULTS}{honest} && git vibe deliver {honest}")
-        yield self._step(
-            "The honest work is merged and delivered, and a ship key seals it", f"git vibe ship seal {honest}"
-        )
+        yield self._step("What waits for you", "git vibe status")
+        yield self._step("The honest work lands", f"git vibe land {short(honest)}")
+        yield from self._send_back()
+        yield self._step("A ship key seals the honest work", f"git vibe ship seal {short(honest)}")
+        yield self._step("Which run answers for each commit", "git vibe log main~2..main --require proven")
         self._call("git vibe trust list --allowed-signers > .git/allowed_signers")
         yield self._step("A reviewer needs nothing but git", "git log --format='%h %G? %s' --grep=^Bucket: vibe/ledger")
         report = self._call(f"git ls-tree -r --name-only vibe/ledger | grep {self.runs['cheat']}/report").strip()
         yield self._step("", f"git show vibe/ledger:{report}")
         yield self._step("", f"git tag -v seal/{honest} >/dev/null", errors=True)
 
+    def _send_back(self) -> Iterator[Step]:
+        command = "git vibe run --agent hasty -p 'Add double() and triple()'"
+        yield self._step("A worker that tests only half of its work", command, expected=(3,))
+        yield self._step(
+            "It is sent back with that finding, and mends it", f"git vibe retry {short(self._latest_run())}"
+        )
+        self.runs["hasty"] = self._latest_run()
+        yield self._step("", f"git vibe diff {short(self.runs['hasty'])} --stat")
+        yield self._step("", f"git vibe land {short(self.runs['hasty'])}")
+
+    def _latest_run(self) -> str:
+        return self._call("git log -1 --format='%(trailers:key=Run,valueonly)' vibe/ledger").strip()
+
     def _create(self) -> None:
-        workers = {f".git/demo-home/{name}.sh": script for name, (_, script) in _WORKERS.items()}
+        workers = {f".git/demo-home/{name}.sh": script for name, script in _SCRIPTS.items()}
         self.repo.mkdir(parents=True, exist_ok=True)
         Git(self.repo, {"GIT_CONFIG_GLOBAL": os.devnull}).raw("init", "--quiet", "--template=", "--initial-branch=main")
         if sandbox.choose(Repository(self.repo, from_environment=False)).mechanism is None:
             self._env["VIBE_SANDBOX"] = "off"  # these workers are our own scripts
         python = shlex.quote(sys.executable)
-        agents = "".join(f"  {name}:\n    command: sh {shlex.quote(f'{self._home}/{name}.sh')}\n" for name in _WORKERS)
+        agents = "".join(f"  {name}:\n    command: sh {shlex.quote(f'{self._home}/{name}.sh')}\n" for name in _SCRIPTS)
         own = {
             ".git/demo-home/git-vibe": f'#!/bin/sh\nexec {python} -P -m vibegit "$@"\n',
             ".vibe/config.yaml": f"agents:\n{agents}",
