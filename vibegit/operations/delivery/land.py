@@ -17,7 +17,7 @@ from vibegit.operations import branches, leaks
 from vibegit.operations.delivery.deliver import deliver
 from vibegit.operations.delivery.merge_queue import Dropped, MergeQueue, Merges
 from vibegit.operations.proving.engine import engine
-from vibegit.operations.runs import attempts, prove
+from vibegit.operations.runs import attempts, prove, starting_point
 from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.workspace import Workspace
 
@@ -119,16 +119,21 @@ def _landable(space: Workspace, run: Run, *, push: bool) -> Run:
     attempts.require_standing(space, run, "land")
     if life := rules.find(space.ledger.state, Lifecycle, run.launch.lifecycle or ""):
         rules.baton_of(life, space.ledger.state).require_sealable(run)
-    result = prove.require_result(space, run)
-    if push and (secret := _secret_in(space, run, result)):
-        hint = f"see `git vibe diff {short(run.id)}`; if that is no secret, land without --push, and push it yourself"
-        raise Refusal("holds_a_secret", f"{run.id} adds {secret}", hint)
+    prove.require_result(space, run)
+    if push:
+        _require_nothing_private(space, run)
     return run
 
 
-def _secret_in(space: Workspace, run: Run, result: str) -> str | None:
-    recorded = run.end.leak if run.end else None
-    return recorded or leaks.added(space.objects, run.launch.base, result, space.secrets.found_in)
+def _require_nothing_private(space: Workspace, run: Run) -> None:
+    """Refuses to push a secret, or work of the user's that a worker took from another branch."""
+    hint = f"see `git vibe diff {short(run.id)}`; if that may be published, land without --push, and push it yourself"
+    if secret := leaks.in_result(space, run):
+        raise Refusal("holds_a_secret", f"{run.id} adds {secret}", hint)
+    for attempt in starting_point.with_earlier_attempts(space, run):
+        for commit in attempt.end.borrowed if attempt.end else ():
+            if not space.repository.git.maybe("for-each-ref", "--count=1", f"--contains={commit}", "refs/remotes"):
+                raise Refusal("holds_private_work", f"{run.id} took in your unpushed commit {commit[:12]}", hint)
 
 
 def _target(space: Workspace, runs: list[Run]) -> Target:

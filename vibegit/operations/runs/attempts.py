@@ -105,7 +105,7 @@ def next_attempt(space: Workspace, run: Run, changes: Changes, allowance: Allowa
         timeout=changes.timeout or run.launch.timeout,
         target=run.launch.target,
         parent=run.id,
-        title=run.launch.title,
+        title="" if run.redacted else run.launch.title,
         attempt=run.launch.attempt + 1,
         race=run.launch.race,
     )
@@ -217,7 +217,9 @@ def _as_written(space: Workspace, run: Run, file: File | None) -> str:
 
 def _prompt(space: Workspace, run: Run, note: str) -> str:
     """The task, with what the operator has added to it since."""
-    task = _as_written(space, run, run.prompt) or run.launch.title
+    if run.redacted and not note.strip():
+        raise Refusal("redacted", f"the task of {run.id} was redacted", f"git vibe retry {short(run.id)} -p TEXT")
+    task = "" if run.redacted else _as_written(space, run, run.prompt) or run.launch.title
     if not note.strip():
         return task
     if not task.strip():

@@ -63,6 +63,8 @@ def _send_back(run: Run, why: str, options: str = "") -> NextStep:
     name = short(run.id)
     if run.launch.commitment:
         return NextStep(f"git vibe commitments show {short(run.launch.commitment)}", why)
+    if run.redacted:
+        return NextStep(None, f"{why}; give the task again: `git vibe retry {name}{options} -p TEXT`")
     if run.execution == "external":
         return NextStep(f"git vibe diff {name}", f"{why}; its author can mend that, or `retry --agent NAME` can")
     return NextStep(f"git vibe retry {name}{options}", why)

@@ -57,7 +57,7 @@ def _unproven(space: Workspace, commit: str, tip: str | None) -> list[tuple[Run,
     for work in works:
         for run in sorted(leads.to_whole(work), key=lambda run: -run.origin.rank):
             if ended_cleanly(run) and not run.discarded:
-                answered_for |= _with_earlier_attempts(space, run)
+                answered_for.update(each.id for each in with_earlier_attempts(space, run))
                 same_as_proven.add(_content(run))
             elif run.result != run.launch.base and work.parents:
                 found.append((run, work))
@@ -68,9 +68,10 @@ def _content(run: Run) -> str:
     return run.end.fingerprints.whole if run.end and run.end.fingerprints else run.id
 
 
-def _with_earlier_attempts(space: Workspace, run: Run | None) -> set[str]:
-    chain = set()
+def with_earlier_attempts(space: Workspace, run: Run | None) -> list[Run]:
+    """The run, the one that it took over from, and so on."""
+    chain: dict[str, Run] = {}
     while run and run.id not in chain:
-        chain.add(run.id)
+        chain[run.id] = run
         run = rules.find(space.ledger.state, Run, run.launch.parent or "")
-    return chain
+    return list(chain.values())
