@@ -12,10 +12,15 @@ import psutil
 ROOT = Path(__file__).parents[1]
 LEDGER = "refs/vibe/ledger"
 
-# With VIBE_TEST_GIT3 set, every clone has the defaults of Git 3. The git on PATH must be 2.47 or later.
+# With VIBE_TEST_GIT3 set, every clone has the defaults of Git 3. The git on PATH must be 2.45 or later.
 GIT3 = bool(os.environ.get("VIBE_TEST_GIT3"))
-GIT3_DEFAULTS = "[init]\ndefaultObjectFormat = sha256\ndefaultRefFormat = reftable\n[safe]\nbareRepository = explicit\n"
+_GIT3_FORMATS = {"GIT_DEFAULT_HASH": "sha256", "GIT_DEFAULT_REF_FORMAT": "reftable"}
+_GIT3_SETTINGS = "[safe]\nbareRepository = explicit\n"
 ID_LENGTH = 64 if GIT3 else 40
+# Git 3 would stop a test's own script from looking into a bare repository with `git -C`.
+_LOOK_INSIDE = (
+    'git() { test "$1" != -C || set -- -c safe.bareRepository=all "$@"; command git "$@"; }\n' if GIT3 else ""
+)
 
 # `price` forgets the tax on one item. CHECK is a quick verifier for tests that are not about pytest.
 SHOP = {
@@ -61,11 +66,12 @@ class Clone:
             "VIBE_SANDBOX": "off",  # many workers here signal through files in the home folder
             "LC_ALL": "C.UTF-8",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+            **(_GIT3_FORMATS if git3 else {}),
         }
         self.signing_key = self.home / "ship"
         (self.home / ".gitconfig").write_text(
             f"[user]\nname = {folder.name}\nemail = {folder.name}@example.test\nsigningkey = {self.signing_key}.pub\n"
-            "[gpg]\nformat = ssh\n[init]\ndefaultBranch = main\n" + (GIT3_DEFAULTS if git3 else "")
+            "[gpg]\nformat = ssh\n[init]\ndefaultBranch = main\n" + (_GIT3_SETTINGS if git3 else "")
         )
         self.sh("ssh-keygen -q -t ed25519 -N '' -f ~/ship")
 
@@ -88,6 +94,8 @@ class Clone:
         return clone
 
     def exec(self, *command, env=None, cwd="", stdin=""):
+        if GIT3 and str(cwd).endswith(".git"):
+            env = {"GIT_DIR": ".", **(env or {})}
         return subprocess.run(
             list(map(str, command)), cwd=self.path / cwd, env=self.env | (env or {}), input=stdin,
             capture_output=True, text=True, errors="replace", timeout=240,
@@ -105,13 +113,13 @@ class Clone:
         )  # fmt: skip
 
     def sh(self, script, **how):
-        done = self.exec("sh", "-ec", VOCABULARY + script, **how)
+        done = self.exec("sh", "-ec", _LOOK_INSIDE + VOCABULARY + script, **how)
         assert done.returncode == 0, f"{script}\n{done.stdout}{done.stderr}"
         return done.stdout.strip()
 
     def refused(self, script):
         """What a script that must fail prints."""
-        done = self.exec("sh", "-ec", script)
+        done = self.exec("sh", "-ec", _LOOK_INSIDE + script)
         assert done.returncode != 0, f"{script} succeeded"
         return done.stdout + done.stderr
 

@@ -7,7 +7,7 @@ import time
 
 import pytest
 from inside import again, enter, failed_run, launched
-from support import LEDGER, eventually
+from support import GIT3, LEDGER, eventually
 
 from vibegit.git import packing
 from vibegit.ledger import notes, writer
@@ -51,7 +51,7 @@ def test_drafts_are_recorded_together_or_not_at_all(shop, space):
 
 @pytest.mark.parametrize("ref", [LEDGER, SEEN, "refs/notes/vibe"])
 def test_a_dead_writers_lock_is_cleared(shop, space, ref):
-    lock = shop.path / ".git" / f"{ref}.lock"
+    lock = shop.path / ".git" / ("reftable/tables.list.lock" if GIT3 else f"{ref}.lock")
     lock.parent.mkdir(exist_ok=True)
     lock.touch()
     os.utime(lock, (time.time() - 60,) * 2)
@@ -100,6 +100,7 @@ def test_nothing_is_built_on_a_tip_that_the_disk_has_lost(shop, space):
     assert shop.tip() == tip
 
 
+@pytest.mark.skipif(GIT3, reason="a reftable has no file for each ref")
 def test_an_empty_object_or_ref_file_is_replaced(shop, space):
     blob = space.objects.write("blob", b"A prompt.\n")
     for file in (shop.path / ".git/objects" / blob[:2] / blob[2:], shop.path / ".git" / LEDGER):
@@ -113,9 +114,9 @@ def test_an_empty_object_or_ref_file_is_replaced(shop, space):
 def test_objects_and_refs_reach_the_disk_before_they_are_acknowledged(shop, space):
     if shop.exec("sh", "-c", "strace -o /dev/null true").returncode:
         pytest.skip("strace is not usable here")
-    shop.sh(f"strace -y -e trace=fsync -o ~/calls git-vibe review {failed_run(space)} --note Seen.")
+    shop.sh(f"strace -f -y -e trace=fsync -o ~/calls git-vibe review {failed_run(space)} --note Seen.")
     calls = (shop.home / "calls").read_text()
-    assert 0 <= calls.find("objects/tmp_object") < calls.find(f"{LEDGER}.lock")
+    assert 0 <= calls.find("/tmp_obj") < calls.find("/reftable/" if GIT3 else f"{LEDGER}.lock")
 
 
 @pytest.mark.parametrize("setting", ["gc.auto 6700", "gc.auto 0", "maintenance.auto off"])

@@ -10,7 +10,7 @@ import sys
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from inside import again, enter, failed_run, launched
-from support import LEDGER, ROOT
+from support import ID_LENGTH, LEDGER, ROOT
 
 from vibegit.git.commits import commit_text
 from vibegit.ledger import index_file, walk
@@ -129,7 +129,7 @@ def test_a_folder_in_the_place_of_the_index_changes_no_answer(shop, monkeypatch)
 
 def test_a_changed_pin_is_noticed_with_an_index_as_without(shop):
     shop.tally()
-    shop.configure(ledger="1" * 39 + "a")
+    shop.configure(ledger="1" * (ID_LENGTH - 1) + "a")
     warm = shop.refusal("settlements")
     shop.sh("rm .git/vibe/index-*")
     assert warm == shop.refusal("settlements") and warm["code"] == "ledger_rerooted"

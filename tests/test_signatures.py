@@ -4,7 +4,7 @@ import random
 
 import pytest
 from inside import enter, failed_run
-from support import LEDGER
+from support import GIT3, LEDGER
 
 from vibegit.git.commits import parse_commit
 from vibegit.signing import sshsig
@@ -42,13 +42,13 @@ def test_a_signature_for_another_purpose_is_refused(shop):
 def test_no_altered_commit_passes_here_and_fails_in_git(shop, monkeypatch):
     space, chance = enter(shop, monkeypatch), random.Random(1)
     raw = space.objects.read(shop.tip())
-    start, end = raw.index(b"\ngpgsig "), raw.index(b"\n\n")
+    start, end = raw.index(b"\ngpgsig"), raw.index(b"\n\n")
     header = raw[start:end]
     variants = [
         raw[:end] + header + raw[end:],
         raw[:end] + b"\nparent " + b"1" * 40 + raw[end:],
         raw[:end] + b"\n more" + raw[end:],
-        raw.replace(b"gpgsig ", b"gpgsig-sha256 "),
+        raw.replace(b"gpgsig-sha256 ", b"gpgsig ") if GIT3 else raw.replace(b"gpgsig ", b"gpgsig-sha256 "),
         raw[: start + 50] + b"\n " + raw[start + 50 :],  # another line length, which is the same signature
         *(raw[:at] + bytes([raw[at] ^ 1 << chance.randrange(8)]) + raw[at + 1 :] for at in range(len(raw))),
     ]

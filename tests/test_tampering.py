@@ -29,7 +29,7 @@ def problems(shop):
     [
         (f"patch '{TO_F}'", "bad_signature"),
         ('patch "s/^parent .*/parent $(git rev-parse $tip~2)/"', "bad_signature"),
-        ("patch '/^gpgsig /{n;s/U1NI/U1NJ/;}'", "bad_signature"),
+        ("patch '/^gpgsig/{n;s/U1NI/U1NJ/;}'", "bad_signature"),
         ("sign= remake", "unsigned"),
         (f"edit='{TO_F}' remake", "false_bucket"),
         ("edit='s/^Event: proved/Signer: anyone/' remake", "false_trailers"),

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bed import Clone
-from support import CHECK, GOOD, LEDGER, VOCABULARY, eventually
+from support import CHECK, GIT3, GOOD, LEDGER, VOCABULARY, eventually
 
 from campaign.checks import attempt, require_intact
 
@@ -129,7 +129,8 @@ def empty_objects(folder: Path, every: int = 1) -> str:
     clone = Clone.with_project(folder)
     run = clone.run(GOOD)["run_id"]
     ids = clone.sh(f"git rev-list --objects --no-object-names {LEDGER} notes/vibe").split()[::every]
-    files = [clone.path / ".git" / name for name in (*(f"objects/{id_[:2]}/{id_[2:]}" for id_ in ids), LEDGER)]
+    ref = [] if GIT3 else [LEDGER]  # a reftable has no file for it
+    files = [clone.path / ".git" / name for name in (*(f"objects/{id_[:2]}/{id_[2:]}" for id_ in ids), *ref)]
     notes = []
     for file in files:
         content = file.read_bytes()
@@ -144,7 +145,7 @@ def empty_objects(folder: Path, every: int = 1) -> str:
         if not file.stat().st_size:
             file.write_bytes(content)
     require_intact(clone, notes)
-    return f"{len(ids)} objects and the ref, emptied in turn: a clear error or the right answer"
+    return f"{len(ids)} objects{' and the ref' if ref else ''}, emptied in turn: a clear error or the right answer"
 
 
 def clock_set_back(folder: Path) -> str:

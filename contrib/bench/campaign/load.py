@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from bed import Clone
-from support import GOOD, VOCABULARY
+from support import GIT3, GOOD, VOCABULARY
 
 from campaign.checks import require_intact
 
@@ -161,6 +161,8 @@ def stale_locks(folder: Path) -> str:
         remote: ["vibe/ledger", "notes/vibe", f"vibe/runs/{newest[0]}"],
     }
     locks = [gitdir / f"refs/{ref}.lock" for gitdir, names in refs.items() for ref in names]
+    if GIT3:
+        locks = [gitdir / "reftable/tables.list.lock" for gitdir in refs]
     for lock in locks:
         lock.parent.mkdir(parents=True, exist_ok=True)
         lock.touch()
