@@ -3,6 +3,7 @@
 import json
 import shlex
 from dataclasses import dataclass, field
+from itertools import product
 
 import maven_offline
 import pytest
@@ -216,7 +217,7 @@ def the_runner_ended_by_the_product(shop):
 
 
 def a_fix_beside_a_known_failure(shop):
-    return shop.prove(shop.product(RIGHT) | shop.tax)
+    return a_tested_fix(shop)
 
 
 def a_break_behind_a_known_failure(shop):
@@ -240,9 +241,21 @@ CASES = [
 ]
 
 
+def rows():
+    """The whole table. Each runner proves what most depends on its hook, and the quickest one proves it all.
+
+    The rest is optional.
+    """
+    for_all = [a_fix_beside_a_known_failure, the_runner_ended_by_the_product]
+    for_all_but_maven = [a_test_that_asserts_nothing, the_failing_test_skipped]
+    for runner, (work, base, findings) in product(STACKS, CASES):
+        is_needed = runner == "unittest" or work in for_all or (work in for_all_but_maven and runner != "maven")
+        marks = () if is_needed else pytest.mark.optional
+        yield pytest.param(runner, work, base, findings, marks=marks, id=f"{runner}-{work.__name__}")
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize(("work", "base", "findings"), CASES, ids=[case[0].__name__ for case in CASES])
-@pytest.mark.parametrize("runner", STACKS)
+@pytest.mark.parametrize(("runner", "work", "base", "findings"), list(rows()))
 def test_the_verdict(tmp_path, runner, work, base, findings):
     checked = work(Shop(tmp_path, runner, **base))
     assert (checked.status == "passed") == (findings == ""), said(checked)
