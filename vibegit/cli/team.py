@@ -6,12 +6,13 @@ from typing import get_args
 import click
 from msgspec.structs import asdict
 
-from vibegit.cli.app import App, Group, command
+from vibegit.cli.app import App, Group, command, id_argument
 from vibegit.cli.output import Line, paint
 from vibegit.cli.run_text import View, hint
 from vibegit.model.events import Role
-from vibegit.model.text import count, one_line, timestamp
+from vibegit.model.text import abbreviate, count, one_line, timestamp
 lazy from vibegit.model.errors import Refusal
+lazy from vibegit.operations.sync import redact as redacting
 lazy from vibegit.operations.sync import sync as syncing
 lazy from vibegit.operations.sync.trust import allowed_signers
 lazy from vibegit.signing.person_key import owner_name
@@ -75,6 +76,23 @@ def sync(app: App, remote: str | None, adopt: bool, allow_secrets: bool) -> None
     told = f"in step with {done.remote}: received {done.received:,}, sent {count(done.sent, 'commit')}"
     welcome = "`git vibe doctor` says whether your key is enrolled and your hooks are in place"
     app.show("sync", data, lambda _: [told, *hint(welcome if done.first else None)])
+
+
+@command("redact", "git vibe redact 3fa9c1")
+@id_argument("run", "run", "lifecycle")
+def redact(app: App, run: str) -> None:
+    """Remove the prompt and reports of a task that was never synced."""
+    done = redacting.redact(app.space, run)
+    if done.in_commits:
+        commits = abbreviate(commit[:12] for commit in done.in_commits)
+        app.console.warn(f"your own commits still hold its subject or report, so do not push them: {commits}")
+    if done.published:
+        app.console.warn(f"these have the same task, and have been synced already: {abbreviate(done.published)}")
+    lines = [f"redacted {stream}" for stream in done.redacted] or [f"{done.run_id} has been redacted already"]
+    lines += [
+        f"redacted the objective of {stream}; `commitments amend` gives it another" for stream in done.commitments
+    ]
+    app.show("redact", vars(done), lambda _: lines)
 
 
 @click.group(cls=Group)

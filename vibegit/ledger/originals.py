@@ -7,12 +7,13 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
 from vibegit.git.repository import Repository
 from vibegit.model.state import State
+from vibegit.model.texts import with_texts_changed
 
 _Kind = Literal["excerpt", "secret"]
 _ROW = msgspec.json.Decoder(tuple[_Kind, str, str])
@@ -21,13 +22,13 @@ _ROW = msgspec.json.Decoder(tuple[_Kind, str, str])
 def with_excerpts[S: State](repository: Repository, state: S) -> S:
     """The run, lifecycle or commitment as it is shown to the user: with its excerpts, and its secrets still masked."""
     known = Originals(repository, state.id)
-    return _rewritten(state, known.with_excerpts) if known else state
+    return with_texts_changed(state, known.with_excerpts) if known else state
 
 
 def restored[S: State](repository: Repository, state: S) -> S:
     """The run, lifecycle or commitment as a worker is told of it: with its excerpts, and with nothing masked."""
     known = Originals(repository, state.id)
-    return _rewritten(state, known.restored) if known else state
+    return with_texts_changed(state, known.restored) if known else state
 
 
 def text(repository: Repository, stream: str, recorded: bytes) -> str:
@@ -98,17 +99,3 @@ def _append(path: Path, kind: _Kind, recorded: str, original: str) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as file:
             file.write(b"\n" + msgspec.json.encode(row))
-
-
-def _rewritten(value: Any, change: Callable[[str], str]) -> Any:
-    """A copy of a record in which each text, wherever it lies, has been through `change`."""
-    if isinstance(value, str):
-        return change(value)
-    if isinstance(value, msgspec.Struct):
-        fields = {name: _rewritten(getattr(value, name), change) for name in value.__struct_fields__}
-        return msgspec.structs.replace(value, **fields)
-    if isinstance(value, dict):
-        return {key: _rewritten(item, change) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(_rewritten(item, change) for item in value)
-    return value

@@ -35,6 +35,11 @@ class Secrets:
         self._values: dict[str, str] = {}  # the name of each one's variable, longest value first
         self.add((*others, *environment.items()))
 
+    @classmethod
+    def of_texts(cls, texts: Iterable[str]) -> Secrets:
+        """Masks these texts, also where they have been put on one line or cut."""
+        return cls({}, (("SECRET", each) for text in texts for each in (text, " ".join(text.split()))))
+
     def add(self, variables: Iterable[tuple[str, str]]) -> None:
         """Takes in the secrets among more names and values."""
         named = self._values | {value.strip(): name for name, value in variables if _is_secret(name, value.strip())}

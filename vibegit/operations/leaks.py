@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from vibegit.config import dotenv
 from vibegit.git import lfs
-from vibegit.git.objects import Commit, Item, Objects
+from vibegit.git.objects import Commit, Item
 from vibegit.ledger import originals
 from vibegit.ledger.reader import Ledger
 from vibegit.model import rules
@@ -68,12 +68,6 @@ def in_result(space: Workspace, run: Run) -> str | None:
     """Describes a secret that the run's result adds to its base: one that was noted then, or is known now."""
     found = SecretSearch(space, space.secrets.found_in).added(run.launch.base, run.result or run.launch.base)
     return recorded(space.ledger, run) or next((secret for _, secret in found), None)
-
-
-def added(objects: Objects, base: str, result: str, search: Search) -> str | None:
-    """Describes the first secret that a commit since the base brings, if one does."""
-    space = Workspace(objects.path, None)  # type: ignore[arg-type]
-    return next((secret for _, secret in SecretSearch(space, search).added(base, result)), None)
 
 
 class SecretSearch:

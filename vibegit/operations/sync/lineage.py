@@ -17,6 +17,16 @@ class Foundation(NamedTuple):
     commit: str
 
 
+def starts_from_moved_work(space: Workspace, run: Run) -> bool:
+    """Whether the run starts from the commit in which `retry --onto` put the last attempt's work on a new base."""
+    launch = run.launch
+    parent = rules.find(space.ledger.state, Run, launch.parent or "")
+    if not parent or not launch.start or launch.base == parent.launch.base or not space.objects.has(launch.start):
+        return False
+    start = space.objects.commit(launch.start)
+    return f"Run: {parent.id}".encode() in start.message.splitlines() and list(start.parents) == [launch.base]
+
+
 class Lineages:
     def __init__(self, space: Workspace, refs: dict[str, str], is_published: Callable[[str], bool]) -> None:
         """`refs` are this clone's. A lineage ends at a start that `is_published`."""
@@ -60,17 +70,9 @@ class Lineages:
             if other and other.result == start and other.execution != "external":
                 return other
         parent = self._find(run.launch.parent)
-        if parent and (parent.result == start or self._is_moved_work(run, start)):
+        if parent and (parent.result == start or starts_from_moved_work(self._space, run)):
             return parent
         return None
-
-    def _is_moved_work(self, run: Run, start: str) -> bool:
-        """Whether the start is the commit in which `retry --onto` put the last attempt's work on a new base."""
-        if not self._space.objects.has(start):
-            return False
-        commit = self._space.objects.commit(start)
-        has_trailer = f"Run: {run.launch.parent}".encode() in commit.message.splitlines()
-        return has_trailer and list(commit.parents) == [run.launch.base]
 
     @cached_property
     def _runs_at(self) -> dict[str, list[str]]:

@@ -15,6 +15,7 @@ from vibegit.operations.commitments.runs import holder
 from vibegit.operations.delivery import tags
 from vibegit.operations.leaks import SecretSearch
 from vibegit.operations.sync.lineage import Foundation, Lineages
+from vibegit.operations.sync.redacted_results import is_rewritten
 from vibegit.operations.workspace import Workspace
 
 
@@ -75,10 +76,18 @@ class Outgoing:
     def _objection_to_result(self, run: Run, result: str) -> str | None:
         if self._is_tip_everywhere(result):
             return None
-        objection = self._unpublished(self._lineages.foundations(run)) or self._secret(run, result)
+        foundations = self._lineages.foundations(run)
+        objection = self._unpublished(foundations) or self._redacted_text(run) or self._secret(run, result)
         if objection and all(holdings.has(result) for holdings in self._destinations):
             return None  # a person has pushed it
         return objection
+
+    def _redacted_text(self, run: Run) -> str | None:
+        """An objection, if the result holds a commit that `redact` had to leave, since a branch held it."""
+        for each in self._lineages.runs(run):
+            if each.redacted and each.execution != "external" and not is_rewritten(self._space, each):
+                return f"it still holds the subject and the report of {each.id}, which was redacted"
+        return None
 
     def _secret(self, run: Run, result: str) -> str | None:
         """An objection, if the result adds a secret of the environment that a run had, or one that is known here."""

@@ -16,7 +16,7 @@ from vibegit.model.names import LEDGER, NOTES, RESULTS, SEALS
 from vibegit.model.run import Run
 from vibegit.operations import branches
 from vibegit.operations.delivery import tags
-from vibegit.operations.sync import memory, pushing, stale_locks, unshared
+from vibegit.operations.sync import memory, pushing, redacted_results, stale_locks, unshared
 from vibegit.operations.sync.outgoing import Outgoing
 from vibegit.operations.sync.roots import require_same_root
 from vibegit.operations.workspace import Workspace
@@ -48,6 +48,7 @@ def sync(space: Workspace, name: str | None, *, adopt: bool = False, allow_secre
     space.require_operator()
     remote = Remote(space.repository, name or _default_remote(space.repository))
     with exclusively(space.repository):
+        redacted_results.settle_refs(space)
         return _Sync(space, remote, adopt=adopt, allow_secrets=allow_secrets).exchange()
 
 
@@ -81,9 +82,9 @@ def partners(repository: Repository) -> list[Remote]:
     return [Remote(repository, name) for name in dict.fromkeys(names)]
 
 
-def exclusively(repository: Repository) -> AbstractContextManager[int]:
-    """Keeps any other process of this clone from syncing meanwhile."""
-    return locked(repository.local / "sync.lock")
+def exclusively(repository: Repository, *, wait: bool = True) -> AbstractContextManager[int]:
+    """Keeps any other process of this clone from syncing or redacting meanwhile."""
+    return locked(repository.local / "sync.lock", wait=wait)
 
 
 def _default_remote(repository: Repository) -> str:

@@ -22,6 +22,8 @@ from vibegit.operations.hooks import stop_hook
 from vibegit.operations.runs import control
 from vibegit.operations.runs.run_files import RunFiles, orphans
 from vibegit.operations.runs.worktree import KEPT
+from vibegit.operations.sync import redacted_results
+from vibegit.operations.sync.sync import exclusively
 from vibegit.operations.workspace import Workspace
 
 _CACHE_DAYS = 30
@@ -49,6 +51,8 @@ def collect(
     done.recorded = [control.recovered(space, run.id).id for run in orphans(ledger)]
     episodes.conclude_abandoned(space)
     done.restored = tags.restore(ledger)
+    with suppress(BlockingIOError), exclusively(space.repository, wait=False):
+        redacted_results.settle_refs(space)
     if not space.repository.ref(NOTES):
         notes.update(ledger, {run.id for run in ledger.select(Selection())})
     _remove_checkouts(space, done, undelivered)
