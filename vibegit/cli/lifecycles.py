@@ -10,14 +10,17 @@ from vibegit.cli import options as shared
 from vibegit.cli.app import App, Callback, Group, command, id_argument, stack
 from vibegit.ledger.index import Selection
 from vibegit.model.baton import Baton
+from vibegit.model.errors import Refusal
 from vibegit.model.plans import Verb
 from vibegit.operations.lifecycles import standing, view
 lazy from vibegit.cli.showing import show_run
 lazy from vibegit.model.settlement import ended_cleanly
+lazy from vibegit.operations.delivery import seal as sealing
 lazy from vibegit.operations.lifecycles import export as exporting
 lazy from vibegit.operations.lifecycles import stages, verbs
 lazy from vibegit.operations.proving.options import Options
 lazy from vibegit.operations.runs import control
+lazy from vibegit.operations.sync.sync import receive
 
 _LIFE = id_argument("id", "lifecycle", required=False)
 _AWAIT = click.option("--await", "wait", is_flag=True, help="Run stage after stage, for as long as none needs you.")
@@ -142,8 +145,20 @@ audit = _group("audit", "Try to disprove a claim, as a lifecycle.")
 
 @command("seal", "git vibe ship seal 3fa9c1", ship)
 @id_argument("run", "run", "lifecycle")
-def seal(app: App, run: str) -> None:
+@click.option("--offline", is_flag=True, help="Do not ask the remote first, whatever teammates have recorded there.")
+def seal(app: App, run: str, offline: bool) -> None:
     """Prove a delivered run afresh, then sign its tag with your own key."""
-    from vibegit.operations.delivery import seal
+    if not offline:
+        _ask_the_remote(app)
+    show_run(app, sealing.ship(app.space, run))
 
-    show_run(app, seal.ship(app.space, run))
+
+def _ask_the_remote(app: App) -> None:
+    """Takes in what teammates have synced, since it may hold an objection."""
+    try:
+        receive(app.space)
+    except Refusal as refusal:
+        if refusal.code != "remote_unreachable":
+            raise
+        hint = "a teammate's objection may be there; try again, or seal without asking: add --offline"
+        raise Refusal(refusal.code, refusal.message, hint) from None

@@ -48,6 +48,11 @@ class Baton:
     def live(self) -> list[Run]:
         return [run for _, run in self.legs if run.live]
 
+    @property
+    def redacted(self) -> bool:
+        """Whether its task or a report was taken out of the ledger, so that no further stage could be told them."""
+        return any(run.redacted for _, run in self.legs)
+
     @cached_property
     def clean(self) -> bool:
         """Whether the last stage ended cleanly."""

@@ -33,6 +33,8 @@ def next_step(baton: Baton, *, dead: bool, alive: bool) -> NextStep:
 
 def _approve(baton: Baton, why: str | None = None) -> NextStep:
     """Launches the stage that the baton holds."""
+    if baton.redacted:
+        return NextStep(None, "it was redacted, so only a new lifecycle can go on")
     if "approve" not in baton.life.manifest.controls:
         return NextStep(None, "its manifest does not allow approve, so only a new lifecycle can go on")
     command = baton.life.command("approve")

@@ -162,12 +162,14 @@ def upcoming(space: Workspace, baton: Baton) -> tuple[Stage, str, Agent]:
     life = baton.life
     space.require_trusted(life.id, life.origin.signer, life.untrusted)
     baton.require_next()
+    if baton.redacted:
+        raise Refusal("redacted", f"{life.id} was redacted, so no stage can be told its task", "start a new lifecycle")
     for commit in (life.start.base, baton.work):
         if not space.objects.has(commit):
             raise Refusal(
                 "result_missing",
                 f"this clone lacks the work so far ({commit[:12]})",
-                "steer it from the clone that has it",
+                "run `git vibe sync` on the clone that has it, and then here",
             )
     name, agent = agents.choose(space.config, baton.next_agent)
     return life.manifest.stage(baton.next_stage or ""), name, agent
