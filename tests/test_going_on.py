@@ -75,13 +75,8 @@ def test_a_lifecycles_hint_uses_no_verb_that_its_manifest_forbids(shop):
     ("script", "criteria", "keys", "attention", "why"),
     [
         (GOOD, [{"id": "out", "run": "sealed"}], {}, None, ""),
-        (
-            "claim completed 'findings: []'",
-            [{"id": "ready", "lifecycle": "dou"}],
-            {"budget": {"episodes": 0}},
-            "needs_you",
-            "budget",
-        ),
+        ("claim completed 'findings: []'", [{"id": "ready", "lifecycle": "dou"}], {}, None, ""),
+        ("true", [TAX], {"budget": {"episodes": 0}}, "needs_you", "budget"),
         ("tax; claim completed", [TAX, TASTE], {}, "needs_you", "attest"),
         ("claim blocked", [TAX], {}, "needs_you", "resume"),
         ("claim partial", [TAX], {"stall_limit": 1}, "needs_you", "stalls"),
@@ -89,7 +84,7 @@ def test_a_lifecycles_hint_uses_no_verb_that_its_manifest_forbids(shop):
         ("true", [TAX], {"expires_at": "2001-02-03"}, None, ""),
         ("echo tax >>README.md; claim completed", [NEWS], {}, None, "not proven"),
     ],
-    ids=["sealed", "budget", "statement", "blocked", "stalled", "no agent", "expired", "unproven"],
+    ids=["sealed", "lifecycle", "budget", "statement", "blocked", "stalled", "no agent", "expired", "unproven"],
 )
 def test_pasting_a_commitments_hints_ends_where_a_person_is_needed(shop, script, criteria, keys, attention, why):
     shop.add_agent("crew", script)
@@ -126,8 +121,9 @@ def test_a_persons_own_fix_counts_after_a_crashed_episode(shop, crash):
     assert do(shop, "close", name, "--verdict", "fulfilled")["next"] is None
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("as_episode", [True, False])
+@pytest.mark.parametrize(
+    "as_episode", [pytest.param(True, marks=pytest.mark.slow), pytest.param(False, marks=pytest.mark.optional)]
+)
 def test_a_changed_expectation_counts_once_it_is_accepted(tmp_path, as_episode):
     old = "from shop import price\n\n\ndef test_tax():\n    assert price(100) == 100\n"
     shop = Clone.with_project(tmp_path / "first", {"tests/test_tax.py": old}, verify=PYTEST)
@@ -146,13 +142,19 @@ def test_a_changed_expectation_counts_once_it_is_accepted(tmp_path, as_episode):
 def test_workers_are_told_what_the_record_masks_and_test_output_stays_here(shop):
     shop.env["DEPLOY_TOKEN"] = "marmalade"
     crew(shop, implement=GOOD + " 'learned: marmalade sets'")
-    shop.vibe(*starting(shop, TWO.replace("read,", "read, brief: Taste the marmalade,"), "Tax marmalade."), "--await")
+    shop.vibe(*starting(shop, TWO.replace("read,", "read, brief: Taste the marmalade,"), "Tax marmalade."))
+    shop.vibe("ship", "await")
+    in_another_shell = {"env": {"DEPLOY_TOKEN": ""}}
+    shop.vibe("ship", "approve", "--await", **in_another_shell)
     assert (shop.home / "audit.md").read_text().count("marmalade") == 3
     loud = {"id": "loud", "shell": "echo gross$((1+1)); false"}
     name = do(shop, "open", "-f", spec_file(shop, objective="Sell marmalade", criteria=[loud], stall_limit=1))["id"]
     shop.add_agent("teller", 'cp "$VIBE_BRIEF" ~/told')
-    assert "gross2" in do(shop, "work", name, "--agent", "teller", exits=3)["criteria"][0]["detail"]
-    assert (shop.home / "told").read_text().startswith("Sell marmalade")
+    view = do(shop, "work", name, "--agent", "teller", exits=3, **in_another_shell)
+    assert "gross2" in view["criteria"][0]["detail"] and (shop.home / "told").read_text().startswith("Sell marmalade")
+    shop.vibe("dou", "start", "--commitment", name, "--agent", "crew", "--await", **in_another_shell)
+    told = (shop.home / "dou.md").read_text()
+    assert told.startswith("Sell marmalade") and "gross2" in told
     assert not re.search("marmalade|gross2", shop.sh("git log -p vibe/ledger"))
 
 

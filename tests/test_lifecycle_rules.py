@@ -49,7 +49,7 @@ class Operator:
         self.space.objects.read.return_value = b""
         self.space.objects.changes.return_value = [("shop.py", None, None)]
         self.space.secrets = Secrets({})
-        self.space.operator, paper.repository = self, self.space.repository
+        self.space.operator, paper.repository, paper.objects = self, self.space.repository, self.space.objects
         self.endings = {}
 
     @classmethod

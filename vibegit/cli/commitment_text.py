@@ -60,7 +60,8 @@ def _criteria(data: View) -> Iterator[Line]:
 
 def _failure_lines(criterion: View) -> list[str]:
     """The first and last lines of why a criterion does not pass. For a file, its wording says it all."""
-    if criterion["strength"] or criterion["kind"] in ("file_exists", "file_contains"):
+    is_about_a_file = criterion["kind"] in ("file_exists", "file_contains")
+    if criterion["strength"] or (is_about_a_file and criterion["result"] == "failed"):
         return []
     lines: list[str] = criterion["detail"].splitlines()
     if len(lines) <= _DETAIL_LINES:

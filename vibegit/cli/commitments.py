@@ -9,8 +9,10 @@ from vibegit.cli import commitment_text as text
 from vibegit.cli import options as shared
 from vibegit.cli.app import App, Group, command, completer, id_argument
 from vibegit.cli.run_text import hint
+from vibegit.ledger import originals
 from vibegit.model.commitment import Commitment
 from vibegit.model.plans import Verdict, Wake
+from vibegit.model.schedule import Standing
 from vibegit.operations.commitments import view
 lazy from vibegit.model.events import Resumed
 lazy from vibegit.operations.commitments import record, waking
@@ -39,7 +41,13 @@ def commitments() -> None:
 
 
 def _view(app: App, state: Commitment) -> dict[str, Any]:
-    return view.of(app.space.ledger, view.standing_of(app.space, state))
+    return _with_excerpts(app, view.standing_of(app.space, state))
+
+
+def _with_excerpts(app: App, standing: Standing) -> dict[str, Any]:
+    """The view, with the test output that only this clone has."""
+    state = originals.with_excerpts(app.space.repository, standing.commitment)
+    return view.of(app.space.ledger, standing._replace(commitment=state))
 
 
 def _worked(app: App, state: Commitment, stopped: str | None) -> dict[str, Any]:
@@ -67,7 +75,7 @@ def open_(app: App, file: Path) -> None:
 @click.option("--open", "only_open", is_flag=True, help="Leave out the closed ones.")
 def list_(app: App, only_open: bool) -> None:
     """List commitments in rank order, with each score's parts and each hold's reason."""
-    views = [view.of(app.space.ledger, each) for each in view.ranked(app.space, closed_too=not only_open)]
+    views = [_with_excerpts(app, each) for each in view.ranked(app.space, closed_too=not only_open)]
     lines = (line for each in views for line in text.listed(each))
     app.show("commitments", {"commitments": views}, lambda _: lines if views else ["no commitments"])
 
@@ -83,7 +91,7 @@ def show(app: App, id: str) -> None:
 def next_(app: App) -> None:
     """Show the commitment that should be worked on next."""
     runnable = [standing for standing in view.ranked(app.space) if not standing.hold]
-    best = view.of(app.space.ledger, runnable[0]) if runnable else None
+    best = _with_excerpts(app, runnable[0]) if runnable else None
     app.show("commitments", {"commitment": best}, lambda _: text.full(best) if best else [_NOTHING])
 
 

@@ -14,6 +14,7 @@ from vibegit.ledger.index import Selection
 from vibegit.model import rules
 from vibegit.model.baton import Baton
 from vibegit.model.commitment import Commitment
+from vibegit.model.errors import Refusal
 from vibegit.model.events import Observation, Outcome
 from vibegit.model.names import CONFIG, inside_repository
 from vibegit.model.plans import Criterion
@@ -76,22 +77,25 @@ class Observer:
 
     def _file(self, criterion: Criterion) -> Seen:
         path = criterion.subject
-        item = self._follow(path)
-        if not item:
+        found = self._follow(path)
+        if not found:
             return Seen("failed", f"{path} does not exist")
         if criterion.text is None:
             return Seen("passed")
-        content = self._objects.read(item.id).decode("utf-8", "replace") if item.is_file else ""
+        try:
+            content = (self._proofs.content(self._commit, found) or b"").decode("utf-8", "replace")
+        except Refusal as refusal:
+            return Seen("unknown", refusal.message)
         if _as_it_reads(criterion.text) in _as_it_reads(content):
             return Seen("passed")
         return Seen("failed", f"{path} lacks '{criterion.text}'")
 
-    def _follow(self, path: str) -> Item | None:
-        """What a checkout would find there. A link that leads nowhere, or out of the repository, finds nothing."""
+    def _follow(self, path: str) -> str | None:
+        """The path of what a checkout would find there. A dangling or outward link finds nothing."""
         for _ in range(_MOST_LINKS):
             beyond = self._past_first_link(path)
             if beyond is None:
-                return self._objects.item(self._tree, path)
+                return path if self._objects.item(self._tree, path) else None
             try:
                 path = inside_repository(beyond)
             except ValueError:

@@ -70,7 +70,9 @@ def start(space: Workspace, state: Commitment, request: launch.LaunchRequest, *,
         return [Draft(state.id, EpisodeStarted(run_id))]
 
     told = originals.restored(space.repository, state)
-    findings = feedback.findings(space.repository, previous) if previous and not is_clean(previous) else ""
+    findings = ""
+    if previous and previous.result == begin and not is_clean(previous):
+        findings = feedback.findings(space.repository, previous)
     context = brief.for_an_episode(told, begin, findings)
     request = request._replace(event=event, prompt=request.prompt or told.spec.objective, context=context)
     return launch.start(space, request, detach=detach, first=start_episode, then=lambda run: conclude(space, run))

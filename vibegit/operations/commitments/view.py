@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 
-from vibegit.ledger import originals
 from vibegit.ledger.index import Selection
 from vibegit.ledger.reader import Ledger
 from vibegit.model import commitment_fold, rules, schedule
@@ -40,7 +39,7 @@ def ranked(space: Workspace, *, closed_too: bool = False) -> list[Standing]:
 
 
 def of(ledger: Ledger, standing: Standing) -> View:
-    state = originals.with_excerpts(ledger.repository, standing.commitment)
+    state = standing.commitment
     spec = state.spec
     commit = state.commit
     if state.closure and state.closure.commit:
@@ -74,18 +73,19 @@ def of(ledger: Ledger, standing: Standing) -> View:
         "ref": RESULTS + holder.id if holder else None,
         **_closure(state),
         "doubt": state.doubt,
-        "attention": _attention(standing),
+        "attention": _attention(ledger, standing),
         "next": step.command,
         "why": step.why,
     }
 
 
-def _attention(standing: Standing) -> str | None:
-    """Whether an episode is `running`, or it `needs_you`. One that can run, or waits for a tick, has neither."""
+def _attention(ledger: Ledger, standing: Standing) -> str | None:
+    """Whether work on it is `running`, or it `needs_you`. One that can run, or waits for a tick, has neither."""
     state = standing.commitment
     if state.closed:
         return None
-    if state.running and not state.doubt:
+    has_live_stage = any(baton.live for baton in rules.batons_of(state, ledger.state, state.lifecycles_before))
+    if (state.running or has_live_stage) and not state.doubt:
         return "running"
     if state.has_its_evidence or state.blocked or (state.wake and state.wake.kind == "question"):
         return "needs_you"

@@ -8,12 +8,16 @@ from collections.abc import Iterable, Iterator
 from vibegit.git.objects import Objects
 from vibegit.git.repository import Repository
 from vibegit.ledger import originals
+from vibegit.ledger.reader import Ledger
+from vibegit.model import rules
 from vibegit.model.baton import Baton, report_path
+from vibegit.model.commitment import Commitment
 from vibegit.model.events import Steered
 from vibegit.model.lifecycle import Lifecycle, distinct
 from vibegit.model.plans import Stage
 from vibegit.model.run import Run
 from vibegit.model.text import count, one_line
+from vibegit.operations.commitments.brief import for_a_lifecycle
 from vibegit.operations.lifecycles.view import ending
 from vibegit.operations.runs import feedback
 
@@ -23,11 +27,12 @@ _ALL_REPORTS = 300_000  # characters, shared out among the legs that are told of
 _ONE_REPORT = 100_000
 
 
-def compose(repository: Repository, objects: Objects, baton: Baton, stage: Stage, reasons: Iterable[str]) -> str:
+def compose(ledger: Ledger, baton: Baton, stage: Stage, reasons: Iterable[str]) -> str:
     """The brief for a stage. `reasons` are those of the steering that is recorded with this launch."""
-    life = originals.restored(repository, baton.life)
+    life = originals.restored(ledger.repository, baton.life)
     said = [move.event.reason for move in life.moves if isinstance(move.event, Steered)]
     parts = [
+        _commitment(ledger, baton),
         f"## Your stage: {stage.id}",
         _setting(baton, stage),
         life.manifest.stage(stage.id).brief.strip(),
@@ -35,9 +40,18 @@ def compose(repository: Repository, objects: Objects, baton: Baton, stage: Stage
         _steering(life, stage),
         *_listed("Findings that the operator has accepted", distinct(life.acceptances)),
         *_listed("What the operator said when steering, oldest first", (*said, *reasons)),
-        *_earlier_stages(repository, objects, baton),
+        *_earlier_stages(ledger.repository, ledger.objects, baton),
     ]
     return "\n\n".join(part.rstrip() for part in parts if part)
+
+
+def _commitment(ledger: Ledger, baton: Baton) -> str:
+    """What the lifecycle's commitment asks for, if it has one. That can quote test output, so it is not recorded."""
+    started = baton.life.start
+    state = rules.find(ledger.state, Commitment, started.commitment or "")
+    if state is None:
+        return ""
+    return for_a_lifecycle(originals.restored(ledger.repository, state), started.start or started.base)
 
 
 def _setting(baton: Baton, stage: Stage) -> str:

@@ -15,21 +15,20 @@ from vibegit.model.config import Agent
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Exhausted, Launched, LifecycleLinked, StageLaunched, Started, Steered
 from vibegit.model.lifecycle import Lifecycle
-from vibegit.model.patterns import is_report
 from vibegit.model.plans import Manifest, Stage, Target
 from vibegit.model.proof import Terms
+from vibegit.model.run import Run
 from vibegit.model.secrets import MASK
 from vibegit.model.state import Origin
 from vibegit.model.text import headline
 from vibegit.operations.lifecycles import brief, standing, view
 from vibegit.operations.proving.options import Options
-from vibegit.operations.runs import agents, feedback, launch, starting_point
+from vibegit.operations.runs import agents, feedback, launch, prove, starting_point
 from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.runs.starting_point import StartingPoint
 from vibegit.operations.workspace import Workspace
 lazy from vibegit.config import manifest
 lazy from vibegit.operations.commitments import record, runs
-lazy from vibegit.operations.commitments.brief import for_a_lifecycle
 
 
 def start(
@@ -52,9 +51,11 @@ def start(
     _require_runnable(space, plan, terms, agent)
     state = space.ledger.get(Commitment, commitment) if commitment else None
     point = _starting_point(space, plan, state, target)
-    if state:
-        told = originals.restored(space.repository, state)
-        prompt = f"{prompt.strip() or told.spec.objective}\n\n{for_a_lifecycle(told, point.start or point.base)}"
+    if point.previous and not options.holdout:  # what rejected work was held to still holds
+        options = options._replace(holdout=prove.held_out(space, point.previous, point.previous.terms))
+        terms, _ = launch.contract(space, options, deliver_to)
+    if state and not prompt.strip():
+        prompt = state.spec.objective
     event = Started(
         command=command,
         manifest=plan,
@@ -76,7 +77,8 @@ def start(
         drafts.append(Draft(event.commitment, LifecycleLinked(life.id)))
     if options.holdout:
         RunFiles(space.repository, life.id).remember_holdout(options.holdout)
-    launch_next(space, standing.baton(space.ledger, life), "start", drafts, detach=not wait, prompt=prompt)
+    baton = standing.baton(space.ledger, life)
+    launch_next(space, baton, "start", drafts, detach=not wait, prompt=prompt, previous=point.previous)
     return drive(space, life.id) if wait else standing.latest(space.ledger, life.id)
 
 
@@ -151,10 +153,7 @@ def _is_stuck(space: Workspace, baton: Baton) -> bool:
     stage, run = baton.stage, baton.run
     if not stage or not run or baton.clean or stage.fallback:
         return False
-    if run.discarded or not run.result or not feedback.can_be_mended(run):
-        return True
-    changes = space.objects.changes(run.launch.start or run.launch.base, run.result)
-    return all(is_report(path, run.terms.reports) for path, _, _ in changes)
+    return run.discarded or not feedback.can_be_mended(run) or not feedback.changed_something(space.objects, run)
 
 
 def upcoming(space: Workspace, baton: Baton) -> tuple[Stage, str, Agent]:
@@ -183,8 +182,12 @@ def launch_next(
     *,
     detach: bool,
     prompt: str | None = None,
+    previous: Run | None = None,
 ) -> None:
-    """Launches the stage that the baton holds. The drafts in `first` are recorded with the launch, or not at all."""
+    """Launches the stage that the baton holds. The drafts in `first` are recorded with the launch, or not at all.
+
+    The first stage is given the `prompt`, which is not in the ledger yet, and any `previous` run that it takes over.
+    """
     life = baton.life
     stage, name, agent = upcoming(space, baton)
     if prompt is None:
@@ -199,10 +202,10 @@ def launch_next(
 
     reasons = [draft.event.reason for draft in first if isinstance(draft.event, Steered)]
     request = launch.LaunchRequest(
-        event=_launch_event(baton, stage, name),
+        event=_launch_event(baton, stage, name, baton.run or previous),
         agent=agent,
         prompt=prompt,
-        context=brief.compose(space.repository, space.objects, baton, stage, reasons),
+        context=brief.compose(space.ledger, baton, stage, reasons),
         holdout=RunFiles(space.repository, life.id).holdout() if stage.phase == "write" else None,
     )
     launch.start(space, request, detach=detach, first=move_the_baton)
@@ -218,7 +221,7 @@ def _task(space: Workspace, life: Lifecycle) -> str:
     return task
 
 
-def _launch_event(baton: Baton, stage: Stage, agent: str) -> Launched:
+def _launch_event(baton: Baton, stage: Stage, agent: str, parent: Run | None) -> Launched:
     """A write is judged against the lifecycle's base. A read is judged against the work so far, and may change none."""
     started = baton.life.start
     event = Launched(
@@ -228,7 +231,7 @@ def _launch_event(baton: Baton, stage: Stage, agent: str) -> Launched:
         terms=started.terms,
         timeout=started.timeout,
         target=started.target,
-        parent=baton.run.id if baton.run else None,
+        parent=parent.id if parent else None,
         lifecycle=baton.life.id,
         stage=stage.id,
     )
