@@ -13,7 +13,7 @@ mounts = pytest.mark.skipif(not disk.can_mount(), reason="it needs a private mou
     [
         (load.writers, {"number": 4, "each": 2}),
         (load.clones, {"number": 3, "rounds": 1}),
-        (load.kills, {"number": 4}),
+        (load.kills, {"number": 5}),
         (disk.damaged_index, {"number": 5}),
         (disk.empty_objects, {"every": 8}),
         (disk.clock_set_back, {}),

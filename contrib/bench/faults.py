@@ -2,7 +2,9 @@
 
     python contrib/bench/faults.py [TRIAL...]
 
-It prints a row for each trial, and exits 1 if any fails. A failed trial's repositories are kept.
+It prints a row for each trial, and exits 1 if any fails. A failed trial's repositories are kept. With
+VIBE_TEST_GIT3 set, the repositories have SHA-256 and a reftable, which needs git 2.45 or later. With
+VIBE_TEST_SANDBOX set, jobs are confined wherever the trial allows.
 """
 
 import argparse

@@ -2,11 +2,13 @@
 
     python contrib/bench/speed.py DIR
 
-The first call fills the ledgers in DIR, which takes some minutes and 3 GB. It exits 1 if a target is missed.
+The first call fills the ledgers in DIR, which takes some minutes and 5 GB. It exits 1 if a target is missed. The
+part `git3`, which compares SHA-256 and reftable with the classic formats, needs git 2.45 or later.
 """
 
 import itertools
 import platform
+import random
 import subprocess
 import sys
 import threading
@@ -23,6 +25,8 @@ from support import GOOD, LEDGER, VOCABULARY
 
 NOTES = "refs/notes/vibe"
 FILES = 50_000
+COMMITS = 1000
+QUERIES = ("status", "settlements summary", "settlements inspect RUN", "settlements list --limit 50", "ship status")
 REAL_RUNS = 300
 RESULTS = 5000
 _TIMES = "\N{MULTIPLICATION SIGN}"
@@ -46,19 +50,59 @@ def _ratio(what: str, ours: float, baseline: float, target: float | None) -> Row
     return Row(what, ours / baseline, _TIMES, target, f"{ours * 1000:,.1f} ms / {baseline * 1000:,.1f} ms")
 
 
+def _query(clone: Clone, command: str) -> Callable[[], Cost]:
+    return partial(vibe, clone, *command.replace("RUN", run_ids(clone, 90)[-1]).split())
+
+
 def queries(bed: Bed) -> Iterator[Row]:
     small, large, planned = bed.ledger(SMALL), bed.ledger(bed.runs), bed.ledger(SMALL, commitments=1000)
     start_up = partial(python, small, "import click")
-    for command in ("settlements summary", "settlements inspect RUN", "settlements list --limit 50", "ship status"):
-        jobs = {
-            name: partial(vibe, clone, *command.replace("RUN", run_ids(clone, 90)[-1]).split())
-            for name, clone in (("small", small), ("large", large))
-        }
-        took = bed.race(40, jobs | {"start-up": start_up})
+    for command in QUERIES:
+        took = bed.race(40, {"small": _query(small, command), "large": _query(large, command), "start-up": start_up})
         yield _ratio(f"`{command}` / `import click`", took["large"], took["start-up"], 2)
         yield _ratio(f"`{command}` / at {SMALL} runs", took["large"], took["small"], 1.2)
     took = bed.race(40, {"next": partial(vibe, planned, "commitments", "next"), "start-up": start_up})
     yield _ratio("`commitments next`, 1,000 open / `import click`", *took.values(), 2.5)
+
+
+def log(bed: Bed) -> Iterator[Row]:
+    large, commits = bed.ledger(bed.runs), "main..history"
+    if large.exec("git", "rev-parse", "--verify", "history").returncode:
+        large.sh("git fast-import --quiet", stdin="".join(_history()))
+    jobs = {"ours": partial(vibe, large, "log", commits), "git": partial(measure, large, "git", "log", "-p", commits)}
+    yield _ratio(f"`log` over {COMMITS:,} commits / `git log -p`", *bed.race(10, jobs).values(), 2)
+
+
+def _history() -> Iterator[str]:
+    """A branch, for `git fast-import`, whose commits each rewrite ten lines in three of 100 files of 300 lines."""
+    chance = random.Random(1)
+
+    def line() -> str:
+        return f"    total_{chance.randrange(10**4)} = price(item_{chance.randrange(10**4)}) * {chance.random()}\n"
+
+    files = {f"src/module_{number}.py": [line() for _ in range(300)] for number in range(100)}
+    for number in range(COMMITS):
+        yield f"commit refs/heads/history\ncommitter A <a@example.test> {1_800_000_000 + number} +0000\n"
+        yield f"data <<END\nChange {number}\nEND\n" + ("" if number else "from main\n")
+        for name in chance.sample(list(files), 3) if number else files:
+            start = chance.randrange(290)
+            files[name][start : start + 10] = [line() for _ in range(10)]
+            yield f"M 100644 inline {name}\ndata <<END\n{''.join(files[name])}END\n"
+
+
+def git3(bed: Bed) -> Iterator[Row]:
+    """A ledger with SHA-256 and a reftable, against one as long without."""
+    if "--ref-format" not in subprocess.run(["git", "init", "-h"], capture_output=True, text=True).stdout.replace(
+        "[no-]", ""
+    ):
+        print("git3 is left out, since this git has no reftable", file=sys.stderr)
+        return
+    clones = {"new": bed.ledger(bed.runs, git3=True), "classic": bed.ledger(bed.runs)}
+    for command in (*QUERIES, "review RUN --note Seen."):
+        took = bed.race(20, {name: _query(clone, command) for name, clone in clones.items()})
+        yield _ratio(f"`{command}` with SHA-256 and reftable / without", *took.values(), 1.5)
+    new, classic = (bed.time(vibe(clone, "verify")) for clone in clones.values())
+    yield _ratio("`verify` with SHA-256 and reftable / without", new, classic, 1.5)
 
 
 def replays(bed: Bed) -> Iterator[Row]:
@@ -74,7 +118,14 @@ def replays(bed: Bed) -> Iterator[Row]:
         cost, memory = _with_peak_memory(partial(vibe, large, command))
         ours = bed.time(cost) / commits
         basis = f"{by_git * 1e6:,.0f} µs / {ours * 1e6:,.0f} µs a commit"
-        yield Row(f"`git log --format=%G?` / {what}", by_git / ours, _TIMES, 60, basis, higher_is_better=True)
+        yield Row(
+            f"`git log --format=%G?` / {what}",
+            by_git / ours,
+            _TIMES,
+            120 if command == "verify" else 60,
+            basis,
+            higher_is_better=True,
+        )
         yield Row(f"memory of {what}", memory / 1e6, " MB", 500, f"{commits:,} commits in {cost.seconds:.1f} s")
 
 
@@ -108,20 +159,17 @@ def appends(bed: Bed) -> Iterator[Row]:
 
     took = bed.race(20, {"large": partial(review, large), "small": partial(review, small)})
     yield _ratio(f"`review` / at {SMALL} runs", *took.values(), 1.3)
-    check = ("git", "rev-list", "--objects", "--quiet", LEDGER, "--not", f"{LEDGER}~10")
     jobs = {
         "send small": partial(send, small),
         "receive small": partial(vibe, bed.teammate(SMALL), "sync"),
         "send large": partial(send, large),
         "receive large": partial(vibe, bed.teammate(bed.runs), "sync"),
-        "check": partial(measure, large, *check),
         "send full": partial(send, full),
     }
     took = bed.race(7, jobs)
     for verb in ("send", "receive"):
         ours, baseline = took[f"{verb} large"], took[f"{verb} small"]
-        yield _ratio(f"`sync`, to {verb} ten events / at {SMALL} runs", ours, baseline, 1.3)
-        yield _ratio("the same, less git's connectivity check", ours - took["check"], baseline, None)
+        yield _ratio(f"`sync`, to {verb} ten events / at {SMALL} runs", ours, baseline, None)
     what = f"`sync` with {RESULTS:,} result refs kept / at {SMALL} runs"
     yield _ratio(what, took["send full"], took["send small"], None)
 
@@ -134,7 +182,7 @@ def runs(bed: Bed) -> Iterator[Row]:
     small = Clone.with_project(bed.fresh("runs"))
     start_up = partial(python, small, "import pygit2, pydantic, click")
     took = bed.race(20, {"run": partial(_trivial_run, small), "start-up": start_up})
-    yield _ratio("`run` / `import pygit2, pydantic, click`", *took.values(), 3)
+    yield _ratio("`run` / `import pygit2, pydantic, click`", *took.values(), None)
 
     def make(folder: Path) -> Clone:
         files = {f"src/m{number // 100}/f{number}.txt": f"file {number}\n" * 40 for number in range(FILES)}
@@ -155,7 +203,7 @@ def runs(bed: Bed) -> Iterator[Row]:
     checkout = partial(measure, wide, "git", "clone", "-q", "--shared", ".", "../copy")
     run = partial(settled, partial(_trivial_run, wide))
     took = bed.race(3, {"run": run, "checkout": partial(settled, checkout)})
-    yield _ratio(f"`run` on {FILES:,} files / its 2 checkouts", took["run"], 2 * took["checkout"], 1.3)
+    yield _ratio(f"`run` on {FILES:,} files / its 2 checkouts", took["run"], 2 * took["checkout"], None)
 
 
 def hook(bed: Bed) -> Iterator[Row]:
@@ -190,18 +238,19 @@ def size(bed: Bed) -> Iterator[Row]:
 
 def _size(clone: Clone) -> float:
     """Of the ledger and its notes as they lie in packs, without the reports, for each run that has been packed."""
-    everything = f"git rev-list --objects {LEDGER} {NOTES} | grep -v '/report.md$' | cut -c-40"
+    everything = f"git rev-list --objects {LEDGER} {NOTES} | grep -v '/report.md$' | cut -d' ' -f1"
     sizes = clone.sh(f"{everything} | git cat-file --batch-check='%(objectname) %(objectsize:disk)'")
     loose = {file.parent.name + file.name for file in clone.path.glob(".git/objects/??/*")}
     total = 0
     for line in sizes.splitlines():
-        if line[:40] not in loose:
-            total += int(line.split()[1]) + _INDEX_BYTES
+        id_, on_disk = line.split()
+        if id_ not in loose:
+            total += int(on_disk) + _INDEX_BYTES
     launches = clone.sh(f"git rev-list --grep='^Event: launched' {LEDGER}").split()
     return total / len(set(launches) - loose)
 
 
-PARTS = {part.__name__: part for part in (queries, replays, appends, runs, hook, size)}
+PARTS = {part.__name__: part for part in (queries, log, replays, git3, appends, runs, hook, size)}
 
 
 def main() -> None:

@@ -137,6 +137,9 @@ class Git:
         """The id of the commit that a revision names, if it names one."""
         return self.maybe("rev-parse", "--quiet", "--verify", "--end-of-options", f"{revision}^{{commit}}")
 
+    def is_shallow(self) -> bool:
+        return self.text("rev-parse", "--is-shallow-repository") == "true"
+
     def refs(self, *patterns: str) -> dict[str, str]:
         """The ids of the refs that match, by name."""
         return ref_table(self.text("for-each-ref", "--format=%(objectname) %(refname)", *patterns))
@@ -226,7 +229,7 @@ class Repository:
 
     @property
     def is_shallow(self) -> bool:
-        return self.git.text("rev-parse", "--is-shallow-repository") == "true"
+        return self.git.is_shallow()
 
     @property
     def is_partial(self) -> bool:

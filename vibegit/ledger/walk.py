@@ -16,6 +16,7 @@ from typing import IO, NamedTuple
 
 from vibegit.git.commits import Commit, parse_commit, tree_and_parents
 from vibegit.git.objects import Objects, Unreadable
+from vibegit.git.repository import Git
 from vibegit.ledger import helpers
 from vibegit.ledger.trees import Trees
 from vibegit.model import message
@@ -160,7 +161,7 @@ class _Reader:
         try:
             return self._objects.read(commit)
         except Unreadable:
-            if (self._objects.path / "shallow").exists() and not self._objects.has(commit):
+            if not self._objects.has(commit) and Git.at(self._objects.path).is_shallow():
                 cause = f"the ledger's history is missing from {commit[:12]} back, as this clone is shallow"
                 raise Refusal("history_missing", cause, "git vibe sync") from None
             raise

@@ -1,11 +1,17 @@
 """What must hold after any fault."""
 
 import json
+import os
 from collections.abc import Iterable
 from subprocess import CompletedProcess
 
 from bed import Clone
 from support import LEDGER
+
+
+def confined(clone: Clone) -> Clone:
+    """Turns the sandbox on, if VIBE_TEST_SANDBOX is set. Not for a worker that signals through the home folder."""
+    return clone.confine() if os.environ.get("VIBE_TEST_SANDBOX") else clone
 
 
 def require_intact(clone: Clone, acknowledged: Iterable[str] = ()) -> None:

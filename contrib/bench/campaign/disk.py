@@ -11,7 +11,7 @@ from pathlib import Path
 from bed import Clone
 from support import CHECK, GIT3, GOOD, LEDGER, VOCABULARY, eventually
 
-from campaign.checks import attempt, require_intact
+from campaign.checks import attempt, confined, require_intact
 
 _WORKER = ("-p", "Add the tax.", "--", "sh", "-c", VOCABULARY + GOOD)
 _PRIVATE = ("unshare", "--map-root-user", "--mount")
@@ -46,7 +46,7 @@ def _fill_up(folder: Path, leaving: int) -> None:
 
 def _full_disk(folder: Path, step: int) -> str:
     """The disk has a little more room each time, so that every write of a command gets its turn to fail."""
-    clone = Clone.with_project(folder / "first")
+    clone = confined(Clone.with_project(folder / "first"))
     first, acknowledged, tries = clone.run(GOOD)["run_id"], [], 0
     for command in ("review", "run"):
         for room in range(0, 4 << 20, step):
@@ -75,7 +75,7 @@ def read_only(folder: Path) -> str:
 
 
 def _read_only(folder: Path) -> str:
-    clone = Clone.with_project(folder / "first")
+    clone = confined(Clone.with_project(folder / "first"))
     run = clone.run(GOOD)["run_id"]
     clone.sh("cp .git/vibe/index-* ~")
     clone.run("exit 1")
@@ -96,7 +96,7 @@ def _read_only(folder: Path) -> str:
 
 
 def damaged_index(folder: Path, number: int = 60, seed: int = 1) -> str:
-    clone, chance = Clone.with_project(folder), random.Random(seed)
+    clone, chance = confined(Clone.with_project(folder)), random.Random(seed)
     run = clone.run(GOOD)["run_id"]
     clone.run("exit 1")
     (index,) = clone.path.glob(".git/vibe/index-*")
@@ -126,7 +126,7 @@ def damaged_index(folder: Path, number: int = 60, seed: int = 1) -> str:
 
 def empty_objects(folder: Path, every: int = 1) -> str:
     """What a power cut leaves of a file that was never synced."""
-    clone = Clone.with_project(folder)
+    clone = confined(Clone.with_project(folder))
     run = clone.run(GOOD)["run_id"]
     ids = clone.sh(f"git rev-list --objects --no-object-names {LEDGER} notes/vibe").split()[::every]
     ref = [] if GIT3 else [LEDGER]  # a reftable has no file for it
@@ -149,7 +149,7 @@ def empty_objects(folder: Path, every: int = 1) -> str:
 
 
 def clock_set_back(folder: Path) -> str:
-    clone = Clone.with_project(folder)
+    clone = confined(Clone.with_project(folder))
     runs = [clone.run(GOOD)["run_id"]]
     for days in (1, 4000):
         shifted = f"import time; now = time.time; time.time = lambda: now() - {days} * 86400"
@@ -174,6 +174,7 @@ def git_gc(folder: Path, runs: int = 20) -> str:
         while eventually(lambda: run.poll() is not None or (clone.home / "waiting").exists()) and run.poll() is None:
             clone.sh("git checkout -q main; git reflog expire --expire=now --all; git gc -q --prune=now; rm ~/waiting")
     assert run.returncode == 0
+    confined(clone)
     done = threading.Event()
 
     def collect() -> None:

@@ -13,11 +13,11 @@ from pathlib import Path
 from bed import Clone
 from support import GIT3, GOOD, VOCABULARY
 
-from campaign.checks import require_intact
+from campaign.checks import confined, require_intact
 
 
 def writers(folder: Path, number: int = 32, each: int = 5) -> str:
-    clone = Clone.with_project(folder)
+    clone = confined(Clone.with_project(folder))
     shared = clone.run("exit 1")["run_id"]
 
     def write(writer: int) -> list[str]:
@@ -36,9 +36,9 @@ def writers(folder: Path, number: int = 32, each: int = 5) -> str:
 
 
 def clones(folder: Path, number: int = 8, rounds: int = 5) -> str:
-    first = Clone.with_project(folder / "clone0")
+    first = confined(Clone.with_project(folder / "clone0"))
     remote = first.publish()
-    team = [first, *(Clone.of(remote, folder / f"clone{each}") for each in range(1, number))]
+    team = [first, *(confined(Clone.of(remote, folder / f"clone{each}")) for each in range(1, number))]
     for clone in team[1:]:
         first.enrol(clone)
 
@@ -64,8 +64,8 @@ class _Victims:
     """Each method prepares for one command, and returns its arguments and the text that its success must leave."""
 
     def __init__(self, folder: Path) -> None:
-        self.clone = Clone.with_project(folder / "first")
-        self.other = Clone.of(self.clone.publish(), folder / "second")
+        self.clone = confined(Clone.with_project(folder / "first"))
+        self.other = confined(Clone.of(self.clone.publish(), folder / "second"))
         self.clone.enrol(self.other)
         self.clone.vibe("sync")
         self.other.vibe("sync")
@@ -84,6 +84,10 @@ class _Victims:
         name = self._marker()
         worker = f"{VOCABULARY}echo work >{name}; claim completed"
         return ["run", "-p", "Add a file.", "--verify", f"test -f {name}", "--", "sh", "-c", worker], name
+
+    def land(self) -> tuple[list[str], str]:
+        run = self.clone.vibe(*self.run()[0])["run_id"]
+        return ["land", run], f"{run} proven, present on main"
 
     def seal(self) -> tuple[list[str], str]:
         run = self.clone.vibe(*self.run()[0])
@@ -119,7 +123,7 @@ def kills(folder: Path, number: int = 500, seed: int = 1) -> str:
         if _run_to_the_end(clone, name, args):
             took.setdefault(name, time.monotonic() - began)
 
-    for name in ("append", "run", "seal", "sync"):
+    for name in ("append", "run", "land", "seal", "sync"):
         complete(name, getattr(victims, name)()[0])
     while killed.total() < number:
         name = min(took, key=lambda each: killed[each])
@@ -132,7 +136,7 @@ def kills(folder: Path, number: int = 500, seed: int = 1) -> str:
         if victim.returncode:
             killed[name] += 1
             took[name] *= 1.03  # so the moments follow the machine's load, and reach the command's very end
-            if name not in ("seal", "sync"):
+            if name in ("append", "run"):
                 args, text = getattr(victims, name)()
             complete(name, args)
         else:

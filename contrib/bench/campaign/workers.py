@@ -5,13 +5,15 @@ from pathlib import Path
 from bed import Clone, Cost, vibe
 from support import GOOD, VOCABULARY, is_running
 
-from campaign.checks import require_intact
+from campaign.checks import confined, require_intact
 
 _MOST_MEMORY = 200e6
 
 
-def _run(folder: Path, script: str, *options: str) -> tuple[Clone, dict, Cost]:
+def _run(folder: Path, script: str, *options: str, may_confine: bool = True) -> tuple[Clone, dict, Cost]:
     clone = Clone.with_project(folder)
+    if may_confine:
+        confined(clone)
     cost = vibe(clone, "run", "-p", "Add the tax.", *options, "--", "sh", "-c", VOCABULARY + script, exits=(0, 3))
     assert cost.memory < _MOST_MEMORY, cost
     require_intact(clone)
@@ -41,7 +43,11 @@ def huge_file(folder: Path, size: int = 20 * 10**9) -> str:
 
 def deaf_worker(folder: Path) -> str:
     clone, run, cost = _run(
-        folder, "trap '' TERM INT HUP; echo $$ >~/pid; tax; while :; do sleep 1; done", "--timeout", "1"
+        folder,
+        "trap '' TERM INT HUP; echo $$ >~/pid; tax; while :; do sleep 1; done",
+        "--timeout",
+        "1",
+        may_confine=False,
     )
     assert run["execution"] == "timed_out" and not is_running(clone.pid("pid"))
     assert "net * 12" in clone.sh(f"git show {run['result']}:shop.py")
@@ -53,6 +59,6 @@ def children(folder: Path) -> str:
     detached = "import os, time; os.setsid(); time.sleep(600)"
     kinds = ("sleep 600", "env -i sleep 600", "(trap '' TERM; exec sleep 600)", f"python -c '{detached}'")
     script = "".join(f"{kind} & echo $! >~/pid{number}; " for number, kind in enumerate(kinds))
-    clone, run, cost = _run(folder, f"{script}sleep 0.3; {GOOD}")
+    clone, run, cost = _run(folder, f"{script}sleep 0.3; {GOOD}", may_confine=False)
     assert run["bucket"] == "f" and not any(is_running(clone.pid(f"pid{number}")) for number in range(len(kinds)))
     return f"`f` in {_spent(cost)}; none of {len(kinds)} kinds of child outlives the run"
