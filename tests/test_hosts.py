@@ -32,3 +32,13 @@ def test_a_workers_check_keeps_its_contract_without_our_variables(shop):
     shop.run(f"tax; {stripped}; claim completed", "--expect", "chore", "--verify", "true")
     checked = json.loads(shop.sh("cat ~/checked"))
     assert (checked["verify"], checked["kind"]) == ("true", "chore")
+
+
+def test_a_sparse_checkout_has_its_configuration_in_the_index(shop):
+    shop.configure(agent="codex")
+    shop.sh("git sparse-checkout set tests; test ! -e .vibe")
+    assert "config.yaml is valid" in json.dumps(shop.vibe("doctor", "--quick"))
+    shop.vibe("init")
+    assert shop.sh("git status --porcelain") == ""
+    shop.vibe("init", "--verify", "true")
+    assert "codex" in shop.sh("cat .vibe/config.yaml")

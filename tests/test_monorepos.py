@@ -115,7 +115,7 @@ def test_init_adds_each_package_and_a_run_says_which_it_ran(tmp_path):
     assert written["proof"] == {"packages": {folder: {"verify": command} for folder, command in BOTH.items()}}
     clone.commit()
     run = clone.run(TITLE + "claim completed")
-    assert run["bucket"] == "f"
+    assert (run["bucket"], run["packages"]) == ("f", ["web"])
     run = clone.run(TITLE + "echo 21 >shared/rates.txt; claim completed")
     assert (run["bucket"], codes(run)) == ("n", {"uncovered_change"})
 

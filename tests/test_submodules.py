@@ -60,6 +60,12 @@ def test_files_in_place_of_a_submodule_are_compared_with_it(outer):
     assert found(checked) == {"control_survived"}, said(checked)
 
 
+def test_the_control_has_a_submodule_that_the_work_removes(outer):
+    outer.commit({"tests/rate.sh": "true\n"})
+    checked = proved(outer, "git rm -q lib; echo 'test ! -e lib/rate.txt' >tests/rate.sh")
+    assert checked.status == "passed", said(checked)
+
+
 def test_a_linked_worktree_uses_the_submodules_of_the_main_one(outer):
     outer.sh("git worktree add -q ../linked")
     outer.path = outer.path.parent / "linked"

@@ -66,7 +66,9 @@ def borrowing(folders: Iterable[Path]) -> dict[str, str]:
 
 
 def _opened(gitdir: Path) -> Repository | None:
+    """The repository in a submodule's git folder. The working tree that its settings name may be gone."""
     if (gitdir / "HEAD").is_file():
+        located = dict.fromkeys(("GIT_DIR", "GIT_WORK_TREE"), str(gitdir))
         with suppress(Refusal):
-            return Repository(gitdir, from_environment=False)
+            return Repository(gitdir, from_environment=False, located=located)
     return None

@@ -22,7 +22,7 @@ from vibegit.operations.runs import agents, run_files
 from vibegit.operations.upkeep import signing_trial
 from vibegit.operations.upkeep.first_try import try_verifier
 from vibegit.operations.workspace import Workspace
-from vibegit.signing.person_key import SET_UP
+from vibegit.signing.person_key import SET_UP, signing_key_name
 
 OLDEST_GIT = (2, 39)
 _GET_BUBBLEWRAP = (
@@ -103,7 +103,7 @@ def _repository(space: Workspace) -> Diagnosis:
 
 def _config(space: Workspace) -> Diagnosis:
     repository = space.repository
-    if repository.top is None or not (repository.top / CONFIG).exists():
+    if space.config_data() is None:
         return Diagnosis("ok", f"there is no {CONFIG}, so the defaults apply")
     pinned = space.config.ledger
     if not pinned and space.ledger.exists:
@@ -152,7 +152,7 @@ def _runner_key(space: Workspace) -> Diagnosis:
 
 def _ship_key(space: Workspace) -> Diagnosis:
     ships = space.ledger.trust().active("ship") if space.ledger.exists else None
-    name = space.repository.settings.get("user.signingkey")
+    name = signing_key_name(space.repository)
     if not name:
         if ships:
             return Diagnosis("ok", f"none here; {count(len(ships), 'enrolled key')} can seal")
@@ -166,7 +166,10 @@ def _ship_key(space: Workspace) -> Diagnosis:
             return Diagnosis("ok", f"yours is not one; {count(len(ships), 'enrolled key')} can seal")
         enrol = f"git vibe trust add --role ship {shlex.quote(name)}"
         return Diagnosis("warn", f"{key.id} is not enrolled, so nothing can be sealed", enrol)
-    return _signing(space, key)
+    found = _signing(space, key)
+    if not key.is_ssh:
+        return found._replace(message=f"{found.message}\nit is a GPG key, so every clone needs gpg to read the ledger")
+    return found
 
 
 def _signing(space: Workspace, key: Key) -> Diagnosis:

@@ -48,13 +48,16 @@ def init(space: Workspace, verify: str | None, *, with_hooks: bool) -> Initialis
     if package:
         found = found._replace(link=tuple(dict.fromkeys((*space.config.terms.link, *found.link))))
     wanted = recordable(Terms(verify=found.command, setup=found.setup, link=found.link), space.secrets)
-    text = config_file.with_proof(path.read_text("utf-8-sig") if path.exists() else "", wanted, package)
+    before = (space.config_data() or b"").decode("utf-8-sig")
+    text = config_file.with_proof(before, wanted, package)
     terms = config_file.read(config_file.with_ledger(text, "f" * 40).encode(errors="replace")).terms
     if own := next((each.verify for each in terms.packages if package and each.folder == package), None):
         terms = here.verifying(terms, package, own, setup=None)
     if created:
         _found_ledger(space)
-    replace_file(path, config_file.with_ledger(text, ledger.root()).encode(errors="replace"))
+    text = config_file.with_ledger(text, ledger.root())
+    if text != before:  # a sparse checkout may have the file in its index alone
+        replace_file(path, text.encode(errors="replace"))
     hooks = git_hooks.CLIENT if with_hooks else ()
     lines_to_add = git_hooks.install(repository, hooks) if hooks else {}
     trial = _try(space, terms)
@@ -122,8 +125,11 @@ def _ship_key(space: Workspace) -> Key | None:
     try:
         if space.person.id == space.runner.id:
             return None
-        return space.person.key
+        key = space.person.key
     except Refusal as refusal:
         if refusal.code != "no_signing_key":
             space.console.warn(f"user.signingkey was not enrolled: {refusal.message}")
         return None
+    if not key.is_ssh:
+        space.console.note("the ship key is a GPG key, so every clone needs gpg to read the ledger")
+    return key

@@ -55,7 +55,11 @@ def runner_started_by(words: list[str]) -> str | None:
 
 
 def script_run_by(words: list[str]) -> str | None:
-    """The script that a command such as `npm run lint` or `yarn lint` asks for."""
+    """The script that a command such as `npm run lint`, `yarn lint` or `node --run lint` asks for."""
+    if programs(words)[:1] == ["node"]:
+        options = [part for word in words for part in word.split("=", 1)]
+        if script := next((word for before, word in pairwise(options) if before == "--run"), None):
+            return script
     manager = next((place for place, name in enumerate(programs(words)) if name in MANAGERS), None)
     if manager is None:
         return None
