@@ -68,6 +68,11 @@ def test_a_package_that_depends_on_the_changed_one_is_run(tmp_path, web, files):
     assert (checked.status, checked.proof.packages) == ("failed", ("services/api", "web"))
 
 
+def test_a_dependent_package_that_has_no_verifier_is_named(tmp_path):
+    checked = proved(repository(tmp_path, {"services/api": UNITTEST}, {"web/requirements.txt": "shop-api\n"}), TAX)
+    assert (checked.status, found(checked)) == ("passed", {"not_run"}) and said(checked).endswith(": web")
+
+
 def test_dependents_are_followed_through_links_and_each_other(tmp_path):
     packages = {"services/api": "true", "shared": "false", "web": "true", "other": "true"}
     clone = repository(tmp_path, packages, {"shared/use.cfg": "../web\n", "other/README.md": "See shop-api.\n"})

@@ -60,7 +60,7 @@ class Engine:
     def prover(self, base: str, change: Change, held_out: Path | None = None) -> Prover:
         """`base` is the commit whose tree the change starts from."""
         cell = Cell(self._scratch, self._surroundings, change.terms, base, change.result)
-        return Prover(cell, Plan(cell.run, change, self._remembered, held_out), change)
+        return Prover(cell, Plan(cell.run, change, self._remembered, held_out), change, self._scratch)
 
     def examine(
         self, name: str, commit: str, tree: str, terms: Terms, *, role: Role = "verifier", patience: float | None = None
@@ -76,8 +76,8 @@ class Engine:
 class Prover:
     """Proves one change. No tree gets the whole verifier twice, unless a failure is repeated."""
 
-    def __init__(self, cell: Cell, plan: Plan, change: Change) -> None:
-        self._cell, self._plan, self._change = cell, plan, change
+    def __init__(self, cell: Cell, plan: Plan, change: Change, scratch: ScratchRepository) -> None:
+        self._cell, self._plan, self._change, self._scratch = cell, plan, change, scratch
 
     def whole(self, name: str, tree: str) -> Outcome:
         """Runs the whole verifier on a tree. Raises Stopped if it does not run to its end."""
@@ -94,7 +94,7 @@ class Prover:
             seen.failure = _diagnosed(seen.failure or Failure(), failing, self._cell, terms)
         elif seen.failure and seen.proof:
             seen.failure.empty_submodules = _named_in(seen.proof, self._cell.empty_submodules)
-        verdict = record.verdict(seen, judge.findings(seen))
+        verdict = record.verdict(seen, [*judge.findings(seen), *packages.remarks(self._change, self._scratch)])
         ran = tuple(package.name for package in packages.in_force(terms) if verdict.proof.cells)
         return verdict._replace(proof=replace(verdict.proof, packages=ran))
 

@@ -68,6 +68,21 @@ def uncovered(change: Change) -> Finding | None:
     return Finding("uncovered_change", f"no package's verifier covers {abbreviate(bare)}\n{advice}")
 
 
+def remarks(change: Change, scratch: ScratchRepository) -> list[Finding]:
+    """Names the packages that depend on a changed one, and that have no verifier."""
+    listed = in_force(change.terms)
+    changed = [package for package in listed if any(map(package.holds, change.paths))]
+    if not changed:
+        return []
+    folders = monorepo.folders(scratch.project(change.given))
+    others = [Package(folder) for folder in folders if not any(package.holds(folder) for package in listed)]
+    others = [other for other in others if not any(other.holds(package.folder) for package in listed)]
+    if not others or not (dependents := _dependents(others, changed, change, scratch)):
+        return []
+    names = abbreviate(package.name for package in dependents)
+    return [Finding("not_run", f"these packages refer to one that changed, and their tests were not run: {names}")]
+
+
 def _is_touched(package: Package, change: Change, changed: Iterable[str], scratch: ScratchRepository) -> bool:
     """Whether the package holds, uses or runs a changed file."""
     project, uses = scratch.project(change.given), Patterns(package.uses)
@@ -87,7 +102,7 @@ def _dependents(
         package
         for package in candidates
         if any(map(package.holds, referring))
-        or any(word in f"{package.setup} {package.verify}" for word in words)
+        or any(word in command for command in (package.setup, package.verify) if command for word in words)
         or any(_uses(package, other.folder) for other in needed)
     }
 

@@ -37,6 +37,12 @@ def package_around(project: Project, folder: str, configured: Collection[str] = 
     return ""
 
 
+def folders(project: Project) -> set[str]:
+    """The folders of all the packages below the top."""
+    found = {posixpath.dirname(path) for path in project.paths if posixpath.basename(path) in _MANIFESTS}
+    return {folder for folder in found if folder and not nested.aside(folder)}
+
+
 def references(project: Project, folder: str) -> set[str]:
     """The words by which another package can reach the one in this folder: its name, and the paths to it."""
     names = _declared_names(project, folder) or {posixpath.basename(folder)}
