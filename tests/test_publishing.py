@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import pytest
-from support import GOOD, LEDGER, Clone
+from support import GOOD, LEDGER, VOCABULARY, Clone
 
 TOKEN = "ghp_" + "a1B2" * 9
 
@@ -37,6 +37,7 @@ def hook(remote, name, script):
     "taking",
     [
         "git merge -q --no-ff --no-edit wip",
+        pytest.param("git merge -q --squash wip", marks=pytest.mark.slow),
         pytest.param("git merge -q wip", marks=pytest.mark.slow),
         pytest.param("git merge -q --no-ff --no-commit wip", marks=pytest.mark.slow),
         pytest.param("git commit -q --allow-empty -m First; git cherry-pick wip", marks=pytest.mark.slow),
@@ -51,6 +52,33 @@ def test_a_result_waits_for_the_commit_that_its_worker_took_in(shop, remote, tak
     assert not holds(shop, remote, "Embargoed")
     shop.sh("git push -q origin plan")
     assert shop.vibe("sync")["pushed"] == [ref_of(run)]
+
+
+@pytest.mark.slow
+def test_a_recorded_commit_goes_only_once_its_author_has_pushed_it(shop, remote):
+    shop.sh("git switch -qc tax; tax; tax_test; git add -A; git commit -qm 'fix: add the tax'")
+    run = shop.vibe("record")
+    assert "the recorded commit" in held_back(shop)[ref_of(run)] and not holds(shop, remote, "def test_tax")
+    shop.sh("git push -q origin HEAD:refs/pull/1/head")
+    assert shop.vibe("sync")["pushed"] == [ref_of(run)]
+
+
+@pytest.mark.slow
+def test_an_attempt_goes_with_its_workers_commits_and_with_nobody_elses(shop, remote):
+    first = shop.run("tax; claim partial")
+    shop.commit({"NEWS.md": "Later.\n"})
+    shop.sh("git push -q")
+    finish = f"{VOCABULARY}tax_test; claim completed"
+    moved = shop.vibe("retry", first["run_id"], "--onto", "main", "--", "sh", "-c", finish)
+    unwanted = shop.run(f"{GOOD}; echo Rates >rates.md")
+    shop.vibe("discard", unwanted["run_id"], "--reason", "The other is enough.")
+    half = shop.run("tax; echo Half >half.md; claim partial")
+    shop.land(half)
+    shop.commit({"plan.md": "Embargoed\n"})
+    on_top = shop.run("tax_test; claim completed")
+    done = shop.vibe("sync")
+    assert [ref for ref in done["pushed"] if "/runs/" in ref] == [ref_of(moved)]
+    assert [each["ref"] for each in done["held_back"]] == [ref_of(on_top)] and not holds(shop, remote, "Embargoed")
 
 
 def test_only_the_latest_work_of_an_open_commitment_goes_unproven(shop, remote):
@@ -105,7 +133,10 @@ def test_a_shallow_clone_knows_that_its_base_is_published(shop, remote, tmp_path
 
 
 def test_a_new_address_is_a_new_remote(shop, remote):
+    shop.write({".vibe/reports/broken.md": "No frontmatter.\n"})
+    shop.sh("git add -A; git commit -qnm Broken; git push -q --no-verify; git push -q origin main:copy")
     shop.sh("git init -q --bare ../new.git; git remote set-url origin ../new.git")
+    assert "broken.md" in shop.refused("git push -q origin main")
     done = shop.exec("git", "vibe", "sync")
     assert (done.returncode, done.stderr) == (0, "") and shop.vibe("verify")["ok"]
     assert shop.sh(f"git --git-dir=../new.git rev-parse {LEDGER}") == shop.tip()

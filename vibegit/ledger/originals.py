@@ -11,6 +11,7 @@ from typing import Literal
 
 import msgspec
 
+from vibegit.files import make_folder
 from vibegit.git.repository import Repository
 from vibegit.model.state import State
 from vibegit.model.texts import with_texts_changed
@@ -96,6 +97,6 @@ def _append(path: Path, kind: _Kind, recorded: str, original: str) -> None:
     """Adds a row to the file. A full disk loses only that."""
     row = [each.encode(errors="replace").decode() for each in (kind, recorded, original)]
     with suppress(OSError):
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent)
         with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600), "wb") as file:
             file.write(b"\n" + msgspec.json.encode(row))

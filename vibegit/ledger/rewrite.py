@@ -64,7 +64,9 @@ class Rewriter(Writer):
             replay.tip = first
             self._commit(replay, draft._replace(event=event), self._runner, *others)
             successors[commit] = replay.tip
-        assert untouched
+        if untouched is None:  # there was no text to take out
+            untouched = list(commits)[-1]
+            replay.move_to(untouched, self._ledger.progress)
         return untouched
 
 

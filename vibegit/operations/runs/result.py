@@ -103,10 +103,10 @@ class _Collector:
             edits[self._report] = Item(self._write_masked(valid_report))
         tree = objects.edit(before, self._without_earlier_reports(before) | edits)
 
+        ended = replace(ended, borrowed=borrowed(self._space, self._run, self._their_gitdir, edits))
         result = start
         if self._their_gitdir:
             lfs.take_objects(self._their_gitdir, self._space.repository)
-            ended = replace(ended, borrowed=borrowed(self._space, self._their_gitdir, start, self._run.origin.at))
             result = carry_over(self._space, self._their_gitdir, start, self._is_work)
         if result == start or objects.commit(result).tree != tree:
             message = f"{self._worktree.subject}\n\nRun: {self._run.id}\n"

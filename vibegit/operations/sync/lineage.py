@@ -1,6 +1,6 @@
 """Works out whose work a result holds: which runs made it, and which commits of people lie beneath it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -55,8 +55,17 @@ class Lineages:
                 yield Foundation("the recorded commit", each.result)
             if start and not self._predecessor(each):
                 yield Foundation("its start", start)
-            for commit in each.end.borrowed if each.end else ():
+            for commit in self._borrowed(each):
                 yield Foundation("a commit of yours that the worker took in,", commit)
+
+    def _borrowed(self, run: Run) -> Sequence[str]:
+        """Format 1 does not record these. There they are the result's commits that are older than the run."""
+        if run.end is None or run.result is None:
+            return ()
+        if run.origin.format > 1:
+            return run.end.borrowed
+        span = (run.result, "--not", run.launch.start or run.launch.base, "--")
+        return self._space.repository.git.text("rev-list", f"--min-age={run.origin.at - 1}", *span).split()
 
     def _predecessor(self, run: Run) -> Run | None:
         """The run whose unpublished work this one started from, unless a person has added to that."""

@@ -7,12 +7,12 @@ from vibegit.model import redaction, rules
 from vibegit.model.names import RESULTS, report_file
 from vibegit.model.patterns import is_report
 from vibegit.model.run import Run
+from vibegit.operations.runs.borrowing import USERS_REFS
 from vibegit.operations.sync.lineage import starts_from_moved_work
 from vibegit.operations.workspace import Workspace
 lazy from vibegit.config import report
 
 _PENDING = "refs/vibe/redacting/"  # holds a run's old and new result until the ledger has settled on one
-_USERS_REFS = ("--exclude=refs/vibe/*", "--all")
 
 
 def rewrite(space: Workspace, runs: Iterable[Run], redacted: Mapping[str, Run]) -> dict[str, str]:
@@ -37,7 +37,7 @@ def _own_commits(space: Workspace, run: Run) -> list[str]:
     if not tip or run.execution == "external" or not space.objects.has(tip):
         return []
     beneath = launch.base if starts_from_moved_work(space, run) else launch.start or launch.base
-    return space.repository.git.text("rev-list", "--reverse", tip, "--not", beneath, *_USERS_REFS, "--").split()
+    return space.repository.git.text("rev-list", "--reverse", tip, "--not", beneath, *USERS_REFS, "--").split()
 
 
 def _copy(space: Workspace, id_: str, onto: str, redacted: Run | None) -> str:
@@ -70,7 +70,7 @@ def is_rewritten(space: Workspace, run: Run) -> bool:
 
 def users_copies(space: Workspace, run: Run) -> list[str]:
     """The commits on the user's own refs that repeat the run's subject or report."""
-    git, since = space.repository.git, (*_USERS_REFS, "--not", run.launch.base)
+    git, since = space.repository.git, (*USERS_REFS, "--not", run.launch.base)
     if not space.objects.has(run.launch.base):
         return []
     named = git.text("rev-list", f"--grep=Run: {run.id}$", *since, "--").split()

@@ -98,20 +98,22 @@ def _workers_folders(repository: Repository) -> list[Path]:
         if setup is None:
             continue
         path = Path(setup.checkout)
-        if path.parent.name == run_folder.name and path.is_dir() and path.parent not in found:
-            _lend_objects_again(repository, path)
+        is_elsewhere = path.parent.name == run_folder.name and path.is_dir() and path.parent not in found
+        if is_elsewhere and _adopt(repository, path):
             found.add(path.parent)
     return sorted(found)
 
 
-def _lend_objects_again(repository: Repository, path: Path) -> None:
-    """Lets a kept checkout find the objects that it borrows, if they are no longer where they were."""
-    alternates = path / ".git/objects/info/alternates"
+def _adopt(repository: Repository, path: Path) -> bool:
+    """Lends a checkout this repository's objects, if its lender has gone. Returns False if another still lends them."""
+    alternates, ours = path / ".git/objects/info/alternates", repository.common / "objects"
     with suppress(OSError):
         if alternates.resolve() == alternates and alternates.is_file():
             first, _, rest = alternates.read_bytes().partition(b"\n")
-            if not Path(os.fsdecode(first)).exists():
-                replace_file(alternates, os.fsencode(repository.common / "objects") + b"\n" + rest)
+            if (lender := Path(os.fsdecode(first))).exists():
+                return lender.samefile(ours)
+            replace_file(alternates, os.fsencode(ours) + b"\n" + rest)
+    return True
 
 
 def _holds_no_unsaved_work(folder: Path, run: Run | None) -> bool:
