@@ -1,18 +1,21 @@
 """The one way into the ledger: compare-and-swap, locks, and what follows a commit."""
 
+import fcntl
 import os
+import stat
 import sys
 import threading
 import time
+from itertools import chain
 
 import pytest
 from inside import again, enter, failed_run, launched
-from support import GIT3, LEDGER, eventually
+from support import GIT3, LEDGER, Clone, eventually
 
 from vibegit.git import packing
 from vibegit.ledger import notes, writer
 from vibegit.ledger.writer import Draft
-from vibegit.locks import clear_ref_lock
+from vibegit.locks import clear_ref_lock, is_held, locked
 from vibegit.model.errors import Refusal
 from vibegit.model.events import Reviewed
 from vibegit.model.names import SEEN
@@ -143,3 +146,18 @@ def test_a_value_that_no_event_can_hold_is_refused(shop, space):
         with pytest.raises(Refusal) as refusal:
             space.writer.record(RUN, event)
         assert refusal.value.code == code
+
+
+def test_a_group_can_write_all_that_a_shared_repository_holds(tmp_path):
+    clone = Clone(tmp_path / "first")
+    clone.sh("git init -q --shared=group; git commit -q --allow-empty -m First")
+    clone.sh("umask 022; git vibe init --verify true; git vibe run -p Work -- true || test $? = 3")
+    clone.sh("rm -f .git/vibe/config")  # a private cache, which each member replaces
+    made = [clone.path.glob(f".git/{part}") for part in ("vibe", "vibe/*", "refs/**/*", "objects/??", "reftable/*")]
+    assert [path for path in chain(*made) if not path.stat().st_mode & stat.S_IWGRP] == []
+
+
+def test_a_lock_is_open_for_writing_as_nfs_needs(tmp_path):
+    with locked(tmp_path / "new/lock") as descriptor:
+        assert fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_ACCMODE == os.O_RDWR
+        assert is_held(tmp_path / "new/lock")

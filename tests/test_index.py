@@ -13,15 +13,16 @@ from inside import again, enter, failed_run, launched
 from support import ID_LENGTH, LEDGER, ROOT
 
 from vibegit.git.commits import commit_text
-from vibegit.ledger import index_file, walk
+from vibegit.ledger import index_file, survey, walk
 from vibegit.ledger.index import Index, Selection
 from vibegit.ledger.writer import Draft
 from vibegit.model import events as ev
 from vibegit.model.claim import Claim
 from vibegit.model.errors import Refusal
-from vibegit.model.names import SEEN, TRUST, new_id
+from vibegit.model.names import SEEN, TRUST, ledger_path, new_id
 from vibegit.model.proof import Cell, Finding, Proof, Terms
 from vibegit.model.settlement import in_inbox, settle
+from vibegit.operations.delivery.verify import verify
 from vibegit.signing.runner_key import RunnerKey
 
 FILE = index_file.name()
@@ -211,3 +212,14 @@ def test_the_indexes_of_other_versions_are_cleared_away(shop):
     shop.sh("cd .git/vibe; mv index-* index-3.sqlite; touch index-0badc0de.sqlite-journal")
     assert shop.tally() == (0, 0, 0)
     assert [path.name for path in shop.path.glob(".git/vibe/index-*")] == [FILE]
+
+
+@pytest.mark.parametrize(("lost", "code"), [("prompt.md", "bad_file"), ("", "bad_tree")])
+def test_the_helper_that_reads_the_files_hides_no_damage(shop, monkeypatch, lost, code):
+    space = enter(shop, monkeypatch)
+    run = failed_run(space, {"prompt.md": b"Work.\n"})
+    monkeypatch.setattr(survey, "_LONG", 1)
+    assert verify(space.ledger.from_scratch()) == []
+    id_ = shop.sh(f"git rev-parse {LEDGER}:{ledger_path(run, lost)}")
+    (shop.path / ".git/objects" / id_[:2] / id_[2:]).unlink()
+    assert [problem.code for problem in verify(again(shop).ledger.from_scratch())] == [code]

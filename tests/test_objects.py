@@ -17,6 +17,7 @@ from vibegit.git import libgit2
 from vibegit.git.objects import Item, Objects, Unreadable, is_branch_name
 from vibegit.git.plumbing import PlumbingStore
 from vibegit.git.repository import Repository
+from vibegit.model.errors import Refusal
 
 GIT = tuple(map(int, re.findall(r"\d+", subprocess.check_output(["git", "version"], text=True))[:2]))
 KINDS = {
@@ -245,6 +246,15 @@ def test_a_shared_repository_gets_the_modes_that_it_asks_for(clone, kind):
     objects.set_ref("refs/vibe/one", objects.write("blob", b"shared"))
     made = [path.stat().st_mode for path in set(clone.path.glob(".git/**/*")) - before]
     assert made and all(mode >> 3 & 7 == mode >> 6 & 7 and not mode & stat.S_IRWXO for mode in made)
+
+
+def test_a_bare_repository_opens_only_when_it_is_named(clone):
+    clone.sh("git clone -q --bare . ../bare.git")
+    bare = clone.path.parent / "bare.git"
+    with pytest.raises(Refusal) as refusal:
+        Repository(bare)
+    assert "--git-dir" in refusal.value.hint
+    assert Repository(bare, located={"GIT_DIR": "."}).commit("HEAD") == clone.sh("git rev-parse HEAD")
 
 
 def test_branch_names_are_those_that_git_takes():

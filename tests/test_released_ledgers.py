@@ -18,6 +18,8 @@ def test_format_1(uninitialised):
         "88b165": "proof_stale",
     }
     assert runs["3dcfae"]["delivery"] == "sealed" and runs["1408c2"]["reviewed"]
+    prompt = shop.sh(f"git grep -h '' {LEDGER} -- '*f919a8/prompt.md'")
+    assert runs["f919a8"]["title"] == prompt.splitlines()[0].lstrip("# ")
     completed, failed = shop.vibe("ship", "runs")["lifecycles"]
     assert (completed["state"], completed["accepted_dou"], failed["state"]) == (
         "completed", ["No changelog entry"], "failed",

@@ -3,7 +3,7 @@
 import zlib
 
 import pytest
-from support import GOOD, LEDGER, Clone, codes
+from support import GIT3, GOOD, LEDGER, Clone, codes
 
 # `remake` writes the ledger's tip again, signed by the enrolled runner key, after `edit` has changed its message.
 FORGERY = f"""
@@ -17,6 +17,7 @@ retree() {{
     tree=$(export GIT_INDEX_FILE=~/index; git read-tree $tip; git update-index "$@"; git write-tree)
 }}
 """
+OTHER_HASH = "1" * (40 if GIT3 else 64)
 TO_F = "s/^n /f /; s/^Bucket: n/Bucket: f/"
 
 
@@ -35,6 +36,7 @@ def problems(shop):
         ("edit='s/^Event: proved/Signer: anyone/' remake", "false_trailers"),
         ('edit=\'s/"proved"/"blessed"/\' remake', "malformed"),
         ('edit="s/$(git rev-parse $tip~1)/$(git rev-parse $tip~2)/" remake', "bad_predecessor"),
+        (f'edit="/proof.json/s/[0-9a-f]\\{{40,\\}}/{OTHER_HASH}/" remake', "malformed"),
         ('parents="-p $tip~1 -p $tip~2" remake', "bad_parents"),
         ("retree --cacheinfo 100644,$(echo Fine | git hash-object -w --stdin),$report; remake", "bad_tree"),
         ("retree --force-remove $report; remake", "bad_tree"),

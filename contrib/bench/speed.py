@@ -92,9 +92,7 @@ def _history() -> Iterator[str]:
 
 def git3(bed: Bed) -> Iterator[Row]:
     """A ledger with SHA-256 and a reftable, against one as long without."""
-    if "--ref-format" not in subprocess.run(["git", "init", "-h"], capture_output=True, text=True).stdout.replace(
-        "[no-]", ""
-    ):
+    if b"--ref-format" not in subprocess.run(["git", "init", "-h"], capture_output=True).stdout:
         print("git3 is left out, since this git has no reftable", file=sys.stderr)
         return
     clones = {"new": bed.ledger(bed.runs, git3=True), "classic": bed.ledger(bed.runs)}
