@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import GOOD, PYTEST, TAX_TEST, Clone, codes
+from support import GOOD, PYTEST, TAX_TEST, VOCABULARY, Clone, codes
 from terminal import on_terminal
 
 # It only adds a comment, until it is told why that is not enough.
@@ -88,6 +88,15 @@ def test_proven_work_and_work_on_the_target_are_bases(shop):
 def test_onto_takes_no_base_that_holds_rejected_work(shop):
     rejected = shop.run(LEARNER)
     assert shop.refusal("retry", rejected["run_id"], "--onto", rejected["result"])["code"] == "unproven_base"
+
+
+def test_a_retry_from_another_shell_tells_the_worker_a_secret_and_records_none(shop):
+    script = f'{VOCABULARY} cp "$VIBE_BRIEF" ~/brief; claim partial'
+    run = shop.vibe("run", "-p", "Use dummy-4711", "--", "sh", "-c", script, exits=3, env={"DB_PASSWORD": "dummy-4711"})
+    for _ in range(2):
+        run = shop.vibe("retry", run["run_id"], exits=3)
+        assert (shop.home / "brief").read_text().startswith("Use dummy-4711")
+    assert "dummy-4711" not in shop.sh(f"git log -p vibe/ledger {run['result']}")
 
 
 def test_an_override_is_not_carried_on(shop):

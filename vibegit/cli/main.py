@@ -26,7 +26,7 @@ SECTIONS = {
     "Start": "setup:demo proofs:check setup:init",
     "Every day": "runs:run status:status proofs:diff runs:retry delivery:land delivery:discard proofs:record",
     "Runs": "runs:await runs:logs runs:stop proofs:prove delivery:review delivery:deliver proofs:lint",
-    "The record": "delivery:log settlements:settlements board:board team:verify team:sync team:trust",
+    "The record": "delivery:log settlements:settlements board:board team:verify team:sync team:redact team:trust",
     "Longer work": "lifecycles:ship lifecycles:dou lifecycles:audit commitments:commitments",
     "Upkeep": "setup:doctor hooks:hooks setup:gc completion:completion setup:help",
     "": "runs:supervise runs:dispatch completion:complete",

@@ -9,8 +9,7 @@ import click
 from vibegit.cli import options as shared
 from vibegit.cli import output
 from vibegit.cli.app import App, command, completer, id_argument
-from vibegit.cli.showing import exit_code, show_runs, view_of
-from vibegit.cli.showing import show_run as show_run
+from vibegit.cli.showing import exit_code, show_run, show_runs, view_of
 from vibegit.model.config import MOST_JOBS, Permissions
 lazy from vibegit.cli import step_text, task_text
 lazy from vibegit.jobs.process import catching_interrupts

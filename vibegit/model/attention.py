@@ -29,7 +29,7 @@ def of_lifecycle(baton: Baton) -> Section | None:
     if baton.phase != "completed":
         return "needs_you"
     if write is None:
-        return "needs_you" if baton.dou_index and not last.reviewed else None
+        return "needs_you" if baton.objections and not last.reviewed else None
     return "needs_you" if baton.gaps() else _of_work(write)
 
 

@@ -86,7 +86,8 @@ def _lifecycle(space: Workspace, life: Lifecycle) -> tuple[Section | None, View]
     work = view.of(space.ledger, baton.last_write) if baton.last_write else {}
     cause = f"{baton.phase} at {seen['stage']}"
     if baton.phase == "completed":
-        cause = "; ".join(seen["seal_needs"] or ()) or work.get("cause") or f"open findings: {baton.dou_index}"
+        gaps = baton.gaps() if work else baton.objections
+        cause = "; ".join(gap.cause for gap in gaps) or work.get("cause", "completed")
     row = {"type": "lifecycle", "agent": life.start.agent, "size": work.get("size"), "cause": cause}
     return attention.of_lifecycle(baton), row | seen
 

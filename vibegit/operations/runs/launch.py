@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from vibegit.files import replace_file
 from vibegit.jobs import folders, process, sandbox
+from vibegit.ledger import originals
 from vibegit.ledger.writer import Draft
 from vibegit.locks import locked
 from vibegit.model.config import Agent
@@ -37,6 +38,7 @@ class LaunchRequest(NamedTuple):
     context: str = ""
     holdout: Path | None = None
     allowance: Allowance = Allowance()
+    typed: str = ""  # what the worker is told, where `prompt` comes masked from the ledger. It is never recorded
 
 
 def contract(space: Workspace, options: Options, deliver_to: str | None = None) -> tuple[Terms, Target | None]:
@@ -91,10 +93,13 @@ def start(
     with process.catching_interrupts(), locked(files.lock) as lock:
         try:
             replace_file(files.setup_file, msgspec.json.encode(setup), 0o600)
-            text = brief.compose(run_id, f"{request.prompt}\n\n{request.context}", event.terms)
+            text = brief.compose(run_id, f"{request.typed or request.prompt}\n\n{request.context}", event.terms)
             replace_file(files.brief, text.encode(errors="replace"), 0o600)
             if request.holdout:
                 files.remember_holdout(request.holdout)
+            if request.typed:
+                recorded = space.secrets.mask(request.prompt.rstrip())
+                originals.keep(space.repository, run_id, f"{recorded}\n", f"{request.typed.rstrip()}\n")
             writer.append(lambda: [*first(run_id), Draft(run_id, event, prompt_file(request.prompt))])
         except BaseException:
             shutil.rmtree(files.folder, ignore_errors=True)

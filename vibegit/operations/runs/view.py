@@ -12,7 +12,7 @@ from vibegit.model.run import Run
 from vibegit.model.settlement import settle
 from vibegit.model.text import timestamp
 from vibegit.operations.proving import view as proof_view
-from vibegit.operations.runs.facts import fact as fact
+from vibegit.operations.runs.facts import fact
 from vibegit.operations.runs.next_step import next_step
 
 View = dict[str, Any]
