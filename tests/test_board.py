@@ -1,296 +1,147 @@
-"""The board: the command, and the page in headless Chromium."""
+"""The command that writes the board, and what it lets into the page. test_board_jobs.py uses the page."""
 
 import json
 import re
-import sys
-from collections import Counter
-from itertools import pairwise
 
-import browser
 import pytest
-from support import GOOD, LEDGER, ROOT, Clone
+from support import GOOD, LEDGER, Clone
 
-MARKUP = "</script><!--<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>"
-SPEC = f"""objective: {json.dumps(MARKUP)}
-criteria:
-  - {{id: documented, file_contains: {{path: README.md, text: tax}}}}
-"""
-in_chromium = pytest.mark.skipif(not browser.PROGRAM, reason="there is no Chromium on PATH")
+from vibegit.cli.output import Terminal
+from vibegit.operations.board import changes, texts
+from vibegit.operations.board.contents import Board
+from vibegit.operations.workspace import Workspace
+
+TOKEN = "ghp_" + "a1B2" * 9
+GIVES_UP = "claim blocked"  # which needs no proof
 
 
-class Busy:
-    """A year of generated runs, more than the page keeps uncompressed, and then a few real ones."""
+def data(page, name):
+    found = re.search(rf'<script type="application/json" id="{name}">(.*?)</script>', page)
+    return found and json.loads(found[1])
 
-    def __init__(self, folder):
-        shop = self.shop = Clone.with_project(folder)
-        shop.sh(f"{sys.executable} {ROOT}/contrib/bench/fill.py . --runs 420 --results 0")
-        self.honest = shop.run(GOOD, "--agent", "real")["run_id"]
-        self.liar = shop.run("echo '# tax' >>shop.py; claim completed", "--agent", "real")["run_id"]
-        (shop.home / "markup").write_text(f"{MARKUP}\n\x1b[2J \u202eevil\n" + "long " * 5000)
-        script = 'cat ~/report ~/markup >"$VIBE_REPORT"'
-        (shop.home / "report").write_bytes(b"\xef\xbb\xbfcaf\xe9\r\n")
-        hostile = shop.vibe("run", "--agent", "<b>'\"", "-f", shop.home / "markup", "--", "sh", "-c", script, exits=3)
-        self.hostile = hostile["run_id"]
-        shop.vibe("review", self.hostile, "--note", MARKUP)
-        shop.add_agent("stuck", "claim blocked")
-        self.life = shop.vibe("dou", "start", "--agent", "stuck", "-p", "What is left?", "--await", exits=3)["id"]
-        (shop.home / "spec.yaml").write_text(SPEC)
-        self.commitment = shop.vibe("commitments", "open", "-f", shop.home / "spec.yaml")["id"]
-        shop.vibe("commitments", "suspend", self.commitment, "--question", "Which rate?")
-        self.runs = shop.vibe("settlements", "list")["runs"]
-        self.page = shop.home / "board.html"
-        shop.vibe("board", "-o", self.page)
+
+def change(page, run):
+    return data(page, f"change-{run['run_id']}")
 
 
 @pytest.fixture(scope="module")
-def busy(tmp_path_factory):
-    return Busy(tmp_path_factory.mktemp("busy") / "first")
+def three(tmp_path_factory):
+    """A clone with three runs, of which only the oldest still waits for a person."""
+    shop = Clone.with_project(tmp_path_factory.mktemp("three") / "first")
+    large = "seq 900 >a.txt; seq -s, 900 >b.txt; printf '\\0' >\"$(printf 'c\\377')\"; "
+    large += "for n in $(seq 205); do seq 10 >z$n; done"
+    runs = [shop.run(f"{script}; {GIVES_UP}") for script in ("tax", large, "echo 1 >one.txt")]
+    shop.vibe("review", runs[1]["run_id"], runs[2]["run_id"], "--note", "Seen.")
+    return shop, runs
 
 
-@pytest.fixture(scope="module")
-def window():
-    with browser.chromium() as chromium:
-        yield chromium.new_context(timezone_id="Europe/London", locale="en-GB").new_page()
+def test_the_page_has_the_files_of_diff_and_says_that_it_holds_source(three):
+    shop, (run, *_) = three
+    done = shop.exec("git", "vibe", "board")
+    (shown,), (printed,) = change(done.stdout, run)["files"], shop.vibe("diff", run["run_id"])["files"]
+    assert shown == printed | {"more_lines": 0}
+    assert "holds source code, in 3 diffs; --no-source" in done.stderr
+    assert str(shop.home.parent) not in done.stdout
+    bare = shop.exec("git", "vibe", "board", "--no-source")
+    assert "net * 12" in done.stdout
+    assert "net * 12" not in bare.stdout
+    assert (bare.returncode, bare.stderr) == (0, "")
 
 
-@pytest.fixture
-def visit(window):
-    """Opens a page, and fails the test if it logs an error or asks for anything else."""
-    troubles = []
-    watchers = {
-        "pageerror": lambda error: troubles.append(error),
-        "console": lambda message: troubles.append(message.text),
-        "request": lambda request: request.is_navigation_request() or troubles.append(request.url),
-    }
-    for event, watcher in watchers.items():
-        window.on(event, watcher)
-
-    def open_page(path, state=""):
-        window.goto("about:blank")
-        window.goto(f"{path.as_uri()}#{state}")
-        return window
-
-    yield open_page
-    for event, watcher in watchers.items():
-        window.remove_listener(event, watcher)
-    assert not troubles
+def test_a_large_diff_is_cut_and_counts_what_is_left_out(three):
+    shop, (_, run, _) = three
+    cut = change(shop.sh("git vibe board"), run)
+    long, wide, odd, *_ = cut["files"]
+    assert (len(cut["files"]), cut["more_files"]) == (200, 8)
+    assert (len(long["hunks"][0]["lines"]), long["more_lines"]) == (500, 400)
+    assert len(wide["hunks"][0]["lines"][0]) == 401
+    assert odd["path"] == r"c\udcff"
+    lines = sum(len(hunk["lines"]) for file in cut["files"] for hunk in file["hunks"])
+    assert lines == 2000
+    assert lines + sum(file["more_lines"] for file in cut["files"]) == run["size"]["added"] - 80
 
 
-def tile(page, name):
-    return int(page.inner_text(f"#tile-{name} strong").replace(",", ""))
+def test_what_waits_gets_its_diff_first(three):
+    shop, (waiting, older, newer) = three
+    written = shop.vibe("board", "--diffs", 2)
+    page = (shop.path / written["path"]).read_text()
+    assert (written["diffs"], written["diffs_left_out"]) == (2, 1)
+    assert "files" in change(page, waiting)
+    assert "files" in change(page, newer)
+    assert "limit" in change(page, older)["absent"]
 
 
-def listed(page, where="#runs"):
-    return page.eval_on_selector_all(f"{where} a", "links => links.map(link => link.dataset.id)")
+def test_the_limits_on_size_and_time_hold(three, monkeypatch):
+    shop, (waiting, large, _) = three
+    space = Workspace(shop.path, Terminal())
+    runs = Board(space, None, 10).most_wanted()
+    monkeypatch.setattr(changes, "TOO_LARGE_TO_READ", 1000)
+    assert not any(file["hunks"] for file in changes.read(space, runs, 10).by_run[large["run_id"]]["files"])
+    monkeypatch.setattr(changes, "BYTES", 1)
+    read = changes.read(space, runs, 10)
+    assert (read.shown, read.left_out, "files" in read.by_run[waiting["run_id"]]) == (1, 2, True)
+    monkeypatch.setattr(changes, "SECONDS", -1)
+    assert changes.read(space, runs, 10).left_out == 3
+    monkeypatch.setattr(texts, "IN_ALL", 1)
+    monkeypatch.setattr(texts, "SHORT_EXCERPT", 5)
+    board = Board(space, None, 10)
+    assert ["cut short" in each.detail["prompt"] for each in board.shown()] == [False, True, True]
+    assert board.overview()["left_out"]["texts"] == 2
 
 
-def panel(page, id_):
-    """Its text, once it shows that id."""
-    page.wait_for_selector(f"dialog[open] header code:text-is('{id_}')")
-    return page.inner_text("dialog")
+def test_a_limit_does_not_change_the_count_of_what_waits(three):
+    shop, _ = three
+    written = shop.vibe("board", "--limit", 1)
+    assert (written["runs"], written["open"], written["left_out"]) == (1, 0, {"runs": 2, "open": 1})
+    assert written["counts"] == shop.vibe("status")["counts"]
 
 
-def charted(page):
-    labels = " ".join(page.eval_on_selector_all(".bar", "bars => bars.map(bar => bar.ariaLabel)"))
-    return {bucket: sum(map(int, re.findall(rf"(\d+) {bucket}\b", labels))) for bucket in "fxn"}
+def test_secrets_in_a_diff_are_masked(shop):
+    key = shop.signing_key.read_text().splitlines()
+    key[1:1] = [f"{number}{key[1][::-1]}" for number in range(9)]  # so that a hunk shows neither of its ends
+    shop.commit({"key.pem": "\n".join(key), "old.txt": f"{TOKEN}\n", "db.txt": "open-sesame-42\n"})
+    script = f"sed -i 7d key.pem; rm old.txt; echo x >>db.txt; printf '%390s {TOKEN}\\n' x >new.txt; {GIVES_UP}"
+    run = shop.run(script)
+    page = shop.sh("git vibe board", env={"DB_PASSWORD": "open-sesame-42"})
+    files = change(page, run)["files"]
+    assert [file["path"] for file in files if "<masked>" in str(file["hunks"])] == [file["path"] for file in files]
+    assert len(files) == 4
+    assert not [secret for secret in ("ghp_a1", "sesame", key[6][:30]) if secret in page]
 
 
-def focused(page):
-    return page.evaluate("document.activeElement.dataset.id")
-
-
-@in_chromium
-def test_totals_inbox_and_chart_agree_with_the_queries(busy, visit):
-    page, inbox = visit(busy.page), busy.shop.vibe("settlements", "list", "--open")
-    counts = busy.shop.vibe("settlements")["counts"]
-    assert {bucket: tile(page, bucket) for bucket in "fxn"} == counts == charted(page)
-    assert tile(page, "open") == inbox["matched"] < counts["n"]
-    groups = page.eval_on_selector_all(
-        "[data-cause]", "all => all.map(each => [each.dataset.cause, +each.querySelector('.total').textContent])"
-    )
-    assert dict(groups) == {cause: len(ids) for cause, ids in inbox["groups"].items()}
-    assert groups[0][0] == "verifier_failed"
-
-
-@in_chromium
-def test_a_page_says_what_it_leaves_out(busy, visit):
-    inbox = busy.shop.vibe("settlements", "list", "--open")["matched"]
-    for options in (["--limit", 4], ["--since", "30m"]):
-        written = busy.shop.vibe("board", *options)
-        assert (written["runs"], written["open"], written["left_out"]) == (4, 2, {"runs": 420, "open": inbox - 2})
-    page = visit(busy.shop.path / written["path"])
-    assert page.inner_text("#left-out") == f"This page leaves out 420 older runs, {inbox - 2} of them open."
-    assert page.get_attribute("[data-cause]", "data-cause") == "verifier_failed"  # a false claim, before a newer cause
-
-
-@in_chromium
-def test_an_agents_rate_counts_only_its_claims_of_completion(busy, visit):
-    page = visit(busy.page)
-    claims = [run for run in busy.runs if run["agent"] == "codex" and run["claim"] == "completed"]
-    false = Counter(run["reason"] for run in claims)["claim_contradicts_proof"]
-    assert 0 < false < len(claims)
-    assert page.inner_text("[data-agent=codex] .rate") == f"{false / len(claims):.0%} {false} of {len(claims)}"
-    assert page.inner_text("[data-agent=real] .rate") == "50% 1 of 2"
-    assert "%" not in page.inner_text("[data-agent=stuck] .rate")
-
-
-@in_chromium
-def test_filters_narrow_everything_and_live_in_the_address(busy, visit):
-    page = visit(busy.page)
-    page.select_option("[name=agent]", "gemini")
-    page.click("#tile-x")
-    failed = [run["run_id"] for run in busy.runs if (run["agent"], run["bucket"]) == ("gemini", "x")]
-    page.reload()
-    assert listed(page) == failed[:15] != []
-    assert tile(page, "x") == charted(page)["x"] == len(failed)
-    assert listed(page, "#lifecycles") == []
-    page.keyboard.press("Escape")
-    page.fill("[name=q]", "REAL verifier failed")
-    assert listed(page) == [busy.liar]
-    page.fill("[name=q]", "no such thing")
-    assert "No run matches" in page.inner_text("#runs")
-    page.click("#chips >> text=Clear")
-    page.click("#runs .more")
-    assert listed(page) == [run["run_id"] for run in busy.runs[:115]]
-
-
-@in_chromium
-def test_the_chart_loses_no_run_at_any_zoom(busy, visit):
-    page = visit(busy.page, "days=30")
-    for _ in range(2):
-        assert charted(page) == {bucket: tile(page, bucket) for bucket in "fxn"}
-        page.focus("#last-bar")
-        told = page.inner_text(".readout")
-        page.keyboard.press("Enter")
-        assert told.endswith(f"{tile(page, 'f')} f, {tile(page, 'x')} x, {tile(page, 'n')} n")
-
-
-@in_chromium
-def test_bars_cover_any_span_across_a_change_of_the_clocks(busy, visit):
-    changes = (1774746000, 1792890000)  # to and from summer time in 2026
-    spans = [(change + after - span, change + after) for change in changes for after in (0, 1800, 86400)
-             for span in (0, 3000, 10**5, 10**6, 10**7, 10**8, 10**9)]  # fmt: skip
-    script = "spans => spans.map(ends => bars(ends.map(at => ({at, bucket: 'f'})))[1])"
-    for (first, last), bars in zip(spans, visit(busy.page).evaluate(script, spans), strict=True):
-        assert len(bars) < 50
-        assert all(earlier["from"] < earlier["to"] == later["from"] for earlier, later in pairwise(bars))
-        assert all(bar["f"] == sum(bar["from"] <= at < bar["to"] for at in (first, last)) for bar in bars)
-        assert bars[0]["from"] <= first and bars[-1]["from"] <= last < bars[-1]["to"]
-
-
-@in_chromium
-def test_a_run_shows_its_axes_matrix_report_and_history(busy, visit):
-    page = visit(busy.page, f"show={busy.honest}")
-    assert "Account of the work." in panel(page, busy.honest)
-    assert page.locator(".axes strong").all_inner_texts() == ["exited", "passed", "unverified"]
-    assert page.locator(".matrix .f strong").all_inner_texts()[0] == "✓ failed"
-    assert page.inner_text("[data-cell=proof].f strong") == "✓ passed"
-    assert page.locator(".timeline strong").all_inner_texts() == ["launched", "ended", "proved"]
-    assert "verifier_failed" in panel(visit(busy.page, f"show={busy.liar}"), busy.liar)
-    assert page.inner_text("[data-cell=proof].x strong") == "✗ failed"
-    for run in (busy.runs[199], busy.runs[200], busy.runs[-1]):  # either side of a batch's end, and in the last
-        assert run["history"][0]["commit"][:8] in panel(visit(busy.page, f"show={run['run_id']}"), run["run_id"])
-    assert "does not have it" in panel(visit(busy.page, "show=gone"), "gone")
-
-
-@in_chromium
-def test_lifecycles_and_commitments_that_wait_are_in_the_inbox(busy, visit):
-    page = visit(busy.page)
-    assert {busy.life, busy.commitment} <= set(listed(page, "#inbox"))
-    page.click("#commitments a")
-    assert "Which rate?" in panel(page, busy.commitment)
-    page.go_back()
-    page.click("#lifecycles a")
-    assert "the worker says 'blocked'" in panel(page, busy.life)
-    page.click("dialog a.item")
-    assert "stuck said “blocked”" in panel(page, busy.runs[0]["run_id"])
-
-
-@in_chromium
-def test_the_keyboard_is_enough(busy, visit):
-    page = visit(busy.page)
-    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    page.keyboard.type("/real\n")
-    assert focused(page) == busy.liar
-    page.keyboard.type("jj")
-    assert focused(page) == busy.honest
-    page.keyboard.press("Enter")
-    panel(page, busy.honest)
-    page.keyboard.press("c")
-    page.wait_for_selector("text=Copied")
-    assert page.evaluate("navigator.clipboard.readText()").startswith(f"git merge refs/vibe/runs/{busy.honest}")
-    page.keyboard.press("k")
-    panel(page, busy.liar)
-    page.keyboard.press("Escape")
-    page.wait_for_selector(f"#runs [data-id='{busy.liar}']:focus")
-
-
-@in_chromium
-def test_it_follows_the_colour_scheme_and_fits_a_phone(busy, visit):
-    def brightness():
-        return int(re.search(r"\d+", page.evaluate("getComputedStyle(document.body).backgroundColor"))[0])
-
-    page = visit(busy.page)
-    assert brightness() > 200
-    page.emulate_media(color_scheme="dark")
-    assert brightness() < 50
-    page.keyboard.press("t")
-    assert brightness() > 200
-    size = page.viewport_size
-    page.set_viewport_size({"width": 375, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
-    page.set_viewport_size(size)
-
-
-@in_chromium
-def test_text_from_the_ledger_stays_text(busy, visit):
-    assert "<img" not in busy.page.read_text()
-    page = visit(busy.page, f"show={busy.hostile}")
-    text = panel(page, busy.hostile)
-    assert text.count(MARKUP) == 4  # the title, the prompt, the report and the review
-    assert r"\u001b[2J \u202eevil" in text
-    assert "caf\ufffd\n" in text
-    assert f"for all of it: git show vibe/ledger:{busy.shop.inspect({'run_id': busy.hostile})['report_path']}" in text
-    assert MARKUP in page.inner_text("#commitments")
-    assert page.evaluate("[window.ran, document.images.length]") == [None, 0]
-    page.keyboard.press("Escape")
-    page.select_option("[name=agent]", "<b>'\"")
-    assert listed(page) == [busy.hostile]
-
-
-@in_chromium
-def test_an_empty_ledger_and_a_faulty_one(shop, visit):
-    shop.sh("git update-ref refs/vibe/ledger $(git commit-tree -p vibe/ledger -m forged 'vibe/ledger^{tree}')")
-    done = shop.exec("git", "vibe", "board", "-o", "new/folder/board.html")
-    assert "1 problem" in done.stderr
-    page = visit(shop.path / "new/folder/board.html")
-    assert "The ledger has 1 problem" in page.inner_text("[role=alert]")
-    assert "No runs yet" in page.inner_text("#runs")
-
-
-def test_the_page_comes_from_the_ledger_alone(shop):
-    run = shop.run(GOOD)
+def test_a_secret_that_only_the_launch_knew_keeps_the_diff_out(shop):
+    secret = {"DB_PASSWORD": "open-sesame-42"}
+    (shop.home / "password").write_text(secret["DB_PASSWORD"])
+    run = shop.run(f"cp ~/password db.txt; {GIVES_UP}", env=secret)
     page = shop.sh("git vibe board")
-    assert run["run_id"] in page
-    assert str(shop.home.parent) not in page
-    shop.sh("rm -r .git/vibe")
-    written = shop.vibe("board", cwd="tests")
-    assert (written["path"], written["runs"]) == (str(shop.path / ".git/vibe/board.html"), 1)
-    assert shop.sh("cat .git/vibe/board.html") == page
-    assert shop.sh("git status --porcelain") == ""
+    assert change(page, run) == {"absent": "it holds the value of $DB_PASSWORD"}
+    assert "sesame" not in page
+
+
+def test_output_that_stays_on_this_clone_is_not_in_the_page(shop):
+    noisy = "echo private-$((6 * 7)); exit 1"
+    run = shop.run(GOOD, "--verify", noisy)
+    (shop.home / "spec.yaml").write_text(f"objective: Tax\ncriteria:\n  - {{id: tests, shell: '{noisy}'}}\n")
+    commitment = shop.vibe("commitments", "open", "-f", shop.home / "spec.yaml")["id"]
+    assert "private-42" in str(shop.vibe("commitments", "evaluate", commitment, exits=1))
+    assert "private-42" in str(shop.inspect(run))
+    assert "private-42" not in shop.sh("git vibe board")
 
 
 def test_a_partial_clone_still_gets_a_board(shop, tmp_path):
-    run = shop.run("claim blocked")
+    run = shop.run(f"tax; {GIVES_UP}")
     remote = shop.publish()
     shop.sh(f"git -C {remote} config uploadpack.allowFilter true")
     other = Clone(tmp_path / "second")  # `sync` would fetch the ledger whole
     other.sh(f"git clone -q --filter=blob:none file://{remote} .; git fetch -q origin {LEDGER}:{LEDGER}")
     page = other.sh("git vibe board")
     assert f"this clone does not hold it; try: git show vibe/ledger:{run['report_path']}" in page
+    assert change(page, run) is None
 
 
-def test_open_hands_the_file_to_the_browser(shop):
+def test_the_page_goes_to_a_file_or_to_the_browser(shop):
+    assert shop.vibe("board", cwd="tests")["path"] == str(shop.path / ".git/vibe/board.html")
+    assert shop.sh("git status --porcelain") == ""
     assert shop.sh("git vibe board --open", env={"BROWSER": "echo"}).count("/.git/vibe/board.html") == 2
     assert shop.vibe("board", "-o", "-", exits=2)["error"]["code"] == "usage"
     assert "Is a directory" in shop.refusal("board", "-o", "tests")["message"]

@@ -14,16 +14,31 @@ from string import Template
 import msgspec
 
 from vibegit.model.text import printable
-from vibegit.operations.board import Board
+from vibegit.operations.board.changes import Changes
+from vibegit.operations.board.contents import Board
 
 _SOURCES = files("vibegit") / "data/board"
-_SCRIPTS = ("dom", "ledger", "overview", "chart", "runs", "plans", "detail", "main")
+_SCRIPTS = (
+    "dom",
+    "ledger",
+    "search",
+    "rows",
+    "status",
+    "record",
+    "chart",
+    "change",
+    "panel",
+    "run",
+    "plans",
+    "keys",
+    "main",
+)
 _BATCH = 200
 _JSON = msgspec.json.Encoder(decimal_format="number")
 
 
-def render(board: Board) -> bytes:
-    """The page. Details come in batches; all but the newest are compressed until one of their runs is opened."""
+def render(board: Board, source: Changes | None) -> bytes:
+    """The page. Details come in batches; all but the newest are compressed until they are needed."""
     rows = []
     batches = []
     shown = board.shown()
@@ -34,9 +49,12 @@ def render(board: Board) -> bytes:
     style = (_SOURCES / "board.css").read_text("utf-8")
     modules = [(_SOURCES / f"{name}.js").read_text("utf-8") for name in _SCRIPTS]
     script = "\n".join(['"use strict";', *modules])
-    overview = _inert(board.overview() | {"runs": rows, "batch": _BATCH})
+    diffs = {"shown": source.shown, "left_out": source.left_out} if source else None
+    overview = _inert(board.overview() | {"runs": rows, "batch": _BATCH, "diffs": diffs})
     elements = [_data_element("ledger", overview)]
     elements += [_data_element(f"batch-{number}", content) for number, content in enumerate(batches)]
+    if source:
+        elements += [_data_element(f"change-{run}", _inert(change)) for run, change in source.by_run.items()]
     page = Template((_SOURCES / "page.html").read_text("utf-8")).substitute(
         style=style, style_hash=_hash(style), script=script, script_hash=_hash(script), data="\n".join(elements)
     )

@@ -1,10 +1,12 @@
-// f, x and n over time, as stacked bars. Periods follow the reader's own calendar.
+// The buckets over time, as stacked bars. Periods follow the reader's own calendar.
 
 const MOST_BARS = 45;
 const FEWEST_BARS = 12;
-const BUCKETS = ["f", "n", "x"];
-const CLOCK = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
-const DATE = { month: "short", day: "numeric" };
+
+// An n run that needs nobody, such as a clean audit or an attempt that was sent back, is grey.
+const SERIES = { f: "f", open: "n", x: "x", other: "rest" };
+const seriesOf = (run) => (run.bucket !== "n" ? run.bucket : run.open ? "open" : "other");
+const height = (bar) => bar.f + bar.x + bar.open + bar.other;
 
 // `start` gives the start of the period that holds a date.
 const PERIODS = [
@@ -28,8 +30,8 @@ function bars(runs) {
   const made = [];
   let to = startOf(startOf(last) + 1.5 * period.seconds);
   while ((to > first || made.length < FEWEST_BARS) && made.length < 2 * MOST_BARS) {
-    const bar = { from: startOf(to - 1), to, f: 0, x: 0, n: 0 };
-    while (sorted.at(-1)?.at >= bar.from) bar[sorted.pop().bucket]++;
+    const bar = { from: startOf(to - 1), to, f: 0, x: 0, open: 0, other: 0 };
+    while (sorted.at(-1)?.at >= bar.from) bar[seriesOf(sorted.pop())]++;
     made.unshift(bar);
     to = bar.from;
   }
@@ -46,30 +48,34 @@ function drawChart(runs) {
   const settled = runs.filter((run) => run.bucket && !isNaN(new Date(run.at * 1000)));
   if (!settled.length) return fill(byId("chart"), empty("No settled runs."));
   const [period, columns] = bars(settled);
-  const format = new Intl.DateTimeFormat(undefined, period.format);
+  const needsYear = !isThisYear(new Date(columns[0].from * 1000));
+  const withYear = period.seconds < DAY ? { ...DATE, ...period.format } : period.format;
+  const format = new Intl.DateTimeFormat(undefined, needsYear ? { ...withYear, year: "numeric" } : period.format);
   const label = (bar) => format.format(bar.from * 1000);
-  const top = ceiling(Math.max(...columns.map((bar) => bar.f + bar.x + bar.n)));
+  const top = ceiling(Math.max(...columns.map(height)));
   const caption = `one bar for each ${period.name.replace(/^1 /, "")}`;
   const readout = h("span.quiet.readout", caption);
   const column = (bar, position) => {
-    const told = `${label(bar)}: ${["f", "x", "n"].map((bucket) => `${number(bar[bucket])} ${bucket}`).join(", ")}`;
+    const unproven = `${number(bar.open + bar.other)} n (${number(bar.open)} open)`;
+    const told = `${label(bar)}: ${number(bar.f)} f, ${number(bar.x)} x, ${unproven}`;
     const tell = () => fill(readout, told);
     return h(
       "button.bar",
       {
         type: "button", id: position === columns.length - 1 ? "last-bar" : null, "aria-label": told,
         tabindex: position === columns.length - 1 ? 0 : -1, onfocus: tell, onmouseenter: tell,
-        onclick: () => bar.f + bar.x + bar.n && go({ from: bar.from, to: bar.to }, "last-bar"),
+        onclick: () => height(bar) && go({ from: bar.from, to: bar.to }, { focus: "last-bar" }),
       },
-      BUCKETS.map((bucket) => bar[bucket] > 0 && h(`i.${bucket}`, { style: { height: `${(100 * bar[bucket]) / top}%` } })),
+      Object.entries(SERIES).map(([name, tone]) =>
+        bar[name] > 0 && h(`i.${tone}`, { style: { height: `${(100 * bar[name]) / top}%` } })),
     );
   };
   const step = ({ key, target }) => ({ ArrowLeft: target.previousSibling, ArrowRight: target.nextSibling })[key]?.focus();
-  const every = Math.ceil(columns.length / 5);
+  const every = Math.ceil(columns.length / (needsYear ? 3 : 4));
   const labelled = (position) => (columns.length - 1 - position) % every === Math.floor(every / 2);
   fill(
     byId("chart"),
-    h("p.line", legend({ "f finalized": "f", "n needs attention": "n", "x failed": "x" }), readout),
+    h("p.line", legend({ "f": "f", "n, open": "n", "x": "x", "n, needs nobody": "rest" }), readout),
     h(
       "div.plot",
       h("div.scale.quiet", { "aria-hidden": true }, [top, top / 2, 0].map((value) => h("span", number(value)))),

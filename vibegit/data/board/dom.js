@@ -10,9 +10,13 @@ const money = (value) => value.toLocaleString("en", { style: "currency", currenc
 const words = (code) => code.replaceAll("_", " ");
 const short = (id) => id.slice(-6);
 
-const MOMENT = new Intl.DateTimeFormat(undefined, {
-  month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", hourCycle: "h23",
-});
+const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+const CLOCK = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+const DATE = { month: "short", day: "numeric" };
+const MOMENT = new Intl.DateTimeFormat(undefined, { ...DATE, ...CLOCK });
+const MOMENT_AND_YEAR = new Intl.DateTimeFormat(undefined, { ...DATE, ...CLOCK, year: "numeric" });
+const isThisYear = (date) => date.getFullYear() === new Date().getFullYear();
 
 /** h("span.a.b", {attributes}, ...children). Children that are null, false or empty are left out. */
 function h(selector, ...children) {
@@ -34,16 +38,22 @@ function fill(element, ...children) {
   return element;
 }
 
-function moment(at) {
+/** A time, given in seconds or as the views write it. It has its year unless that is the reader's. */
+function moment(at, format) {
   const date = new Date(typeof at === "number" ? at * 1000 : at);
-  return isNaN(date) ? String(at) : h("time", { datetime: date.toISOString(), title: date }, MOMENT.format(date));
+  if (isNaN(date)) return String(at);
+  format ??= isThisYear(date) ? MOMENT : MOMENT_AND_YEAR;
+  return h("time", { datetime: date.toISOString(), title: date }, format.format(date));
 }
 
-const badge = (bucket) => h(`span.badge.${bucket ?? "live"}`, { title: bucket ? null : "running" }, bucket ?? "·");
-const pill = (text, tone) => h(`span.pill.${tone ?? ""}`, words(text));
+const pill = (text, tone) => h(`span.pill.${tone}`, text);
 const empty = (...text) => h("p.empty", text);
+const dotted = (...parts) => parts.filter(Boolean).map((each, position) => [position > 0 && " · ", each]);
 
-/** A link that opens a run, a lifecycle or a commitment. `j` and `k` move between those of class `item`. */
+/** Advice, in which what stands between backticks is code. */
+const prose = (text) => text.split("`").map((each, position) => (position % 2 ? h("code", each) : each));
+
+/** A link that opens a run, a lifecycle or a commitment. */
 function opener(selector, id, ...children) {
   const onclick = (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -73,21 +83,40 @@ function paged(items, draw, first, step = 100) {
   return [list, more];
 }
 
-function commandLine(text) {
-  const code = h("code", text);
-  const copy = async ({ currentTarget: button }) => {
-    getSelection().selectAllChildren(code);
-    button.textContent = await navigator.clipboard?.writeText(code.textContent).then(() => "Copied", () => null) ?? "Selected";
-  };
-  return h("div.command", code, h("button.copy", { type: "button", "aria-keyshortcuts": "c", onclick: copy }, "Copy"));
+let toastTimer;
+
+function toast(...text) {
+  const element = fill(byId("toast"), text);
+  element.togglePopover(false); // so that it comes back above a panel that has opened since
+  element.togglePopover(true);
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => element.togglePopover(false), 4000);
 }
 
-function tally(items, key) {
-  const groups = new Map();
-  for (const item of items) {
-    const name = key(item);
-    if (groups.has(name)) groups.get(name).push(item);
-    else groups.set(name, [item]);
+const cloneNote = (reason) => reason && h("span.clone", `Needs the clone that launched the run: ${reason}.`);
+
+/** Copies a command as the page spells it. `clone` is why it needs the clone that launched the run, if it does. */
+async function copy(command, clone) {
+  const code = h("code", command);
+  try {
+    await navigator.clipboard.writeText(code.textContent);
+  } catch { // a page that is served without TLS has no clipboard
+    document.oncopy = (event) => {
+      event.clipboardData.setData("text/plain", code.textContent);
+      event.preventDefault();
+    };
+    const isCopied = document.execCommand("copy");
+    document.oncopy = null;
+    if (!isCopied) return toast("This browser would not copy ", code);
   }
-  return groups;
+  toast("Copied ", code, cloneNote(clone));
 }
+
+/** Keeps each word of a command on one line where it fits, so that no option is split at its hyphens. */
+const unbroken = (command) => command.split(/( +)/).map((word, position) => (position % 2 ? word : h("span", word)));
+
+const commandLine = (command, clone) => h(
+  "div.step",
+  h("div.command", h("code", unbroken(command)), h("button.copy", { type: "button", onclick: () => copy(command, clone) }, "Copy")),
+  cloneNote(clone),
+);

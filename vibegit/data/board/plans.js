@@ -1,67 +1,66 @@
-// Lifecycles and commitments: their lists, and what opening one shows.
+// Lifecycles and commitments: their lists, and their panels.
 
 const STATE_TONES = { completed: "f", failed: "x", running: "live", fulfilled: "f", active: "live" };
 const RESULTS = { passed: ["✓", "f"], failed: ["✗", "x"], unknown: ["?", "n"], pending: ["○", "none"] };
+const LEG_OUTCOMES = {
+  passed: ["✓", "f"], sent_back: ["↩", "n"], objected: ["!", "n"], failed: ["✗", "n"],
+  outdated: ["○", "none"], running: ["●", "live"],
+};
 
-const waits = (life) => life.state === "waiting";
-const passesByItself = /^(running|suspended until (?!someone))/;
-const held = (each) => each.phase !== "closed" && each.withheld && !passesByItself.test(each.withheld);
-const stateOf = (each) => each.state ?? each.verdict ?? each.phase;
-const statePill = (each) => pill(stateOf(each), STATE_TONES[stateOf(each)] ?? "n");
-const rowOf = (id) => ledger.runs[positions.get(id)];
-const lifecycleTask = (life) => rowOf(life.stages[0]?.run_id)?.task || life.manifest.name;
+const stateOf = (plan) => plan.state ?? plan.verdict ?? plan.phase;
+const planTone = (plan) => (sectionOf.get(plan.id) === "needs_you" ? "n" : STATE_TONES[stateOf(plan)] ?? "none");
+const statePill = (plan) => pill(stateOf(plan), planTone(plan));
+const planBadge = (plan) => h(`span.badge.${planTone(plan)}`, { title: plan.type }, plan.type === "lifecycle" ? "»" : "◇");
+const mark = ([sign, tone], ...text) => h(`span.mark.${tone}`, h("b", sign), " ", text);
+const legStanding = (leg) => sentence(leg.fact) + (leg.outcome === "outdated" ? "; the work has changed since" : "");
 
-/** Those that the search finds, or that have a run among the selected ones. */
-function selectPlans(runs, filters) {
-  const found = searched(filters);
-  const narrowed = filters.agent || filters.skill || filters.days || filters.from;
-  const ids = new Set(narrowed || filters.q ? runs.map((run) => run.id) : []);
-  const fits = (each, legs, title) =>
-    legs.some((leg) => ids.has(leg.run_id)) || (!narrowed && found(() => searchable(each.id, title, stateOf(each))));
-  return {
-    lifecycles: ledger.lifecycles.filter((life) => fits(life, life.stages, life.manifest.name)),
-    commitments: ledger.commitments.filter((each) => fits(each, each.episodes, each.objective)),
-  };
-}
-
-function drawPlans({ lifecycles, commitments }) {
-  fill(byId("lifecycles"), lifecycles.length ? paged(lifecycles, lifecycleItem, 6, 25) : empty("No lifecycles."));
-  fill(byId("commitments"), commitments.length ? paged(commitments, commitmentItem, 6, 25) : empty("No commitments."));
-}
-
-const legMark = (leg) => (!leg ? RESULTS.pending : !leg.bucket ? ["●", "live"] : leg.clean ? RESULTS.passed : ["✗", "n"]);
-const mark = ([sign, tone], ...text) => h(`span.mark.${tone}`, h("b", sign), text);
-
+/** Each stage of the manifest, marked by its last leg as `ship status` marks it. */
 const stageMarks = (life) => h("span.marks", life.manifest.stages.map((name) => {
-  const legs = life.stages.filter((leg) => leg.stage === name);
-  return mark(legMark(legs.at(-1)), name, legs.length > 1 && ` ×${legs.length}`);
+  const own = life.stages.filter((leg) => leg.stage === name);
+  return mark(LEG_OUTCOMES[own.at(-1)?.outcome ?? "outdated"], name, own.length > 1 && ` (${own.length})`);
 }));
 
-const lifecycleItem = (life) => opener(
+function drawPlans(selected) {
+  for (const [kind, line] of [["lifecycles", lifecycleLine], ["commitments", commitmentLine]]) {
+    const shown = ledger[kind].filter((plan) => selected.has(plan.id));
+    const none = ledger[kind].length ? `The filters hide ${number(ledger[kind].length)}.` : `No ${kind}.`;
+    fill(byId(kind), shown.length ? paged(shown, line, 6, 25) : empty(none));
+  }
+}
+
+const lifecycleLine = (life) => opener(
   "item.card", life.id,
-  h("span.line", h("span.grow.clip", lifecycleTask(life)), statePill(life)),
-  h("span.line", stageMarks(life), h("span.quiet", moment(life.at))),
+  h("span.line", h("span.grow", titleOf(life)), h("span.quiet.minor", moment(life.at)), statePill(life)),
+  stageMarks(life),
 );
 
-const commitmentItem = (each) => opener(
+const commitmentLine = (each) => opener(
   "item.card", each.id,
-  h("span.line", h("span.grow.clip", each.objective), statePill(each)),
+  h("span.line", h("span.grow", each.title), statePill(each)),
   h("span.marks", each.criteria.map((criterion) => mark(RESULTS[criterion.result], criterion.id))),
-  each.phase !== "closed" && each.withheld && h("span.clip.quiet", each.withheld),
+  each.phase !== "closed" && each.withheld && h("span.quiet", each.withheld),
 );
 
-function lifecycleDetail(life) {
+function lifecyclePanel(life, work) {
   const { next_stage: stage, next_agent: agent } = life.baton;
+  const accepted = life.accepted_since_write.length;
+  const overrides = [work && caveats(items.get(life.work)), accepted > 0 && pill(`override: ${count(accepted, "finding")} accepted`, "n")];
+  const obstacles = [life.doubt && causeTitle(life.doubt), ...(life.state === "completed" && life.seal_needs || [])].filter(Boolean);
   return [
-    heading(statePill(life), lifecycleTask(life), life.id, life.at),
+    heading(statePill(life), [titleOf(life), " ", overrides], life.id, life.agent, moment(life.at)),
     stageMarks(life),
-    life.doubt && h("p.verdict.n", causeTitle(life.doubt)),
-    life.next && commandLine(life.next),
-    part("Stages", life.stages.map((leg) => opener(
-      "item.card", leg.run_id,
-      h("span.line", mark(legMark(leg), leg.stage), h("span.quiet", `${leg.phase} · ${leg.agent} · ${short(leg.run_id)}`)),
-      h("span.quiet", leg.clean ? "ended cleanly" : leg.fact),
+    obstacles.length > 0 && h("div.verdict.n", obstacles.map((text) => h("p", sentence(text)))),
+    nextStep(life),
+    part("Findings", life.findings.map((finding) => h(
+      "div.card.listed", h("span.note", `${finding.number}. ${finding.text}`),
+      h("span.quiet", dotted(finding.stage, finding.accepted ? "accepted" : "open")),
     ))),
+    part("Stages", life.stages.map((leg) => opener(
+      "item.card.leg", leg.run_id,
+      h("span.line", mark(LEG_OUTCOMES[leg.outcome], leg.stage), h("span.quiet", dotted(leg.agent, short(leg.run_id)))),
+      h("span.quiet", legStanding(leg)),
+    ))),
+    work && changePart(work),
     part("Steering", timeline(life.operator_actions.map((action) => ({
       ...action,
       event: action.action + (action.refused ? ` (refused: ${words(action.refused)})` : ""),
@@ -70,27 +69,29 @@ function lifecycleDetail(life) {
     part("Facts", facts({
       "Manifest": life.manifest.name,
       "Next stage": stage && `${stage}, by ${agent}`,
-      "Open findings": life.baton.dou_index,
-      "Accepted": life.accepted_dou.join("\n"),
-      "Commitment": life.commitment && opener("link", life.commitment),
+      "Open findings": life.open_findings,
+      "Accepted": life.accepted_since_write.join("\n"),
+      "Work": related(life.work),
+      "Commitment": related(life.commitment),
     })),
   ];
 }
 
-function commitmentDetail(each) {
+function commitmentPanel(each, work) {
   const parts = Object.entries(each.components).filter(([, value]) => value).map(([name, value]) => `${words(name)} ${value}`);
-  const open = each.phase !== "closed";
+  const isOpen = each.phase !== "closed";
   return [
-    heading(statePill(each), each.objective, each.id),
-    open && each.withheld && h("p.verdict.n", each.withheld),
-    each.next && commandLine(each.next),
+    heading(statePill(each), [each.title, " ", work && caveats(items.get(each.work))], each.id),
+    isOpen && each.withheld && h(`p.verdict.${planTone(each)}`, sentence(each.withheld)),
+    nextStep(each),
+    part("Objective", each.objective.trim() !== each.title && h("pre", each.objective)),
     part("Criteria", each.criteria.map((criterion) => h(
       "div.card",
       h(
         "span.line", mark(RESULTS[criterion.result], criterion.id),
-        h("span.quiet", [criterion.result, criterion.strength, !criterion.required && "optional"].filter(Boolean).join(" · ")),
+        h("span.quiet", dotted(criterion.result, criterion.strength, !criterion.required && "optional")),
       ),
-      h("code.quiet", `${criterion.kind}: ${criterion.subject}`),
+      h("span.quiet", criterion.wording),
       criterion.result !== "passed" && criterion.detail && h("pre", criterion.detail),
     ))),
     part("Episodes", each.episodes.map((episode) => opener(
@@ -98,16 +99,20 @@ function commitmentDetail(each) {
       h("span.line", episode.advancement ?? "running", h("code.quiet", short(episode.run_id))),
       h("span.quiet", episode.reason),
     ))),
+    work && changePart(work),
     part("Facts", facts({
       "Owner": each.owner,
       "Stakes": each.stakes,
       "Evidence": `${each.strength ?? "incomplete"}; fulfilment takes ${each.evidence}`,
-      "Score": open && `${each.score} = ${parts.join(" + ")}`,
+      "Outstanding": each.outstanding.join("\n"),
+      "Score": isOpen && `${each.score} = ${parts.join(" + ")}`,
       "Episodes": `${each.episodes.length} of ${each.budget.episodes}`,
       "Spent": each.spent_usd != null && money(each.spent_usd),
       "Budget": each.budget.usd != null && money(each.budget.usd),
-      "Expires": each.expires_at,
-      "Successor": each.superseded_by && opener("link", each.superseded_by),
+      "Expires": each.expires_at && moment(each.expires_at),
+      "Note": each.note,
+      "Work": related(each.work),
+      "Successor": related(each.superseded_by),
     })),
   ];
 }

@@ -1,7 +1,20 @@
-// The totals, the inbox and the agents' record.
+// The record of all runs: their totals, each agent's claims, and the list.
+
+const OUTCOMES = {
+  f: { label: "Finalized", note: "claimed and proven", tone: "f", test: (run) => run.bucket === "f" },
+  x: { label: "Failed", note: "nobody disputes it", tone: "x", test: (run) => run.bucket === "x" },
+  n: { label: "Not proven", note: "open, dealt with, or read-only", tone: "none", test: (run) => run.bucket === "n" },
+  open: { label: "Open", note: "n, and nobody has answered it", tone: "n", test: (run) => run.open },
+  sealed: { label: "Sealed", note: "by a ship key", tone: "f", test: (run) => run.delivery === "sealed" },
+  // These have no tile, since the status above shows them, but a link may ask for them.
+  live: { label: "Running", test: (run) => !run.bucket },
+  undelivered: { label: "Ready to land", test: (run) => sectionOf.get(run.id) === "ready" },
+};
+const outcomeOf = (filters) => (Object.hasOwn(OUTCOMES, filters.outcome) ? OUTCOMES[filters.outcome] : null);
 
 function drawTiles(runs, filters) {
-  fill(byId("tiles"), Object.entries(OUTCOMES).map(([name, { label, note, tone, test }]) => {
+  const tiles = Object.entries(OUTCOMES).filter(([, outcome]) => outcome.note);
+  fill(byId("tiles"), tiles.map(([name, { label, note, tone, test }]) => {
     const total = runs.filter(test).length;
     const chosen = filters.outcome === name;
     const onclick = () => {
@@ -11,45 +24,40 @@ function drawTiles(runs, filters) {
     return h(
       `button.tile.${total ? tone : "none"}`,
       { type: "button", id: `tile-${name}`, "aria-pressed": chosen, onclick },
-      h("span.label", name.length === 1 && badge(name), label),
+      h("span.label", name.length === 1 && h("span.badge", name), label),
       h("strong", number(total)),
       h("span.quiet", note),
     );
   }));
 }
 
-function drawInbox(runs, plans) {
-  const byCause = [...tally(runs.filter((run) => run.open), (run) => run.cause)];
-  const contradicted = ([, group]) => Number(group.some((run) => run.credit === "contradicted"));
-  byCause.sort((a, b) => contradicted(b) - contradicted(a) || b[1].length - a[1].length);
-  const groups = [
-    ...byCause.map(([cause, items]) => ({ title: causeTitle(cause), cause, items, draw: inboxItem })),
-    { title: "Lifecycles that wait for you", items: plans.lifecycles.filter(waits), draw: lifecycleItem },
-    { title: "Commitments that wait for you", items: plans.commitments.filter(held), draw: commitmentItem },
-  ].filter((group) => group.items.length);
-  const sections = groups.map(({ title, cause, items, draw }, position) => h(
-    "details.group",
-    { open: position < (groups.length > 3 ? 2 : 3) ? "" : null, "data-cause": cause },
-    h("summary.item", h("span.total", number(items.length)), h("span.grow", title), cause && h("code.quiet", cause)),
-    paged(items, draw, groups.length > 2 ? 2 : 5, 25),
-  ));
-  const among = runs.length < ledger.runs.length + ledger.left_out.runs ? " among these runs" : "";
-  fill(byId("inbox"), sections.length ? sections : empty(`Nothing needs attention${among}.`));
+function drawRuns(runs, filters) {
+  const outcome = outcomeOf(filters);
+  const listed = outcome ? runs.filter(outcome.test) : runs;
+  const matched = listed.length < ledger.runs.length ? `${number(listed.length)} of ` : "";
+  fill(byId("runs-title"), "Runs ", h("span.quiet", { role: "status" }, matched + number(ledger.runs.length)));
+  const hasRuns = ledger.runs.length || ledger.left_out.runs;
+  const none = hasRuns ? "No run matches." : prose("No runs yet. Start one with `git vibe run`.");
+  fill(byId("runs"), listed.length ? paged(listed, runLine, 15) : empty(none));
 }
 
-const inboxItem = (run) => opener(
-  "item.card", run.id,
-  h("span.line", h("span.grow.clip", taskOf(run)), h("span.quiet", run.agent, " · ", moment(run.at))),
-  h("span.clip.quiet", run.fact),
+const runLine = (run) => opener(
+  "item.run", run.id,
+  badge(run),
+  h("code.quiet.minor", short(run.id)),
+  h("span", titleOf(run), " ", caveats(run)),
+  h("span.clip.minor", run.agent),
+  h("span.quiet.standing", standingOf(run)),
+  h("span.quiet.figure.minor", moment(run.at)),
 );
 
 const CREDITS = { upheld: "f", unproven: "n", contradicted: "x" };
 
 function drawAgents(runs, filters) {
-  const agents = [...tally(runs, (run) => run.agent)].sort((a, b) => b[1].length - a[1].length);
+  const agents = [...Map.groupBy(runs, (run) => run.agent)].sort((a, b) => b[1].length - a[1].length);
   const priced = runs.some((run) => run.cost_usd != null);
   const row = ([agent, own]) => {
-    const credits = tally(own.filter((run) => run.credit), (run) => run.credit);
+    const credits = Map.groupBy(own, (run) => run.credit);
     const of = (credit) => credits.get(credit)?.length ?? 0;
     const claims = of("upheld") + of("unproven") + of("contradicted");
     const told = Object.keys(CREDITS).map((credit) => `${number(of(credit))} ${credit}`).join(", ");

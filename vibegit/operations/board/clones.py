@@ -1,0 +1,28 @@
+"""Says when a command needs the clone that launched a run, since a board is often read somewhere else."""
+
+from vibegit.model.run import Run
+from vibegit.model.settlement import settle
+
+QUEUED = "the queue is there"
+
+_NEED_THE_WORKER = {"await", "stop", "interrupt"}
+_NEED_HELD_OUT_TESTS = {"prove", "retry", "approve"}
+_NEED_THE_RESULT = {"diff", "prove", "retry", "land", "approve", "work", "evaluate", "close"}
+
+
+def needed(command: str | None, run: Run | None) -> str | None:
+    """Why the command needs the clone that launched the run, or None if any clone will do after a `sync`."""
+    words = set((command or "").split())
+    if words & _NEED_THE_WORKER:
+        return "the worker runs there"
+    if run is None:
+        return None
+    if words & _NEED_HELD_OUT_TESTS and run.terms.holdout:
+        return "the held-out tests are there"
+    if not words & _NEED_THE_RESULT or not run.end:
+        return None
+    if run.end.leak:
+        return "sync holds back a result that has a secret"
+    if settle(run).bucket != "f" and (run.result or run.execution == "lost"):
+        return "sync carries only proven work"
+    return None
