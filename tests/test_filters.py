@@ -18,6 +18,7 @@ def with_lfs(test):
 
 
 def track(clone, files=None):
+    clone.sh("git config --global safe.bareRepository all")  # or LFS cannot open a remote on the disk
     clone.sh("git lfs install --skip-repo; git lfs track '*.bin'")
     clone.commit(files)
 
@@ -65,7 +66,7 @@ def test_a_large_file_is_fetched_from_any_remote_into_a_clone_without_a_store(sh
     track(shop, {"a.bin": "one\n"})
     other = Clone.of(shop.publish(), tmp_path / "second")
     other.sh("git remote rename origin up; git init -q --bare ~/fork; git remote add origin file://$HOME/fork")
-    other.sh("git lfs install --skip-repo; rm -rf .git/lfs")
+    other.sh("git config --global safe.bareRepository all; git lfs install --skip-repo; rm -rf .git/lfs")
     assert other.run(f"grep one a.bin && {{ {GOOD}; }}")["proof"] == "passed"
 
 
@@ -79,3 +80,16 @@ def test_lfs_can_be_installed_before_or_after_our_hooks(shop):
     shop.write({".vibe/reports/bad.md": "No block.\n"})
     assert "bad.md" in shop.refused("git add -A; git commit -q --no-verify -m Bad; git push -q")
     assert shop.sh("git vibe hooks uninstall >/dev/null; git push -q; git config hook.vibe.event || true") == ""
+
+
+@with_lfs
+def test_pruning_spares_the_files_of_a_result_while_it_has_its_ref(shop):
+    track(shop)
+    shop.publish()
+    run = shop.run(f"echo early >a.bin; git add a.bin; git commit -qm Early; echo late >a.bin; {GOOD}")
+    stored = (
+        "git vibe gc >/dev/null; git lfs prune >/dev/null 2>&1; find .git/lfs/objects -type f -exec cat {} + | sort"
+    )
+    assert shop.sh(stored).split() == ["early", "late"]
+    assert shop.sh(f"git update-ref -d refs/vibe/runs/{run['run_id']}; {stored}") == ""
+    assert len(shop.sh("git worktree list").splitlines()) == 1

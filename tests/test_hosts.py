@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support import GOOD, PYTEST, Clone
 
 
 @pytest.mark.parametrize(
@@ -42,3 +43,13 @@ def test_a_sparse_checkout_has_its_configuration_in_the_index(shop):
     assert shop.sh("git status --porcelain") == ""
     shop.vibe("init", "--verify", "true")
     assert "codex" in shop.sh("cat .vibe/config.yaml")
+
+
+@pytest.mark.parametrize("sandbox", ["off", pytest.param("auto", marks=pytest.mark.slow)])
+def test_paths_may_hold_any_character_of_the_shell(tmp_path, sandbox):
+    folder = tmp_path / """it's a "$tmp" `x` (100%) [a]*;&\\ é"""
+    folder.mkdir()
+    clone = Clone.with_project(tmp_path / "first", verify=PYTEST).confine(sandbox)
+    clone.path = clone.path.rename(folder / "shop")
+    run = clone.run(GOOD, env={"TMPDIR": str(folder), "XDG_STATE_HOME": str(folder / "state")})
+    assert run["bucket"] == "f", run["findings"]

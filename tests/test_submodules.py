@@ -2,7 +2,7 @@
 
 import pytest
 from proving import found, project, proved, put, said
-from support import Clone
+from support import GOOD, Clone, codes
 
 RATE = "sh tests/rate.sh"
 NOTE = "echo taxed >note.txt; echo 'grep -q taxed note.txt' >>tests/rate.sh\n"
@@ -76,3 +76,11 @@ def test_a_workers_check_leaves_out_what_its_result_will_lack(shop):
     add_library(shop).configure(proof={"verify": "grep -q 20 lib/rate.txt"})
     shop.run("echo 20 >lib/rate.txt; git vibe check >~/checked; claim completed")
     assert "cannot be part of a run's result" in shop.sh("cat ~/checked")
+
+
+def test_a_submodule_that_was_never_initialised_is_not_blamed_on_the_worker(shop):
+    add_library(shop).configure(proof={"verify": "test -f lib/rate.txt && python -c 'import shop'"})
+    shop.sh("git submodule -q deinit lib; rm -rf .git/modules")
+    run = shop.run(GOOD)
+    assert (run["bucket"], codes(run)) == ("n", {"could_not_verify"})
+    assert "git submodule update" in run["findings"][0]["message"]

@@ -9,8 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from vibegit.git import filters, lfs
-from vibegit.git import submodules as modules
+from vibegit.git import filters, lfs, submodules
 from vibegit.git.repository import Git, Repository
 
 _INHERITED = (
@@ -108,13 +107,13 @@ class CheckoutFactory:
         # With the job's own store, LFS would give it hard links to the user's files.
         git = Git(path, config=lfs.host_settings(self.repository))
         git.raw("read-tree", "--reset", "-u", commit)
-        return self._fill_submodules(git, also) if (path / modules.FILE).is_file() else []
+        return self._fill_submodules(git, also) if (path / submodules.FILE).is_file() else []
 
     def _fill_submodules(self, git: Git, also: Sequence[Path]) -> list[str]:
-        declared, empty = modules.declared(git), []
-        for path, commit in modules.pinned(git).items():
+        declared, empty = submodules.declared(git), []
+        for path, commit in submodules.pinned(git).items():
             name = declared.get(path, {}).get("name", path)
-            if source := modules.source(self.repository, path, name, commit, also):
+            if source := submodules.source(self.repository, path, name, commit, also):
                 factory = CheckoutFactory(source)
                 factory.fetch_missing(source.git.commit(commit) or "HEAD")  # `also` may hold work on top of HEAD
                 empty += [f"{path}/{inner}" for inner in factory.check_out(git.cwd / path, commit, also)]
@@ -160,10 +159,6 @@ def exclude(gitdir: Path, paths: Iterable[str]) -> None:
 def exact_pattern(path: str) -> str:
     """The pattern, as in `.gitignore`, that matches this path alone."""
     return "/" + re.sub(r"[*?[\\ ]", r"\\\g<0>", path)
-
-
-def submodules(git: Git) -> dict[str, str]:
-    return modules.pinned(git)
 
 
 def remove(path: Path) -> None:

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Collection
+from functools import cache
 from pathlib import Path
 
 from vibegit.git.repository import Repository, unlocated_environment
@@ -52,11 +53,17 @@ def _prepend(env: dict[str, str], name: str, paths: list[Path]) -> None:
     env[name] = "\n".join([*map(str, paths), *env.get(name, "").splitlines()])
 
 
+@cache
+def _real(entry: str) -> Path:
+    """Where an entry leads. It is kept, since each trial asks several times for every entry of PATH."""
+    return Path(os.path.realpath(entry))
+
+
 def _moved(entry: str, users_checkouts: list[Path], checkout: Path) -> str:
     """An entry of a search path, in the job's checkout if it was in the user's and the job's has it too."""
     if not Path(entry).is_absolute():
         return entry
-    path = Path(os.path.realpath(entry))
+    path = _real(entry)
     for theirs in users_checkouts:
         if path.is_relative_to(theirs) and (own := checkout / path.relative_to(theirs)).exists():
             return entry if own.resolve() == path else str(own)

@@ -20,6 +20,8 @@ def remove_fifos(folder: Path, *, links_too: bool = False) -> None:
     while waiting:
         with suppress(OSError), os.scandir(waiting.pop()) as entries:
             for entry in entries:
+                if entry.is_file(follow_symlinks=False):
+                    continue
                 if entry.is_dir(follow_symlinks=False):
                     waiting.append(entry.path)
                 elif _is_fifo(entry) or (links_too and entry.is_symlink()):
@@ -43,7 +45,7 @@ def disarm(gitdir: Path, trusted: Path) -> bool:
 
 
 def _is_fifo(entry: os.DirEntry[str]) -> bool:
-    return not entry.is_file(follow_symlinks=False) and stat.S_ISFIFO(entry.stat(follow_symlinks=False).st_mode)
+    return stat.S_ISFIFO(entry.stat(follow_symlinks=False).st_mode)
 
 
 def _open_up(folder: Path) -> None:

@@ -70,13 +70,13 @@ class ScratchRepository:
 
 
 def project_of(objects: Objects, tree: str, users_checkout: Path) -> Project:
-    items = objects.files(tree)
+    """The tree as toolchains see it. git lists its paths, several times as fast as a walk in Python."""
+    paths = dict.fromkeys(Git.at(objects.path).paths("ls-tree", "-r", "--name-only", tree))
 
     def read(path: str) -> bytes | None:
-        item = items.get(path)
-        return objects.read(item.id) if item and item.is_file else None
+        return objects.file(tree, path) if path in paths else None
 
-    return Project(items, read, users_checkout)
+    return Project(paths, read, users_checkout)
 
 
 @contextmanager
