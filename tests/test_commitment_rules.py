@@ -337,6 +337,19 @@ def test_a_stale_clones_expiry_gives_way_to_what_it_had_not_seen(tick_is_later, 
     assert (stale.state.verdict, stale.state.contested) == (verdict, False)
 
 
+@pytest.mark.parametrize("verdict", ["expired", "abandoned"])
+def test_a_contested_closure_can_be_undone_only_if_it_is_an_expiry(verdict):
+    first = Holder.opening(TESTS, expires_at=1000)
+    stale = first.clone()
+    first.amend(expires_at=10**10)
+    stale.paper.now += 60
+    stale.record(ev.Closed(verdict))  # as a tick of the first format did
+    first.paper.pull(stale.paper)
+    with suppress(Refusal):
+        first.record(ev.Resumed("The deadline was moved."))
+    assert (first.state.closure is None, not first.hold) == (verdict == "expired",) * 2
+
+
 def test_an_episode_that_a_stale_clone_gave_up_keeps_its_true_end():
     first = Holder.opening(TESTS)
     run = first.paper.new_id("impl")

@@ -131,6 +131,7 @@ def test_a_changed_expectation_counts_once_it_is_accepted(tmp_path, as_episode):
     run = shop.run(GOOD, *(["--commitment", name] if as_episode else []))
     at = ["--at", run["result"]]
     assert "--accept-test-changes" in do(shop, "evaluate", name, *at, exits=1)["criteria"][0]["detail"]
+    assert (looked_at(shop, name)["next"] == f"git vibe diff {run['run_id'][-6:]}") == as_episode
     shop.vibe("prove", run["run_id"], "--accept-test-changes", "--reason", "The price now includes tax.")
     do(shop, "evaluate", name, *at)
     shop.land(run)

@@ -102,6 +102,11 @@ def test_learned_is_free_text(written, text):
     assert (claim.learned, claim.next_stage) == (text or written, "audit")
 
 
+def test_steering_under_another_key_is_not_taken_for_silence():
+    claim = report.read(adding("steering:\n  next_stage: implement").encode()).claim
+    assert claim.next_stage == "(nested in steering)"
+
+
 def test_free_text_hides_no_steering_and_moves_no_line():
     assert report.read(adding("learned: a: b\n  next_stage: implement").encode()).claim is None
     assert report.read(adding("learned: a: b\n  c\nstatus: failed").encode()).errors[0].line == 8

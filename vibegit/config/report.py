@@ -118,7 +118,20 @@ def _parse(block: str, first_line: int) -> yaml_text.Value:
 def _claim(fields: dict[str, _Field]) -> Claim:
     texts = {key: clip(field.text, 2000) for key, field in fields.items() if key in _TEXT_KEYS and field.text}
     findings = _findings(fields["findings"].value) if "findings" in fields else None
+    for key, field in fields.items():
+        if key not in Claim.__struct_fields__ and _holds_steering(field.value):
+            texts.setdefault("next_stage", f"(nested in {clip(key, 60)})")  # which opens no gate
     return Claim(**texts, findings=findings)
+
+
+def _holds_steering(value: yaml_text.Value) -> bool:
+    """Whether a mapping has a key that is only read at the top of the block."""
+    return isinstance(value, dict) and any(_key(each) in ("next_stage", "dou_index", "findings") for each in value)
+
+
+def _key(written: str) -> str:
+    key = yaml_text.plain_key(written)
+    return _STEERING_KEYS.get(key.replace("_", ""), key)
 
 
 def _findings(value: yaml_text.Value) -> tuple[str, ...] | str | None:
@@ -157,8 +170,7 @@ def _fields(block: yaml_text.Value, first_line: int) -> dict[str, _Field]:
         raise Malformed(first_line + 1, "the block is not `key: value` lines")
     fields: dict[str, _Field] = {}
     for written, value in block.items():
-        key = yaml_text.plain_key(written)
-        key = _STEERING_KEYS.get(key.replace("_", ""), key)
+        key = _key(written)
         line = block.lines[written]
         if key in fields:
             raise Malformed(line, f"the key '{key}' is given twice")

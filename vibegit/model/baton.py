@@ -241,8 +241,8 @@ class Baton:
         write = self.last_write
         if self.phase != "completed":
             gaps.append(Gap("not_completed", f"it is {self.life.doubt or self.phase}, not completed"))
-        elif write and not is_clean(write):
-            state = "was discarded" if write.discarded else "is not f"
+        elif write and (write.discarded or write.doubt or not write.claims_success or write.status != "passed"):
+            state = "was discarded" if write.discarded else "is not proven"
             gaps.insert(0, Gap("not_proven", f"its last write {state}", write.launch.stage))
         return gaps
 

@@ -102,6 +102,11 @@ class Commitment(State, frozen=True, kw_only=True):
         return self.commit is not None and not self.outstanding(self.commit)
 
     @property
+    def may_reopen(self) -> bool:
+        """Whether one clone closed it as expired while another went on with it, so that `resume` may undo that."""
+        return self.contested and self.closure is not None and self.closure.verdict == "expired"
+
+    @property
     def is_stalled(self) -> bool:
         return max(self.stalls, self.lessons) >= self.spec.stall_limit
 

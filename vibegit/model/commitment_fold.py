@@ -37,6 +37,8 @@ def apply(state: Commitment, entry: Entry, seen: Commitment) -> Commitment:
             after = _stated(state, event, recorded_in=entry.commit)
         case ev.Resumed():
             after = _resumed(state, event, seen.wake)
+            if entry.format > 1 and after.closure == seen.closure:  # `rules` admits that only for a contested expiry
+                after = replace(after, closure=None, expiry=None)
         case _:
             after = _STEPS[type(event)](state, event)
     after = replace(after, active_at=max(state.active_at, entry.at))

@@ -47,7 +47,7 @@ def admit(entry: Entry, trust: Trust, state_of: StateOf) -> AnyState | None:
         raise needs_role(event.roles)
     before = state_of(entry.stream)
     if isinstance(before, Commitment):
-        _check_commitment(before, event, state_of)
+        _check_commitment(before, event, state_of, entry.format)
     after = step(before, entry)
     if isinstance(before, Lifecycle):
         _check_lifecycle(before, event, state_of, entry.format)
@@ -125,11 +125,12 @@ def _check_lifecycle(life: Lifecycle, event: ev.Event, state_of: StateOf, format
         baton_of(life, state_of, format_).check_acceptance(event)
 
 
-def _check_commitment(state: Commitment, event: ev.Event, state_of: StateOf) -> None:
+def _check_commitment(state: Commitment, event: ev.Event, state_of: StateOf, format_: int) -> None:
     if isinstance(event, ev.Closed):
         _check_closure(state, event, state_of)
         return
-    state.require_open()
+    if not (isinstance(event, ev.Resumed) and state.may_reopen and format_ > 1):
+        state.require_open()
     match event:
         case ev.Amended(spec=Spec() as spec):
             _require_no_weaker(state, spec)

@@ -227,6 +227,8 @@ class Observer:
         """Says why the lifecycle does not meet the criterion. One that wrote nothing speaks only for what it read."""
         if gaps := baton.gaps():
             return "; ".join(gap.cause for gap in gaps)
+        if baton.last_write and baton.last_write.delivery == "invalidated":
+            return "its work was taken off its branch"
         if baton.last_write:
             return None if self._holds_work_of(baton.last_write) else "this commit does not hold its work"
         return None if self._is_this_tree(baton.work) else f"it looked at {baton.work[:12]}, not at this commit"

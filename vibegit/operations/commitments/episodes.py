@@ -74,7 +74,9 @@ def start(space: Workspace, state: Commitment, request: launch.LaunchRequest, *,
     if previous and previous.result == begin and not is_clean(previous):
         findings = feedback.findings(space.repository, previous)
     context = brief.for_an_episode(told, begin, findings)
-    request = request._replace(event=event, prompt=request.prompt or told.spec.objective, context=context)
+    request = request._replace(event=event, context=context)
+    if not request.prompt:
+        request = request._replace(prompt=state.spec.objective, typed=told.spec.objective)
     return launch.start(space, request, detach=detach, first=start_episode, then=lambda run: conclude(space, run))
 
 

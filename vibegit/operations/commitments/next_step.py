@@ -10,9 +10,9 @@ from vibegit.model.run import Run
 from vibegit.model.schedule import Standing, awaited
 from vibegit.model.settlement import settle
 from vibegit.operations.commitments import runs
+from vibegit.operations.commitments.work_steps import awaits_acceptance, towards_acceptance, towards_landing
 from vibegit.operations.proving.view import NextStep
 from vibegit.operations.runs.facts import fact
-from vibegit.operations.runs.next_step import towards_a_seal
 
 _TICK = "git vibe commitments tick"
 
@@ -29,8 +29,15 @@ def next_step(ledger: Ledger, standing: Standing) -> NextStep:
         return NextStep(_TICK, f"it waits until {awaited(state.wake)}")
     if standing.held_as == "expired":
         return NextStep(_TICK, f"this closes it; to keep it, move `expires_at` with `{state.command('amend')} -f`")
+    return _towards_evidence(ledger, standing)
+
+
+def _towards_evidence(ledger: Ledger, standing: Standing) -> NextStep:
+    state = standing.commitment
     if state.waits_for_a_person(state.commit, runs.proven(ledger, state, state.commit)):
         return _for_a_person(ledger, standing)
+    if changed := runs.awaiting_acceptance(ledger, state):
+        return towards_acceptance(changed, send_back=state.command("resume" if state.is_stalled else "work"))
     return _towards_an_episode(standing)
 
 
@@ -43,11 +50,17 @@ def _after_closing(ledger: Ledger, state: Commitment) -> NextStep:
     holder = runs.holder(ledger, state)
     if state.verdict != "fulfilled" or not holder or holder.result != state.commit or holder.delivered:
         return NextStep(None)
+    return _towards_landing(ledger, holder)
+
+
+def _towards_landing(ledger: Ledger, holder: Run) -> NextStep:
     life = rules.find(ledger.state, Lifecycle, holder.launch.lifecycle or "")
     if life and (gaps := rules.baton_of(life, ledger.state).gaps()):
         return NextStep(life.command("status"), f"its lifecycle holds the work back: {gaps[0].cause}")
     if settle(holder).bucket == "f":
-        return towards_a_seal(holder)
+        return towards_landing(holder)
+    if awaits_acceptance(holder):
+        return towards_acceptance(holder, send_back=f"git vibe discard {short(holder.id)} --reason TEXT")
     return NextStep(
         f"git vibe settlements inspect {short(holder.id)}",
         f"the criteria pass, but the work is not proven, so it cannot land: {fact(holder)}",
@@ -58,6 +71,8 @@ def _urgent_step(standing: Standing) -> NextStep | None:
     """What comes first even if all the evidence is there."""
     state = standing.commitment
     resume = f"`{state.command('resume')} --note`"
+    if state.may_reopen:
+        return NextStep(None, f"one clone saw it expire while another went on; undo that with {resume}, or close it")
     if state.closure:
         return NextStep(None, f"two clones disagree on how it ended; decide with `{state.command('close')} --verdict`")
     if standing.held_as == "untrusted":
@@ -88,7 +103,7 @@ def _for_a_person(ledger: Ledger, standing: Standing) -> NextStep:
     if criterion.kind == "lifecycle":
         return _towards_a_lifecycle(ledger, standing, criterion)
     if holder and holder.delivery not in (criterion.subject, "sealed"):
-        return NextStep(towards_a_seal(holder).command, f"criterion {criterion.id} needs the work {criterion.subject}")
+        return _towards_landing(ledger, holder)
     return NextStep(state.command("evaluate"))
 
 

@@ -12,6 +12,7 @@ from vibegit.model.config import Config
 from vibegit.model.errors import Refusal
 from vibegit.model.run import Run
 from vibegit.model.settlement import settle
+from vibegit.operations.commitments.work_steps import awaits_acceptance
 from vibegit.operations.runs.run_files import RunFiles, as_it_stands
 from vibegit.operations.workspace import Workspace
 lazy from vibegit.operations.runs import agents
@@ -72,6 +73,15 @@ def proven(ledger: Ledger, state: Commitment, commit: str | None) -> str | None:
     if run and run.result == commit and settle(run).bucket == "f":
         return run.id
     return None
+
+
+def awaiting_acceptance(ledger: Ledger, state: Commitment) -> Run | None:
+    """The holder, if all that fails on its result may be down to changed tests, which a person must judge."""
+    run = holder(ledger, state)
+    if not run or run.result != state.commit or not awaits_acceptance(run):
+        return None
+    failing = {each.kind for each in state.short_of(run.result) if state.awaits_a_check(each, run.result)}
+    return run if failing and failing <= {"shell", "run"} else None
 
 
 def abandoned(ledger: Ledger, state: Commitment) -> Iterator[Run]:

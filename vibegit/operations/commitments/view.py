@@ -89,7 +89,9 @@ def _attention(ledger: Ledger, standing: Standing) -> str | None:
         return "running"
     if state.has_its_evidence or state.blocked or (state.wake and state.wake.kind == "question"):
         return "needs_you"
-    if standing.held_as in (None, "suspended", "expired"):
+    if standing.held_as in ("suspended", "expired"):
+        return None
+    if not standing.hold and not runs.awaiting_acceptance(ledger, state):
         return None
     return "needs_you"
 

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from vibegit.jobs import process
+from vibegit.ledger.reader import Ledger
 from vibegit.locks import locked
 from vibegit.model import schedule
 from vibegit.model.commitment import Commitment
@@ -133,8 +134,17 @@ def _pursue(space: Workspace, name: str, agent: str | None, timeout: float) -> s
             if refusal.code not in _OVERTAKEN:
                 raise
             continue
-        if run.execution in ("interrupted", "launch_failed"):
-            return f"{run.execution.replace('_', ' ')}: see `git vibe settlements inspect {short(run.id)}`"
+        if reason := _reason_to_stop(ledger, name, run):
+            return reason
+
+
+def _reason_to_stop(ledger: Ledger, name: str, run: Run) -> str | None:
+    """Why no further episode should follow this one by itself, where the commitment has no hold to say so."""
+    if run.execution in ("interrupted", "launch_failed"):
+        return f"{run.execution.replace('_', ' ')}: see `git vibe settlements inspect {short(run.id)}`"
+    if runs.awaiting_acceptance(ledger, ledger.get(Commitment, name)):
+        return f"waiting for a person to judge the tests that {run.id} changed"
+    return None
 
 
 def _evaluated(space: Workspace, state: Commitment, *, is_first_round: bool) -> tuple[Commitment, str]:

@@ -1,13 +1,15 @@
 """What to do next about a lifecycle. Work is sent back by the command; accepting a finding is only described."""
 
 from vibegit.model import gates
-from vibegit.model.baton import Baton, is_clean, report_path
+from vibegit.model.baton import Baton, report_path
 from vibegit.model.gates import Gap
 from vibegit.model.names import short
 from vibegit.model.plans import Stage
 from vibegit.model.run import Run
-from vibegit.operations.proving.view import NextStep, lacks_only_an_option
+from vibegit.operations.commitments.work_steps import awaits_acceptance, towards_acceptance, towards_landing
+from vibegit.operations.proving.view import NextStep, supplying
 from vibegit.operations.runs import next_step as run_steps
+from vibegit.operations.runs.feedback import can_be_mended
 
 
 def next_step(baton: Baton, *, dead: bool, alive: bool) -> NextStep:
@@ -55,32 +57,46 @@ def _run(baton: Baton, stage: str, why: str | None = None) -> NextStep:
 
 
 def _while_waiting(baton: Baton, stage: Stage, run: Run, *, dead: bool) -> NextStep:
-    """Goes on if it may, else supplies what the tests lack where an option can, else runs the stage again."""
+    """Goes on if it may, else sends the work back, else runs the stage again."""
     if baton.life.steered_to or (baton.clean and baton.next_stage):
         return _approve(baton)
     if run.claim and run.claim.meaning == "blocked":
         answer = f"{stage.id} is blocked: read its report, and answer in the --reason of the next approve"
         return NextStep(f"git show vibe/ledger:{report_path(run)}", answer)
-    if stage.phase == "write" and run.claims_success and lacks_only_an_option(run.proof) and not run.discarded:
-        return run_steps.next_step(run)
     if stage.phase == "write" and baton.fallback and not dead:
-        inspect = f"git vibe settlements inspect {short(run.id)}"
-        return _approve(baton, f"this sends the work back with the findings that `{inspect}` shows")
+        return _about_a_write(baton, run)
     if not dead and (baton.fallback or gates.steers_to(baton.life.manifest, run)):
         return _approve(baton)
     return _run(baton, stage.id)
 
 
+def _about_a_write(baton: Baton, run: Run) -> NextStep:
+    """Sends a write back, unless what it lacks is an option, a verifier or a person's judgement."""
+    name = short(run.id)
+    if run.discarded:
+        return _approve(baton, "this does the stage again, without the discarded work")
+    with_an_option = supplying(run.proof, f"git vibe prove {name}")
+    if run.claims_success and with_an_option:
+        return with_an_option
+    if awaits_acceptance(run):
+        return towards_acceptance(run, send_back=baton.life.command("approve"))
+    if run.claims_success and not run.terms.verify:
+        return NextStep(None, f"name a verifier with `git vibe prove {name} --verify`")
+    if run.claims_success and run.proof.blocking and not can_be_mended(run):
+        return run_steps.next_step(run)
+    return _approve(baton, f"this sends the work back, with the findings in `git vibe settlements inspect {name}`")
+
+
 def _once_completed(baton: Baton) -> NextStep:
     write = baton.last_write
-    if write and write.seals:
-        return run_steps.towards_a_seal(write) if is_clean(write) else run_steps.next_step(write)
-    if write and not is_clean(write) and not write.discarded:
+    if write and write.doubt:
         return run_steps.next_step(write)
+    if write and write.delivery == "sealed":
+        return NextStep(None)
     if gaps := baton.gaps():
         return _closing(baton, gaps[0])
     if write:
-        return run_steps.towards_a_seal(write)
+        return towards_landing(write)
     if commitment := baton.life.start.commitment:
         return NextStep(f"git vibe commitments show {short(commitment)}")
     return NextStep(None)

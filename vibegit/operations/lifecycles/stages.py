@@ -50,12 +50,14 @@ def start(
     terms, target = launch.contract(space, options, deliver_to)
     _require_runnable(space, plan, terms, agent)
     state = space.ledger.get(Commitment, commitment) if commitment else None
+    life_id = space.new_id(f"life-{command}")
     point = _starting_point(space, plan, state, target)
     if point.previous and not options.holdout:  # what rejected work was held to still holds
         options = options._replace(holdout=prove.held_out(space, point.previous, point.previous.terms))
         terms, _ = launch.contract(space, options, deliver_to)
     if state and not prompt.strip():
         prompt = state.spec.objective
+        originals.keep(space.repository, life_id, prompt, originals.restored(space.repository, state).spec.objective)
     event = Started(
         command=command,
         manifest=plan,
@@ -70,7 +72,7 @@ def start(
         title=headline(space.secrets.mask(prompt)),
     )
     unrecorded = Origin(commit="", at=0, rank=0, signer=space.runner.id, actor="")
-    life = Lifecycle(id=space.new_id(f"life-{command}"), origin=unrecorded, start=event)
+    life = Lifecycle(id=life_id, origin=unrecorded, start=event)
     files = {"prompt.md": prompt.encode(errors="replace")} if prompt else {}
     drafts = [Draft(life.id, event, files)]
     if event.commitment:
@@ -191,7 +193,7 @@ def launch_next(
     life = baton.life
     stage, name, agent = upcoming(space, baton)
     if prompt is None:
-        prompt = _task(space, life)
+        prompt = space.objects.read(life.prompt.blob).decode(errors="replace") if life.prompt else ""
 
     def move_the_baton(run_id: str) -> Iterable[Draft]:
         latest = space.ledger.state(life.id)
@@ -205,17 +207,16 @@ def launch_next(
         event=_launch_event(baton, stage, name, baton.run or previous),
         agent=agent,
         prompt=prompt,
+        typed=_as_typed(space, life, prompt),
         context=brief.compose(space.ledger, baton, stage, reasons),
         holdout=RunFiles(space.repository, life.id).holdout() if stage.phase == "write" else None,
     )
     launch.start(space, request, detach=detach, first=move_the_baton)
 
 
-def _task(space: Workspace, life: Lifecycle) -> str:
+def _as_typed(space: Workspace, life: Lifecycle, recorded: str) -> str:
     """The task as it was typed. Another clone has only the record, and says so if that lacks a part."""
-    if not life.prompt:
-        return ""
-    task = originals.text(space.repository, life.id, space.objects.read(life.prompt.blob))
+    task = originals.text(space.repository, life.id, recorded.encode(errors="replace"))
     if MASK in task:
         space.console.warn(f"a part of the task reads {MASK} on this clone; say what it stands for with --reason")
     return task
