@@ -38,9 +38,9 @@ def hook(remote, name, script):
     [
         "git merge -q --no-ff --no-edit wip",
         pytest.param("git merge -q --squash wip", marks=pytest.mark.slow),
-        pytest.param("git merge -q wip", marks=pytest.mark.slow),
-        pytest.param("git merge -q --no-ff --no-commit wip", marks=pytest.mark.slow),
-        pytest.param("git commit -q --allow-empty -m First; git cherry-pick wip", marks=pytest.mark.slow),
+        pytest.param("git merge -q wip", marks=pytest.mark.optional),
+        pytest.param("git merge -q --no-ff --no-commit wip", marks=pytest.mark.optional),
+        pytest.param("git commit -q --allow-empty -m First; git cherry-pick wip", marks=pytest.mark.optional),
     ],
 )
 def test_a_result_waits_for_the_commit_that_its_worker_took_in(shop, remote, taking):
@@ -81,6 +81,7 @@ def test_an_attempt_goes_with_its_workers_commits_and_with_nobody_elses(shop, re
     assert [each["ref"] for each in done["held_back"]] == [ref_of(on_top)] and not holds(shop, remote, "Embargoed")
 
 
+@pytest.mark.slow
 def test_only_the_latest_work_of_an_open_commitment_goes_unproven(shop, remote):
     (shop.home / "spec.yaml").write_text("objective: Add a rate\ncriteria: [{id: rate, file_exists: rate}]\n")
     opened = shop.vibe("commitments", "open", "-f", shop.home / "spec.yaml")["id"]
