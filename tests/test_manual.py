@@ -14,6 +14,29 @@ def test_a_page_plays(tmp_path, page):
     play(f"docs/{page}.md", shop)
 
 
+# Stands in for an agent: it forgets the test of `refund`, until it is told.
+AGENT = r"""
+if grep -q untested_change "$VIBE_BRIEF"; then
+    printf 'from shop import refund\n\n\ndef test_refund():\n    assert refund(5) == -5\n' >tests/test_refund.py
+else
+    tax; tax_test; printf '\n\ndef refund(paid):\n    return -paid\n' >>shop.py
+fi
+claim completed
+"""
+CONFIGURE = """
+printf 'agents: {claude: {command: [sh, %s/agent.sh], events: text}}\\n' ~ >>.vibe/config.yaml
+git commit -qam 'Add an agent'
+"""
+
+
+@pytest.mark.parametrize(("page", "verify"), [("README.md", PYTEST), ("docs/tutorial.md", None)])
+def test_a_newcomers_page_plays(tmp_path, page, verify):
+    shop = Clone.with_project(tmp_path / "first", verify=verify)
+    shop.write({shop.home / "agent.sh": VOCABULARY + AGENT, shop.home / "agent-for-the-manual": CONFIGURE})
+    shop.sh("git config --global --unset user.signingkey")
+    play(page, shop)
+
+
 def test_a_reviewer_needs_nothing_but_git(shop, tmp_path):
     shop.run("echo '# done' >>shop.py; claim completed")
     shop.vibe("ship", "seal", shop.deliver()["run_id"])
