@@ -9,6 +9,7 @@ from vibegit.config import config_file
 from vibegit.model.errors import Refusal
 from vibegit.model.proof import Terms
 from vibegit.toolchains import monorepo
+from vibegit.toolchains.detection import detect
 from vibegit.toolchains.project import Project
 
 UNITTEST = "python -m unittest"
@@ -151,3 +152,10 @@ def test_a_package_that_makes_no_sense_is_refused(packages):
 def test_a_package_is_known_by_its_declared_name_or_else_its_folder(tmp_path, manifest, text, name):
     files = {f"libs/core/{manifest}": text.encode()}
     assert name in monorepo.references(Project(files, files.get, tmp_path), "libs/core")
+
+
+def test_a_module_of_a_maven_build_is_left_to_that_build(tmp_path):
+    files = {"pom.xml": b"<project><modules><module>core</module></modules></project>"}
+    files |= dict.fromkeys(("core/pom.xml", "apart/pom.xml"), b"<project/>")
+    assert detect(Project(files, files.get, tmp_path, package="core")) is None
+    assert detect(Project(files, files.get, tmp_path, package="apart")) is not None

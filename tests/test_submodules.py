@@ -84,3 +84,10 @@ def test_a_submodule_that_was_never_initialised_is_not_blamed_on_the_worker(shop
     run = shop.run(GOOD)
     assert (run["bucket"], codes(run)) == ("n", {"could_not_verify"})
     assert "git submodule update" in run["findings"][0]["message"]
+
+
+def test_a_submodule_of_tests_is_held_to_what_it_asked_before(tmp_path):
+    clone = add_library(project(tmp_path, verify="sh spec/run.sh"), {"run.sh": "grep -q shop README.md\n"})
+    clone.sh("git mv lib spec; git commit -qm Tests")
+    checked = proved(clone, "echo store >README.md; echo 1 >data.txt; echo 'grep -q 1 data.txt' >spec/run.sh")
+    assert "tests_changed" in found(checked), said(checked)

@@ -105,7 +105,8 @@ class Change:
         return has_inline_tests or self.sides.is_test(path) or self.sides.is_script(path)
 
     def _sort(self, file: FileChange) -> None:
-        if self.sides.is_verifier(file.path):
+        is_submodule = any(item and item.is_submodule for item in (file.before, file.after))
+        if self.sides.is_verifier(file.path) or (is_submodule and self.sides.is_verifier(f"{file.path}/")):
             self.verifier.append(file)
             return
         mixed = self.sides.mixed(file.path)

@@ -64,7 +64,10 @@ def uncovered(change: Change) -> Finding | None:
     bare = sorted(path for path in outside if not any(patterns.matches(path) for patterns in used))
     if not bare:
         return None
-    advice = "run `git vibe init` in its package's folder, or list it under the `uses` of a package that tests it"
+    advice = (
+        "run `git vibe init` in its package's folder, list it under the `uses` of a package that tests it, "
+        "or give --verify at the top of the repository"
+    )
     return Finding("uncovered_change", f"no package's verifier covers {abbreviate(bare)}\n{advice}")
 
 

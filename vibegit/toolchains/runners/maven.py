@@ -39,11 +39,14 @@ class Maven:
     def detect(self, project: Project) -> list[Detected]:
         parts: list[Detected] = []
         covered: set[str] = set()
-        for folder in nested.folders_with(project, "pom.xml"):
+        # A module needs the rest of its build, so it is no package of its own.
+        for folder in nested.folders_with(project._replace(package=""), "pom.xml"):
             if folder in covered or "src" in folder.split("/"):  # under `src` it is a template or a test's data
                 continue
             poms = pom.reactor(folder, project.read, with_profiles=False)
             covered.update(poms)
+            if project.from_package(folder) is None:
+                continue
             has_failsafe = any(pom.plugins(each, "maven-failsafe-plugin") for each in poms.values())
             goal = "verify" if has_failsafe else "test"
             if not shutil.which("mvn") and posixpath.join(folder, "mvnw") in project.paths:
