@@ -94,7 +94,7 @@ class Clone:
         return clone
 
     def exec(self, *command, env=None, cwd="", stdin=""):
-        if GIT3 and str(cwd).endswith(".git"):
+        if GIT3 and (self.path / cwd / "HEAD").is_file():  # a bare repository, which must be named
             env = {"GIT_DIR": ".", **(env or {})}
         return subprocess.run(
             list(map(str, command)), cwd=self.path / cwd, env=self.env | (env or {}), input=stdin,

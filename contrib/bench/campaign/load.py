@@ -87,7 +87,7 @@ class _Victims:
 
     def land(self) -> tuple[list[str], str]:
         run = self.clone.vibe(*self.run()[0])["run_id"]
-        return ["land", run], f"{run} proven, present on main"
+        return ["land", "--push", run], f"{run} proven, present on origin/main"
 
     def seal(self) -> tuple[list[str], str]:
         run = self.clone.vibe(*self.run()[0])
