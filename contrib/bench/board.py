@@ -18,9 +18,9 @@ from browser import chromium
 
 DRAWN = "new Promise(done => requestAnimationFrame(() => setTimeout(() => done(performance.now()))))"
 ACTIONS = {
-    "search": "go({q: 'parser'})",
-    "filter by agent": "go({agent: 'codex'})",
-    "open the oldest run": "await drawDetail(ledger.runs.at(-1).id)",
+    "first search": "go({q: 'parser'}); await drawing",
+    "filter by agent": "go({agent: 'codex'}); await drawing",
+    "open the oldest run": "await drawPanel(ledger.runs.at(-1).id)",
 }
 
 
