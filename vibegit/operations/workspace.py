@@ -50,6 +50,7 @@ class Workspace:
         self.repository = Repository(cwd)
         self.console = console
         self.ledger = Ledger(self.repository, self._pinned_root, self._show_replay)
+        self._writers: dict[Ledger, Writer] = {}
 
     @cached_property
     def config(self) -> Config:
@@ -105,11 +106,13 @@ class Workspace:
         trust = self.ledger.trust() if self.repository.ref(LEDGER) else Trust(())
         return PersonKey(self.repository, self.objects, trust)
 
-    @cached_property
+    @property
     def writer(self) -> Writer:
         """The only way to record anything. It is closed to this repository's own workers."""
-        self.require_operator()
-        return Writer(self.ledger, self.runner, self.secrets, self.console.warn)
+        if self.ledger not in self._writers:  # sealing puts another in its place, which is replayed from scratch
+            self.require_operator()
+            self._writers[self.ledger] = Writer(self.ledger, self.runner, self.secrets, self.console.warn)
+        return self._writers[self.ledger]
 
     def require_operator(self) -> None:
         """Raises a Refusal if this process is one of the repository's own workers."""
