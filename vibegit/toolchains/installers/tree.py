@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from functools import cache
+from functools import cache, cached_property
 
 from vibegit.toolchains.installers.manifests import Table, parse
 from vibegit.toolchains.project import Project
@@ -13,11 +13,19 @@ class Tree:
         self.paths = frozenset(project.paths)
         self.checkout = project.checkout
         self._read = cache(project.read)
-        self._sorted = sorted(self.paths)
-        self._folders: dict[str, list[str]] = defaultdict(list)
-        for path in self._sorted:
+
+    @cached_property
+    def _sorted(self) -> list[str]:
+        return sorted(self.paths)
+
+    @cached_property
+    def _folders(self) -> dict[str, list[str]]:
+        """The folders that hold a file, by its name."""
+        folders = defaultdict(list)
+        for path in self.paths:
             folder, _, name = path.rpartition("/")
-            self._folders[name].append(folder)
+            folders[name].append(folder)
+        return folders
 
     def read(self, path: str) -> bytes | None:
         return self._read(path) if path in self.paths else None
