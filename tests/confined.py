@@ -128,7 +128,7 @@ def run(repository, scratch, request):
         timeout=request.get("timeout", 60),
         stdin=scratch / "stdin",
         agent=AGENTS[request["agent"]].state if "agent" in request else None,
-    ).run()
+    ).run(should_stop=lambda seconds: (checkout / "stop-me").exists())
     return end._asdict() | {"output": log.read_text() if log.exists() else "", "checkout": str(checkout)}
 
 

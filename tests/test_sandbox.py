@@ -208,8 +208,8 @@ def test_an_ending_is_told_as_it_was(machine, command, how, code):
 
 
 def test_a_job_that_is_stopped_has_time_to_finish(machine):
-    end = machine.job("trap 'sleep 0.1; echo saved; exit 5' TERM; sleep 30 & wait", "worker", timeout=0.4)
-    assert (end["how"], end["code"], end["output"]) == ("timed_out", 5, "saved\n")
+    end = machine.job("trap 'sleep 0.1; echo saved; exit 5' TERM; sleep 30 & : >stop-me; wait", "worker")
+    assert (end["how"], end["code"], end["output"]) == ("interrupted", 5, "saved\n")
 
 
 def test_no_process_outlives_its_job(machine):
