@@ -81,6 +81,24 @@ def test_a_lifecycle_and_the_commitment_that_it_serves_lose_it_too(shop):
     assert not is_on_a_ref(shop) and shop.vibe("verify")["ok"]
 
 
+@pytest.mark.optional
+def test_rivals_and_accepted_findings_lose_it_and_the_gate_stays_as_it_was(shop):
+    shop.add_agent(
+        "crew", f'case $VIBE_STAGE in dou) claim completed "findings: [{SECRET}, No notes]";; *) {GOOD};; esac'
+    )
+    shop.add_agent("rival", "claim failed")
+    (shop.home / "stages.yaml").write_text("stages: [{id: write, phase: write}, {id: dou, phase: read}]\n")
+    options = ("--agent", "crew", "--manifest", shop.home / "stages.yaml", "--await")
+    life = shop.vibe("ship", "start", "-p", "Add the tax.", *options, exits=(0, 3))["id"]
+    shop.vibe("ship", "accept-dou", "--finding", "1", exits=(0, 3))
+    shop.vibe("run", "--agent", "crew", "--agent", "rival", "-p", PROMPT)
+    newest = shop.vibe("settlements", "list", "--limit", 1)["runs"][0]["run_id"]
+    assert [len(shop.vibe("redact", each)["redacted"]) for each in (newest, life)] == [2, 3]
+    after = shop.vibe("ship", "status", exits=(0, 3))
+    assert (after["dou_index"], after["accepted_dou"]) == (2, ["<redacted>"])
+    assert not is_on_a_ref(shop) and shop.vibe("verify")["ok"]
+
+
 @pytest.mark.slow
 def test_a_seal_by_a_person_cannot_be_signed_again(shop):
     run = shop.deliver()

@@ -53,6 +53,8 @@ def without_text(event: ev.Event, names: Collection[str]) -> ev.Event:
                 agent_error=event.agent_error and REDACTED,
                 detail=event.detail and REDACTED,
             )
+        case ev.FindingAccepted() if event.report:  # it is known by its number
+            return replace(event, finding=REDACTED)
         case ev.EpisodeEnded():
             return replace(event, learned=event.learned and REDACTED)
     return event
