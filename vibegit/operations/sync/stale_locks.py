@@ -17,12 +17,13 @@ def clear_own(gitdir: Path) -> bool:
 
 
 def clear_in_remote(gitdir: Path, offered: Mapping[str, list[str]]) -> bool:
-    """Clears those of a remote folder that cannot be another writer's. Returns whether one has gone.
+    """Clears those of a remote folder whose writer is dead. Returns whether one has gone.
 
     A writer may be on another machine, and as slow as it likes. But git puts a ref's new id into the lock as soon as
     it has taken it. So a lock is dead if it stays empty, and is this clone's if it holds what this clone `offered`.
+    A reftable's one lock names no writer, so there only its age and the processes of this machine can tell.
     """
-    gone = []
+    gone = [clear_ref_lock(gitdir / _REFTABLE_LOCK, patience=30)]
     for lock in _locks(gitdir):
         ref = lock.relative_to(gitdir).as_posix().removesuffix(".lock")
         with suppress(OSError):
