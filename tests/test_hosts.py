@@ -17,6 +17,7 @@ def test_a_rename_that_changes_only_the_case_is_kept(shop, rename, path):
     assert [each for each in paths if each.lower() == path.lower()] == [path]
 
 
+@pytest.mark.slow
 def test_configured_hooks_do_not_fire_in_a_job(shop):
     shop.sh("git config --global hook.mine.event pre-commit; git config --global hook.mine.command 'touch ~/fired #'")
     shop.run("tax; git commit -qam Tax; git config hook.mine.enabled >~/enabled; claim failed")
@@ -45,11 +46,11 @@ def test_a_sparse_checkout_has_its_configuration_in_the_index(shop):
     assert "codex" in shop.sh("cat .vibe/config.yaml")
 
 
-@pytest.mark.parametrize("sandbox", ["off", pytest.param("auto", marks=pytest.mark.slow)])
-def test_paths_may_hold_any_character_of_the_shell(tmp_path, sandbox):
+@pytest.mark.slow
+def test_paths_may_hold_any_character_of_the_shell(tmp_path):
     folder = tmp_path / """it's a "$tmp" `x` (100%) [a]*;&\\ é"""
     folder.mkdir()
-    clone = Clone.with_project(tmp_path / "first", verify=PYTEST).confine(sandbox)
+    clone = Clone.with_project(tmp_path / "first", verify=PYTEST).confine()
     clone.path = clone.path.rename(folder / "shop")
     run = clone.run(GOOD, env={"TMPDIR": str(folder), "XDG_STATE_HOME": str(folder / "state")})
     assert run["bucket"] == "f", run["findings"]

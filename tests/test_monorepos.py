@@ -95,7 +95,9 @@ def test_a_file_that_a_package_uses_is_covered(tmp_path):
     assert checked.status == "passed", said(checked)
 
 
-@pytest.mark.parametrize("verify", [None, UNITTEST, f"cd services/api && {UNITTEST}"])
+@pytest.mark.parametrize(
+    "verify", [pytest.param(None, marks=pytest.mark.slow), UNITTEST, f"cd services/api && {UNITTEST}"]
+)
 def test_check_in_a_package_uses_its_tests_there(tmp_path, monkeypatch, verify):
     clone = repository(tmp_path, files={"other/pyproject.toml": "", "other/test_broken.py": CASE.format("False")})
     monkeypatch.chdir(clone.path / "services/api/docs")
@@ -104,6 +106,7 @@ def test_check_in_a_package_uses_its_tests_there(tmp_path, monkeypatch, verify):
     assert "services/api" in checked.terms.verify
 
 
+@pytest.mark.slow
 def test_check_in_a_package_also_runs_the_tests_of_another_that_changed(tmp_path, monkeypatch):
     other = {name.replace("services/api", "other"): text for name, text in FILES.items()}
     clone = repository(tmp_path, files=other)

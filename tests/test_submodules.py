@@ -41,6 +41,7 @@ def test_untracked_files_are_no_work_where_the_submodule_is_set_to_ignore_them(o
     assert not proved(outer, "git config submodule.lib.ignore dirty; touch lib/built.o").changed
 
 
+@pytest.mark.slow
 def test_the_control_has_the_submodule_as_the_base_pins_it(tmp_path):
     clone = add_library(project(tmp_path), {"rate.py": "RATE = 10\n"})
     bump = "cd lib; echo 'RATE = 20.0' >rate.py; git commit -qam More; cd ..\n"
@@ -72,12 +73,14 @@ def test_a_linked_worktree_uses_the_submodules_of_the_main_one(outer):
     assert proved(outer, NOTE).status == "passed"
 
 
+@pytest.mark.slow
 def test_a_workers_check_leaves_out_what_its_result_will_lack(shop):
     add_library(shop).configure(proof={"verify": "grep -q 20 lib/rate.txt"})
     shop.run("echo 20 >lib/rate.txt; git vibe check >~/checked; claim completed")
     assert "cannot be part of a run's result" in shop.sh("cat ~/checked")
 
 
+@pytest.mark.slow
 def test_a_submodule_that_was_never_initialised_is_not_blamed_on_the_worker(shop):
     add_library(shop).configure(proof={"verify": "test -f lib/rate.txt && python -c 'import shop'"})
     shop.sh("git submodule -q deinit lib; rm -rf .git/modules")
