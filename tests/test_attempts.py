@@ -85,6 +85,12 @@ def test_proven_work_and_work_on_the_target_are_bases(shop):
     assert shop.run(GOOD)["base"] == rejected["result"]
 
 
+def test_a_rival_that_made_a_part_of_proven_work_is_not_held_against_it(shop):
+    shop.run("echo Tax. >NEWS.md; claim completed")
+    proven = shop.run(f"echo Tax. >NEWS.md; git add NEWS.md; git commit -qm News; {GOOD}")
+    assert shop.run("claim completed", "--base", proven["result"])["attempt"] == 1
+
+
 def test_onto_takes_no_base_that_holds_rejected_work(shop):
     rejected = shop.run(LEARNER)
     assert shop.refusal("retry", rejected["run_id"], "--onto", rejected["result"])["code"] == "unproven_base"
@@ -189,4 +195,5 @@ def test_diff_shows_changed_expectations_first_and_the_evidence(tmp_path):
     assert "| ` more ` | ` a\\|b, c.py:1 ` | untested |" in done.stdout and "\n````diff\n" in done.stdout
     assert "::error file=a|b%2C c.py,line=1," in done.stderr
     with on_terminal(shop, "git", "vibe", "diff", run, env={"GIT_PAGER": "sed s/^/paged:/"}) as screen:
-        assert "paged:\033[32m+    return net * 12" in screen.read()
+        paged = screen.read()
+    assert "paged:\033[32m+def more():\033[0m\033[31m  [more: UNTESTED]" in paged

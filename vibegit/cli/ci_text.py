@@ -31,7 +31,7 @@ def diff(view: View) -> Iterator[Line]:
         note = ", a changed expectation" if file["role"] == "expectation" else ""
         yield f"\n{_code(file['path'])} (+{file['added']} -{file['removed']}{note})"
         if "hunks" in file:
-            text = _plain(diff_text.of_file(file))
+            text = _plain(diff_text.of_file(file, is_for_reading=True))
             room -= len(text)
             yield _fenced(text, "diff") if room > 0 else "\nIts lines are left out, for lack of room."
 

@@ -12,20 +12,35 @@ _STATES = {"checked": ("checked", "f"), "untested": ("UNTESTED", "x"), "not_trie
 _EXPECTATION = "changes what the tests expect, or how they run"
 
 
-def patch(view: View) -> Iterator[Line]:
+def patch(view: View, *, is_for_reading: bool) -> Iterator[Line]:
     yield from _heading(view)
     for file in view["files"]:
         if file["role"] == "expectation":
             yield paint(f"# {one_line(file['path'])} {_EXPECTATION}", "n")
-        yield from of_file(file)
+        yield from of_file(file, is_for_reading=is_for_reading)
 
 
-def of_file(file: View) -> Iterator[Line]:
-    """The evidence stands on lines of git's own, the hunks' headings, so the patch still applies."""
+def of_file(file: View, *, is_for_reading: bool) -> Iterator[Line]:
+    """For reading, evidence stands beside a function's first line. Otherwise hunks' headings hold it, so it applies."""
     yield from (paint(line, "bold") for line in file["header"])
     for hunk in file["hunks"]:
-        yield paint(hunk["heading"], "cyan"), *_evidence(hunk["functions"])
-        yield from (paint(line, _TONES[line[0]]) if line[:1] in _TONES else line for line in hunk["lines"])
+        above = [each for each in hunk["functions"] if not is_for_reading or each["line"] < hunk["start"]]
+        yield paint(hunk["heading"], "cyan"), *_evidence(above)
+        yield from _lines(hunk, [each for each in hunk["functions"] if each not in above])
+
+
+def _lines(hunk: View, functions: list[View]) -> Iterator[Line]:
+    by_line: dict[int, list[View]] = {}
+    for function in functions:
+        by_line.setdefault(function["line"], []).append(function)
+    number = hunk["start"]
+    for line in hunk["lines"]:
+        text = paint(line, _TONES[line[0]]) if line[:1] in _TONES else line
+        if line.startswith(("+", " ")):
+            yield text, *_evidence(by_line.get(number, []))
+            number += 1
+        else:
+            yield text
 
 
 def stat(view: View) -> Iterator[Line]:

@@ -1,5 +1,6 @@
 """Commands that judge work, and show it."""
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -86,7 +87,8 @@ def diff_(app: App, run: str, stat: bool, colour: bool | None, markdown: bool, p
     if app.json or markdown:
         app.show("diff", seen, ci_text.diff)
     else:
-        pager.page(space.repository, diff_text.stat(seen) if stat else diff_text.patch(seen), colour=colour)
+        lines = diff_text.stat(seen) if stat else diff_text.patch(seen, is_for_reading=sys.stdout.isatty())
+        pager.page(space.repository, lines, colour=colour)
     ci_text.annotate(seen)
 
 

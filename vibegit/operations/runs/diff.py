@@ -24,6 +24,8 @@ def files(space: Workspace, proofs: Engine, run: Run, paths: Sequence[str] = (),
 
     `paths` are pathspecs from the current folder. With `stat` the files have no hunks.
     """
+    if run.end is None:
+        run.require_settled()
     base, result = run.launch.base, prove.require_result(space, run)
     change = proofs.change(proofs.tree(base), proofs.tree(result), run.terms)
     git = Git(Path.cwd()) if paths else space.repository.git

@@ -51,21 +51,27 @@ def _unproven(space: Workspace, commit: str, tip: str | None) -> list[tuple[Run,
     beyond = [commit, f"^{tip}"] if tip else [commit]
     works = fingerprints.work_in(space.repository.git, "--topo-order", f"--max-count={_MOST_COMMITS}", *beyond)
     leads = fingerprints.Leads(space.ledger, works)
-    answered_for: set[str] = set()
-    same_as_proven: set[str] = set()
-    found = []
-    for work in works:
-        for run in sorted(leads.to_whole(work), key=lambda run: -run.origin.rank):
-            if ended_cleanly(run) and not run.discarded:
-                answered_for.update(each.id for each in with_earlier_attempts(space, run))
-                same_as_proven.add(_content(run))
-            elif run.result != run.launch.base and work.parents:
-                found.append((run, work))
-    return [(run, work) for run, work in found if run.id not in answered_for and _content(run) not in same_as_proven]
+    held = [(run, work) for work in works if work.parents for run in _newest_first(leads.to_whole(work))]
+    proven = {run.id: run for run, _ in held if ended_cleanly(run) and not run.discarded}
+    covered = [attempt for run in proven.values() for attempt in with_earlier_attempts(space, run)]
+    covered_runs = {run.id for run in covered}
+    covered_changes = {digest for run in covered for digest in _digests(run)}
+
+    def is_only_alike(run: Run, work: fingerprints.Work) -> bool:
+        """Whether the commit is proven work, and all that points to this run is that it made the same change."""
+        return work.digest in covered_changes and run.id not in work.named and run.result != work.commit
+
+    return [(run, work) for run, work in held if run.id not in covered_runs and not is_only_alike(run, work)]
 
 
-def _content(run: Run) -> str:
-    return run.end.fingerprints.whole if run.end and run.end.fingerprints else run.id
+def _newest_first(runs: list[Run]) -> list[Run]:
+    """Those of the runs that changed something, newest first."""
+    return sorted((run for run in runs if run.result != run.launch.base), key=lambda run: -run.origin.rank)
+
+
+def _digests(run: Run) -> tuple[str, ...]:
+    prints = run.end.fingerprints if run.end else None
+    return (prints.whole, *prints.commits) if prints else ()
 
 
 def with_earlier_attempts(space: Workspace, run: Run | None) -> list[Run]:
