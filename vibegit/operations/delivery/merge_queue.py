@@ -35,7 +35,6 @@ class MergeQueue:
     def __init__(self, space: Workspace, proofs: Engine, *, squash: bool) -> None:
         self._space, self._proofs, self._squash = space, proofs, squash
         self._failures: dict[tuple[str, Terms], str | None] = {}
-        self._narrowed: dict[str, Terms] = {}
 
     def build(self, onto: str, runs: list[Run]) -> Merges:
         """Tests all the merges together, and bisects only if that fails."""
@@ -46,9 +45,11 @@ class MergeQueue:
             sound = len(steps)
             conflicting = self._extend(steps, onto, waiting)
             tip = steps[-1].commit if steps else onto
-            if tip == onto or not self._failure(steps):
+            if tip == onto or not self._failure(onto, steps):
                 return Merges(tip, [step.run for step in steps], dropped + conflicting)
-            first_bad = bisect_left(range(len(steps)), True, sound, key=lambda at: bool(self._failure(steps[: at + 1])))
+            first_bad = bisect_left(
+                range(len(steps)), True, sound, key=lambda at: bool(self._failure(onto, steps[: at + 1]))
+            )
             culprit = steps[first_bad].run
             dropped.append(self._blame(onto, steps[: first_bad + 1]))
             del steps[first_bad:]
@@ -93,32 +94,33 @@ class MergeQueue:
         author_of = result if run.execution == "external" and not is_merge else None
         return branches.commit(self._space.repository, tree, [tip, result] if is_merge else [tip], message, author_of)
 
-    def _failure(self, steps: list[_Step]) -> str | None:
+    def _failure(self, onto: str, steps: list[_Step]) -> str | None:
         """Why the last of these merges fails the verifier of any of their runs."""
-        commit, tree = steps[-1].commit, self._proofs.tree(steps[-1].commit)
+        proofs, commit = self._proofs, steps[-1].commit
         for run, _ in steps:
-            was_proven = self._proofs.has_just_passed(self._proofs.tree(run.result or ""), tree, self._terms(run))
-            if not was_proven and (failure := self._verify(commit, run)):
+            terms = self._terms(run, onto, commit)
+            was_proven = proofs.has_just_passed(proofs.tree(run.result or ""), proofs.tree(commit), terms)
+            if not was_proven and (failure := self._verify(run, commit, terms)):
                 return failure
         return None
 
-    def _verify(self, commit: str, run: Run) -> str | None:
-        proofs, tree, terms = self._proofs, self._proofs.tree(commit), self._terms(run)
+    def _verify(self, run: Run, commit: str, terms: Terms) -> str | None:
+        proofs, tree = self._proofs, self._proofs.tree(commit)
         if (tree, terms) not in self._failures and not proofs.has_just_passed(tree, tree, terms):
             self._failures[tree, terms] = why_it_fails(self._space, run, proofs.examine("merge", commit, tree, terms))
             if not self._failures[tree, terms]:
                 proofs.note_pass(tree, terms)
         return self._failures.get((tree, terms))
 
-    def _terms(self, run: Run) -> Terms:
-        """The run's terms, with only those packages of a monorepo that its change can affect."""
-        if run.id not in self._narrowed:
-            base, result = map(self._proofs.tree, (run.launch.base, run.result or ""))
-            self._narrowed[run.id] = self._proofs.narrowed(self._proofs.change(base, result, run.terms)).terms
-        return self._narrowed[run.id]
+    def _terms(self, run: Run, onto: str, merged: str) -> Terms:
+        """The run's terms, with only those packages of a monorepo that the merges can affect."""
+        proofs = self._proofs
+        if not run.terms.packages:
+            return run.terms
+        return proofs.narrowed(proofs.change(proofs.tree(onto), proofs.tree(merged), run.terms)).terms
 
     def _blame(self, onto: str, steps: list[_Step]) -> Dropped:
-        run = steps[-1].run
-        if len(steps) == 1 and (failure := self._verify(onto, run)):
+        run, commit = steps[-1]
+        if len(steps) == 1 and (failure := self._verify(run, onto, self._terms(run, onto, commit))):
             return Dropped(run, None, f"the branch fails the verifier without it too: {failure}")
-        return Dropped(run, "merge_fails", f"its merge fails the verifier: {self._failure(steps)}")
+        return Dropped(run, "merge_fails", f"its merge fails the verifier: {self._failure(onto, steps)}")
