@@ -68,7 +68,8 @@ def test_what_waits_gets_its_diff_first(three):
     assert (written["diffs"], written["diffs_left_out"]) == (2, 1)
     assert "files" in change(page, waiting)
     assert "files" in change(page, newer)
-    assert "limit" in change(page, older)["absent"]
+    assert change(page, older) is None
+    assert data(page, "ledger")["diffs"]["left_out"] == [older["run_id"]]
 
 
 def test_the_limits_on_size_and_time_hold(three, monkeypatch):
@@ -79,9 +80,9 @@ def test_the_limits_on_size_and_time_hold(three, monkeypatch):
     assert not any(file["hunks"] for file in changes.read(space, runs, 10).by_run[large["run_id"]]["files"])
     monkeypatch.setattr(changes, "BYTES", 1)
     read = changes.read(space, runs, 10)
-    assert (read.shown, read.left_out, "files" in read.by_run[waiting["run_id"]]) == (1, 2, True)
+    assert (read.shown, len(read.left_out), "files" in read.by_run[waiting["run_id"]]) == (1, 2, True)
     monkeypatch.setattr(changes, "SECONDS", -1)
-    assert changes.read(space, runs, 10).left_out == 3
+    assert changes.read(space, runs, 10).shown == 0
     monkeypatch.setattr(texts, "IN_ALL", 1)
     monkeypatch.setattr(texts, "SHORT_EXCERPT", 5)
     board = Board(space, None, 10)

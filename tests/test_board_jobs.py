@@ -184,6 +184,7 @@ def test_job_find_out_why_a_lifecycle_is_stuck(morning, visit):
     assert marks == printed == ["✗ implement (2)", "○ review", "↩ audit"]
     page.click(f"#needs_you [data-id='{morning.life}']")
     assert "# more" in panel(page, morning.life)
+    assert "status: blocked" in page.inner_text("dialog .report")
     assert texts(page, "dialog .leg .mark b") == ["○", "○", "↩", "✗"]
     assert "Account of the work" in morning.shop.sh(copied(page, lambda: page.click("dialog .copy")))
     _, _, audit, _ = listed(page, "dialog section:has(.leg)")

@@ -67,7 +67,7 @@ def board(
         "open": len(made.open),
         "counts": made.counts,
         "diffs": source.shown if source else 0,
-        "diffs_left_out": source.left_out if source else None,
+        "diffs_left_out": len(source.left_out) if source else None,
         "left_out": made.left_out,
         "integrity": integrity,
     }

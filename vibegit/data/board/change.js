@@ -20,11 +20,10 @@ function changePart(run) {
   const change = changeOf(run.run_id);
   const whole = prose(`\`git vibe diff ${short(run.run_id)}\` shows it.`);
   const title = ["The change ", h("span.plain", sizeOf(run.size))];
-  if (!change?.files) {
-    const usual = ledger.diffs ? "the clone that wrote this page does not have the result" : "this page was written without source";
+  if (change.absent) {
     const byFile = Map.groupBy(run.functions, (each) => each.path);
     return part(title, [
-      h("p.notice.absent", `The diff is left out: ${change?.absent ?? usual}. `, whole),
+      h("p.notice.absent", `The diff is left out: ${change.absent}. `, whole),
       [...byFile].map(([path, functions]) => h("p.summary", h("code", path), functions.map(evidence))),
     ]);
   }

@@ -52,6 +52,7 @@ const KEYS = {
 
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.matches("select") && ["c", "t"].includes(event.key)) return; // these choose among its names
   if (event.target === form.q) {
     if (event.key === "Escape") form.q.blur();
     else if (event.key === "Enter" || event.key === "ArrowDown") drawing.then(() => move(1));

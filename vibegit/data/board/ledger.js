@@ -39,5 +39,10 @@ async function allDetails() {
   return (await Promise.all(Array.from({ length }, (_, position) => batch(position)))).flat();
 }
 
-/** A run's diff, or why the page lacks it. Null if the clone that wrote the page had none to read. */
-const changeOf = (id) => JSON.parse(byId(`change-${id}`)?.textContent ?? "null");
+/** A run's diff, or why it is `absent`. */
+function changeOf(id) {
+  if (!ledger.diffs) return { absent: "this page was written without source" };
+  if (ledger.diffs.left_out.includes(id)) return { absent: "this page had reached its limit for diffs" };
+  const element = byId(`change-${id}`);
+  return element ? JSON.parse(element.textContent) : { absent: "the clone that wrote this page does not have the result" };
+}

@@ -82,7 +82,7 @@ function drawContents() {
   fill(
     byId("left-out"),
     older.runs > 0 && `This page leaves out ${count(older.runs, "older run")}, ${number(older.open)} of them open. `,
-    diffs?.left_out > 0 && `It had no room for the diffs of ${count(diffs.left_out, "run")}. `,
+    diffs?.left_out.length > 0 && `This page had no room for the diffs of ${count(diffs.left_out.length, "run")}. `,
     older.texts > 0 && `It shows and searches only the start of the prompts and reports of ${count(older.texts, "older run")}.`,
   );
   const source = diffs?.shown ? `, and source code in ${count(diffs.shown, "diff")}; \`git vibe board --no-source\` leaves that out` : "";

@@ -42,8 +42,9 @@ async function panelOf(fragment) {
   const [item] = found;
   if (positions.has(item.id)) return runPanel(item, await runDetail(item.id));
   if (item.type === "queued") return [heading(badge(item), item.title, item.id, item.agent, "queued"), nextStep(item)];
-  const work = positions.has(item.work) ? await runDetail(item.work) : null;
-  return item.type === "lifecycle" ? lifecyclePanel(item, work) : commitmentPanel(item, work);
+  const detail = (id) => (positions.has(id) ? runDetail(id) : null);
+  const work = await detail(item.work);
+  return item.type === "lifecycle" ? lifecyclePanel(item, work, await detail(item.run_id)) : commitmentPanel(item, work);
 }
 
 let showing = null;

@@ -41,7 +41,8 @@ const commitmentLine = (each) => opener(
   each.phase !== "closed" && each.withheld && h("span.quiet", each.withheld),
 );
 
-function lifecyclePanel(life, work) {
+/** `work` is the run of its last write, and `latest` that of its last stage. The page may lack either. */
+function lifecyclePanel(life, work, latest) {
   const { next_stage: stage, next_agent: agent } = life.baton;
   const accepted = life.accepted_since_write.length;
   const overrides = [work && caveats(items.get(life.work)), accepted > 0 && pill(`override: ${count(accepted, "finding")} accepted`, "n")];
@@ -52,7 +53,7 @@ function lifecyclePanel(life, work) {
     obstacles.length > 0 && h("div.verdict.n", obstacles.map((text) => h("p", sentence(text)))),
     nextStep(life),
     part("Findings", life.findings.map((finding) => h(
-      "div.card.listed", h("span.note", `${finding.number}. ${finding.text}`),
+      "div.card", h("span.note", `${finding.number}. ${finding.text}`),
       h("span.quiet", dotted(finding.stage, finding.accepted ? "accepted" : "open")),
     ))),
     part("Stages", life.stages.map((leg) => opener(
@@ -60,6 +61,8 @@ function lifecyclePanel(life, work) {
       h("span.line", mark(LEG_OUTCOMES[leg.outcome], leg.stage), h("span.quiet", dotted(leg.agent, short(leg.run_id)))),
       h("span.quiet", legStanding(leg)),
     ))),
+    latest && part(`Findings of the proof, at ${latest.stage}`, latest.findings.map(findingBlock)),
+    latest?.report && part(`The last report, from ${latest.stage}`, h("pre.report", latest.report)),
     work && changePart(work),
     part("Steering", timeline(life.operator_actions.map((action) => ({
       ...action,

@@ -20,7 +20,7 @@ function runPanel(row, run) {
     verdict(row, run),
     nextStep(run),
     run.overrides.map((each) => h("div.override", h("p.quiet", `Only if ${each.when}:`), commandLine(each.command, each.clone))),
-    part("Findings", run.findings.map((finding) => h("div.finding", h("code", finding.code), h("pre", finding.message)))),
+    part("Findings", run.findings.map(findingBlock)),
     part("Terms changed after launch", run.changed_terms.length > 0 && h("pre", run.changed_terms.join("\n"))),
     relatives(row),
     changePart(run),
@@ -47,11 +47,13 @@ function runPanel(row, run) {
   ];
 }
 
+const findingBlock = (finding) => h("div.finding", h("code", finding.code), h("pre", finding.message));
+
 function verdict(row, run) {
   const claim = run.execution === "external" ? "Nobody here watched it. " : run.claim && `${run.agent} said “${run.claim}”. `;
   return h(
     `div.verdict.${toneOf(row)}`,
-    h("strong", standingOf(row)),
+    h("strong", standingOf(row), row.waived && ", with an override"),
     h("p", claim, sentence(run.fact)),
     run.delivery_detail && h("p.note", run.delivery_detail),
     run.superseded_by && h("p", "Superseded by ", opener("link", run.superseded_by, short(run.superseded_by))),

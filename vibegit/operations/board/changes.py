@@ -32,7 +32,7 @@ class Changes(NamedTuple):
     """A change has `files` and `more_files`, or else says why it is `absent`."""
 
     by_run: dict[str, View]
-    left_out: int  # results that this clone has, and for which there was no room or time
+    left_out: list[str]  # the runs whose results this clone has, and for which there was no room or time
 
     @property
     def shown(self) -> int:
@@ -55,9 +55,7 @@ def read(space: Workspace, runs: Sequence[Run], most: int) -> Changes:
             except Refusal, OSError:  # whose words may name this machine's folders
                 by_run[run.id] = {"absent": "the clone that wrote this page could not read it"}
             room -= len(msgspec.json.encode(by_run[run.id]))
-    rest = here[len(by_run) :]
-    by_run |= {run.id: {"absent": "the page had reached its limit for diffs"} for run in rest}
-    return Changes(by_run, left_out=len(rest))
+    return Changes(by_run, left_out=[run.id for run in here if run.id not in by_run])
 
 
 def _has_result(space: Workspace, run: Run) -> bool:
