@@ -42,8 +42,13 @@ function isSetAside(run) {
 }
 
 const badge = (run) => h(`span.badge.${toneOf(run)}`, { title: run.bucket ? null : "not settled" }, run.bucket ?? "·");
-const titleOf = (item) => [positions.has(item.id) && item.stage && h("span.quiet", item.stage, ": "), item.title || item.manifest?.name];
 const sizeOf = (size) => size && `${count(size.files, "file")} +${number(size.added)} −${number(size.removed)}`;
+
+/** A lifecycle of the first ledger format has no title, so it takes its first stage's. */
+function titleOf(item) {
+  if (item.type === "lifecycle") return item.title || items.get(item.stages[0]?.run_id)?.title || item.manifest.name;
+  return [item.stage && h("span.quiet", item.stage, ": "), item.title];
+}
 
 /** Where a run stands, in a few words. */
 function standingOf(run) {
