@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import browser
 import pytest
-from support import GOOD, PYTEST, ROOT, VOCABULARY, Clone, eventually
+from support import GOOD, LEDGER, PYTEST, ROOT, VOCABULARY, Clone, eventually
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not browser.PROGRAM, reason="there is no Chromium on PATH")]
 
@@ -341,6 +341,17 @@ def test_an_empty_ledger_and_a_faulty_one(shop, visit):
     assert "The ledger has 1 problem" in page.inner_text("[role=alert]")
     assert "Nothing needs you" in page.inner_text("#needs_you")
     assert "No runs yet" in page.inner_text("#runs")
+
+
+def test_every_item_of_a_released_ledger_has_a_panel(uninitialised, visit):
+    shop = uninitialised
+    shop.sh(f"git fetch -q {ROOT}/tests/ledgers/format-1.bundle {LEDGER}:{LEDGER}")
+    page = visit(shop.path / shop.vibe("board")["path"])
+    assert {name: figure(page, f"#count-{name}") for name in SECTIONS} == shop.vibe("status")["counts"]
+    every_panel = "Promise.all([...items.keys()].map(async id => h('div', await panelOf(id)).textContent))"
+    panels = page.evaluate(every_panel)
+    assert len(panels) > sum(shop.tally())
+    assert not re.findall(r".{40}(?:undefined|null|NaN|\[object)", " ".join([page.inner_text("main"), *panels]))
 
 
 def test_running_and_queued_tasks_are_shown_as_status_has_them(shop, visit):
