@@ -106,12 +106,17 @@ class Team:
         self.seen["sealable"] += can_seal
         self.seen["held back by another clone"] += any("no later" in gap.cause for gap in clone.baton.gaps())
 
+        if any(isinstance(each.event, ev.Steered) for each in unanswered):
+            assert clone.baton.life.steered_to, "a fallback was lost"
+        if self.unanswered_failures(clone):
+            assert clone.paper.state(self.commitment).outstanding(clone.baton.work), "a failure was lost"
+
         closing = Holder(Paper(clone.paper.signer, clone.paper), self.commitment)
         with suppress(Refusal):
             closing.fulfil(clone.baton.work)
         if closing.state.verdict == "fulfilled":
             self.seen["fulfilled"] += 1
-            assert not unanswered and not self.unanswered_failures(clone)
+            assert not unanswered
 
     def unanswered_failures(self, clone):
         checks = [each for each in clone.paper.stream(self.commitment) if isinstance(each.event, ev.Evaluated)]
