@@ -365,6 +365,20 @@ def test_an_episode_that_a_stale_clone_gave_up_keeps_its_true_end():
     assert (stale.state.episodes[0].result, stale.state.spent) == (NEW, 3)
 
 
+def test_a_pass_answers_only_the_failures_that_it_had_seen():
+    first = Holder.opening(TESTS)
+    second = first.clone()
+    first.evaluate(tests="failed")
+    second.paper.now += 30
+    second.evaluate(tests="failed")
+    first.paper.now += 60
+    first.evaluate(tests="passed")
+    first.paper.pull(second.paper)
+    assert refused(first.fulfil).code == "not_fulfilled"
+    first.evaluate(tests="passed")
+    first.fulfil()
+
+
 def test_a_resume_answers_no_question_that_it_had_not_seen():
     first, question = Holder.opening(TESTS), Wake("question", "Which rate?")
     first.record(ev.Suspended(Wake("signal", "go")))

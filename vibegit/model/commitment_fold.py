@@ -114,17 +114,12 @@ def _with_criterion(state: Commitment, new: Criterion) -> Commitment:
 
 
 def _evaluated(state: Commitment, event: ev.Evaluated, seen: Commitment, recorded_in: str) -> Commitment:
-    """Records each observation. Another clone's failure stands until someone who has seen it evaluates again."""
-    known = seen.at(event.commit)
-    failed = {name: each for name, each in state.at(event.commit).items() if each.outcome == "failed"}
-    unseen_failures = {name for name, each in failed.items() if known.get(name) != each}
+    known, current = seen.at(event.commit), state.at(event.commit)
     state = replace(state, commit=event.commit, chosen=event.commit if event.chosen else None)
     for observation in event.observations:
         for name in _criteria_meant(state, observation):
             if not state.criterion(name).checkable:
                 raise Refusal("not_checkable", f"the runtime cannot observe '{name}'", state.command("attest"))
-            if name in unseen_failures:
-                continue
             evidence = Evidence(
                 criterion=name,
                 commit=event.commit,
@@ -133,8 +128,18 @@ def _evaluated(state: Commitment, event: ev.Evaluated, seen: Commitment, recorde
                 detail=observation.detail,
                 events=(recorded_in,),
             )
-            state = _with_evidence(state, evidence)
+            state = _with_evidence(state, _keeping_unseen_failures(evidence, current.get(name), known.get(name)))
     return state
+
+
+def _keeping_unseen_failures(new: Evidence, current: Evidence | None, seen: Evidence | None) -> Evidence:
+    """The evidence after an observation. Each failure stands until someone who has seen it evaluates again."""
+    if current is None or current.outcome != "failed":
+        return new
+    unseen = tuple(each for each in current.events if seen is None or each not in seen.events)
+    if new.outcome == "failed":
+        return replace(new, events=(*unseen, *new.events))
+    return replace(current, events=unseen) if unseen else new
 
 
 def _criteria_meant(state: Commitment, observation: ev.Observation) -> list[str]:
