@@ -29,7 +29,7 @@ def three(tmp_path_factory):
     """A clone with three runs, of which only the oldest still waits for a person."""
     shop = Clone.with_project(tmp_path_factory.mktemp("three") / "first")
     large = "seq 900 >a.txt; seq -s, 900 >b.txt; printf '\\0' >\"$(printf 'c\\377')\"; "
-    large += "for n in $(seq 205); do seq 10 >z$n; done"
+    large += "for n in $(seq 205); do seq 10 >z$n; done; echo 'x = 1' >zz.py"
     runs = [shop.run(f"{script}; {GIVES_UP}") for script in ("tax", large, "echo 1 >one.txt")]
     shop.vibe("review", runs[1]["run_id"], runs[2]["run_id"], "--note", "Seen.")
     return shop, runs
@@ -51,14 +51,15 @@ def test_the_page_has_the_files_of_diff_and_says_that_it_holds_source(three):
 def test_a_large_diff_is_cut_and_counts_what_is_left_out(three):
     shop, (_, run, _) = three
     cut = change(shop.sh("git vibe board"), run)
-    long, wide, odd, *_ = cut["files"]
-    assert (len(cut["files"]), cut["more_files"]) == (200, 8)
+    long, wide, odd, *_, code = cut["files"]
+    assert (len(cut["files"]), cut["more_files"]) == (200, 9)
     assert (len(long["hunks"][0]["lines"]), long["more_lines"]) == (500, 400)
     assert len(wide["hunks"][0]["lines"][0]) == 401
+    assert code["hunks"][0]["lines"] == ["+x = 1"]  # last by its name, but first to get room
     assert odd["path"] == r"c\udcff"
     lines = sum(len(hunk["lines"]) for file in cut["files"] for hunk in file["hunks"])
     assert lines == 2000
-    assert lines + sum(file["more_lines"] for file in cut["files"]) == run["size"]["added"] - 80
+    assert lines + sum(file["more_lines"] for file in cut["files"]) == run["size"]["added"] - 90
 
 
 def test_what_waits_gets_its_diff_first(three):

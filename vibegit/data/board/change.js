@@ -7,7 +7,7 @@ const EVIDENCE = {
   not_tried: ["not tried", "n", "The proof did not break it"],
 };
 const LINE_KINDS = { "+": "added", "-": "removed", " ": "same" };
-const OPEN_FILES = 12;
+const FEW_FILES = 3; // which need no list of their own
 
 function evidence({ name, state }) {
   const [text, tone, title] = EVIDENCE[state];
@@ -27,23 +27,40 @@ function changePart(run) {
       [...byFile].map(([path, functions]) => h("p.summary", h("code", path), functions.map(evidence))),
     ]);
   }
+  const blocks = change.files.map((file) => fileBlock(file, whole));
   return part(title, [
-    change.files.map((file, position) => fileBlock(file, position < OPEN_FILES, whole)),
+    blocks.length > FEW_FILES && h("div.index", change.files.map((file, position) => indexLine(file, blocks[position]))),
+    blocks,
     change.more_files > 0 && h("p.notice", `This leaves out ${count(change.more_files, "more file")}. `, whole),
     change.files.length === 0 && h("p.quiet", "It changes no file but its report."),
   ]);
 }
 
-function fileBlock(file, isOpen, whole) {
+const sizes = (file) => h("span.sizes", h("span.f", `+${number(file.added)}`), " ", h("span.x", `−${number(file.removed)}`));
+
+/** A file in the list above the diff, with whatever about it calls for a closer look. */
+function indexLine(file, block) {
+  const onclick = () => {
+    block.open = true;
+    block.scrollIntoView();
+  };
+  return h(
+    "p.summary", h("button.link", { type: "button", onclick }, h("code", file.path)),
+    file.role === "expectation" && pill("expectations", "n"),
+    file.functions.filter((each) => each.state !== "checked").map(evidence),
+    sizes(file),
+  );
+}
+
+function fileBlock(file, whole) {
   const remarks = file.header.filter((line) => line && !/^(diff|index|---|\+\+\+) /.test(line));
   const besideLines = new Set(file.hunks.flatMap((hunk) => hunk.functions.map((each) => `${each.line} ${each.name}`)));
   const elsewhere = file.functions.filter((each) => !besideLines.has(`${each.line} ${each.name}`));
   return h(
-    `details.file.${file.role}`, { open: isOpen ? "" : null },
+    `details.file.${file.role}`, { open: "" },
     h(
       "summary",
-      h("code.path", file.path), ROLES[file.role] && pill(...ROLES[file.role]), elsewhere.map(evidence),
-      h("span.sizes", h("span.f", `+${number(file.added)}`), " ", h("span.x", `−${number(file.removed)}`)),
+      h("code.path", file.path), ROLES[file.role] && pill(...ROLES[file.role]), elsewhere.map(evidence), sizes(file),
     ),
     remarks.map((line) => h("p.remark.quiet", line)),
     file.hunks.map(hunkBlock),

@@ -18,6 +18,7 @@ from vibegit.operations.runs import diff, prove
 from vibegit.operations.runs.view import View
 from vibegit.operations.workspace import Workspace
 from vibegit.proof.engine import Engine
+from vibegit.toolchains import paths
 
 SECONDS = 15  # after which no further diff is read
 BYTES = 5_000_000  # the same
@@ -76,13 +77,19 @@ def _change(space: Workspace, proofs: Engine, run: Run) -> View:
     size = run.end.size if run.end else None
     is_huge = size is not None and size.added + size.removed > TOO_LARGE_TO_READ
     files = diff.files(space, proofs, run, stat=is_huge)
-    shown = []
+    shown = {}
     room = LINES_OF_A_RUN
-    for file in files[:FILES_OF_A_RUN]:
+    for file in sorted(files, key=_least_wanted_last)[:FILES_OF_A_RUN]:
         hunks = _first_lines(file.get("hunks", []), min(room, LINES_OF_A_FILE))
         room -= sum(len(hunk["lines"]) for hunk in hunks)
-        shown.append(_fit_to_share(space, run, file, hunks))
-    return {"files": shown, "more_files": len(files) - len(shown)}
+        shown[file["path"]] = _fit_to_share(space, run, file, hunks)
+    in_order = [shown[file["path"]] for file in files if file["path"] in shown]
+    return {"files": in_order, "more_files": len(files) - len(shown)}
+
+
+def _least_wanted_last(file: View) -> tuple[bool, bool]:
+    """Room goes to changed expectations and then to code, so that a long lock file or manual cannot crowd them out."""
+    return file["role"] != "expectation", not paths.is_source(file["path"])
 
 
 def _first_lines(hunks: list[View], room: int) -> list[View]:
