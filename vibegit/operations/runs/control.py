@@ -8,11 +8,11 @@ from vibegit.model.events import Discarded, Ended, Proved, Reviewed
 from vibegit.model.run import Run
 from vibegit.operations.runs import run_files
 from vibegit.operations.runs.run_files import RunFiles
-from vibegit.operations.runs.watch import Watch, status
 from vibegit.operations.workspace import Workspace
 lazy from vibegit.jobs import process, process_tree, workers
 lazy from vibegit.ledger.writer import Draft
 lazy from vibegit.operations.runs import supervisor
+lazy from vibegit.operations.runs.watch import Watch, status
 lazy from vibegit.operations.runs.worktree import Worktree
 
 _POLL_SECONDS = 0.1

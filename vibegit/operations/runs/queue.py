@@ -79,4 +79,7 @@ class Queue:
 
 
 def _names(folder: Path) -> list[str]:
-    return sorted(path.name for path in folder.glob("[!.]*"))
+    """The files in a folder, less those that are still being written."""
+    with suppress(FileNotFoundError):
+        return sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
+    return []
