@@ -71,7 +71,8 @@ class Machine:
 
 def as_nobody():
     """A command prefix that drops root, after opening the way to this interpreter in a mount namespace."""
-    needed = [Path(path).resolve() for path in (sys.base_prefix, sys.prefix, ROOT)]
+    written = [Path(path) for path in (sys.base_prefix, sys.prefix, ROOT)]
+    needed = sorted({*written, *(path.resolve() for path in written)})  # a link to one may be out of reach too
     closed = {parent for path in needed for parent in path.parents if not parent.stat().st_mode & 0o001}
     mounts = [word for folder in sorted(closed) for word in ("--tmpfs", folder)]
     for path in needed:
