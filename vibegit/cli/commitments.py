@@ -15,7 +15,7 @@ from vibegit.model.plans import Verdict, Wake
 from vibegit.model.schedule import Standing
 from vibegit.operations.commitments import view
 lazy from vibegit.model.events import Resumed
-lazy from vibegit.operations.commitments import record, waking
+lazy from vibegit.operations.commitments import record, waking, work
 
 
 def _not_empty(context: click.Context, option: click.Parameter, note: str) -> str:
@@ -106,10 +106,8 @@ def tick(app: App) -> None:
 @id_argument("id", "commitment", required=False)
 @shared.agent
 @shared.timeout
-def work(app: App, id: str | None, agent: str | None, timeout: float) -> int:
+def work_(app: App, id: str | None, agent: str | None, timeout: float) -> int:
     """Run episodes until a commitment is fulfilled or withheld; without an id, until none can run."""
-    from vibegit.operations.commitments import work
-
     if id:
         views = [_worked(app, *work.one(app.space, _find(app, id).id, agent, timeout))]
         app.show("commitment", views[0], text.full)

@@ -17,6 +17,7 @@ lazy from vibegit.cli.hooks import lines_to_add
 lazy from vibegit.operations.upkeep.demo import Demo
 lazy from vibegit.operations.upkeep.doctor import examine
 lazy from vibegit.operations.upkeep.gc import collect
+lazy from vibegit.operations.upkeep.setup import init
 
 _READINESS = {
     True: ("ready", "f"),
@@ -44,9 +45,8 @@ def demo(app: App, folder: Path | None) -> None:
 @command("init", "git vibe init --verify 'python -m pytest -q'")
 @click.option("--verify", metavar="CMD", help="The test command (default: detected).")
 @click.option("--no-hooks", is_flag=True, help="Install no git hooks.")
-def init(app: App, verify: str | None, no_hooks: bool) -> None:
+def init_(app: App, verify: str | None, no_hooks: bool) -> None:
     """Start a ledger here, find the test command, and try it."""
-    from vibegit.operations.upkeep.setup import init
 
     def text(data: View) -> Iterator[Line]:
         trial = data["trial"]

@@ -12,8 +12,10 @@ from vibegit.cli.run_text import View, hint
 from vibegit.model.events import Role
 from vibegit.model.text import abbreviate, count, one_line, timestamp
 lazy from vibegit.model.errors import Refusal
+lazy from vibegit.operations.delivery.verify import verify
 lazy from vibegit.operations.sync import redact as redacting
 lazy from vibegit.operations.sync import sync as syncing
+lazy from vibegit.operations.sync import trust as trusting
 lazy from vibegit.operations.sync.trust import allowed_signers
 lazy from vibegit.signing.person_key import owner_name
 lazy from vibegit.signing.runner_key import RunnerKey
@@ -36,9 +38,8 @@ def _problems(problems: Iterable[View]) -> Iterator[Line]:
 
 
 @command("verify", "git vibe verify")
-def verify(app: App) -> int:
+def verify_(app: App) -> int:
     """Replay every signature, rule, tree and seal from raw objects."""
-    from vibegit.operations.delivery.verify import verify
 
     def text(data: View) -> Iterator[Line]:
         yield from _problems(data["problems"])
@@ -141,9 +142,7 @@ def _show_keys(app: App, as_allowed_signers: bool = False) -> None:
 @click.argument("key")
 def add(app: App, role: Role, key: str) -> None:
     """Enrol a key: a public key file, or a GPG fingerprint."""
-    from vibegit.operations.sync import trust
-
-    trust.add(app.space, key, role)
+    trusting.add(app.space, key, role)
     _show_keys(app)
 
 
@@ -152,9 +151,7 @@ def add(app: App, role: Role, key: str) -> None:
 @click.option("--reason", default="", metavar="TEXT", help="Why.")
 def revoke(app: App, key: str, reason: str) -> None:
     """End a key's power. What this clone has of its past still counts."""
-    from vibegit.operations.sync import trust
-
-    trust.revoke(app.space, key, reason)
+    trusting.revoke(app.space, key, reason)
     _show_keys(app)
 
 
@@ -163,8 +160,6 @@ def revoke(app: App, key: str, reason: str) -> None:
 @click.option("--reason", required=True, metavar="TEXT", help="How it got there.")
 def disown(app: App, commit: str, reason: str) -> None:
     """Acknowledge a faulty commit, so that verify passes again. No state changes."""
-    from vibegit.operations.sync import trust
-
-    trust.disown(app.space, commit, reason)
+    trusting.disown(app.space, commit, reason)
     left = [asdict(problem) for problem in app.space.ledger.problems()]
     app.show("trust", {"disowned": commit, "problems": left}, lambda _: [f"disowned {commit}", *_problems(left)])

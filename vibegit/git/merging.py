@@ -25,7 +25,9 @@ def merge(objects: Objects, ancestor: str, ours: str, theirs: str, git: Git | No
     # git 2.39 cannot be told the ancestor, so it is given two commits that have no other.
     root = objects.write_commit(ancestor, [], _NOBODY, "ancestor\n")
     sides = [objects.write_commit(tree, [root], _NOBODY, "side\n") for tree in (ours, theirs)]
-    done = (git or _git_of(objects)).call("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides)
+    done = (git or Git.at(objects.path)).call(
+        "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", *sides
+    )
     tree, *conflicts = os.fsdecode(done.stdout).split("\0")
     if done.returncode not in (0, 1) or not tree:
         raise GitFailed("merge-tree", done.stderr.decode(errors="replace").strip())
@@ -41,9 +43,5 @@ def effect(objects: Objects, ancestor: str, ours: str, theirs: str) -> tuple[set
 
 def renames(objects: Objects, old: str, new: str) -> dict[str, str]:
     """The new path of each file that git finds renamed between two trees, by its old path."""
-    words = _git_of(objects).paths("diff-tree", "-r", "-M", "--diff-filter=R", "--name-status", old, new)
+    words = Git.at(objects.path).paths("diff-tree", "-r", "-M", "--diff-filter=R", "--name-status", old, new)
     return dict(zip(words[1::3], words[2::3], strict=True))
-
-
-def _git_of(objects: Objects) -> Git:
-    return Git(objects.path, {"GIT_DIR": str(objects.path)})

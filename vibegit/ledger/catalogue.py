@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from vibegit.ledger.selection import Category, Row, Selection, condition_for, marks_of, row_of, tables_for
 from vibegit.model import attention
 from vibegit.model.baton import Baton
 from vibegit.model.commitment import Commitment
@@ -20,42 +21,6 @@ from vibegit.model.settlement import in_inbox, settle
 from vibegit.model.stream import AnyState
 
 
-class Selection(NamedTuple):
-    """Which streams a query is about. A field at its default selects all."""
-
-    kind: str = "run"
-    status: str | None = None  # a bucket or `live`; for a commitment, `open` or `closed`
-    agent: str | None = None
-    skill: str | None = None  # for a lifecycle, its command
-    since: float | None = None
-    finding: str | None = None
-    inbox: bool = False
-    delivered: str | None = None
-    sealed: bool = False
-    section: attention.Section | None = None
-
-
-class _Category(NamedTuple):
-    kind: str
-    status: str = ""
-    agent: str = ""
-    skill: str = ""
-    findings: str = ""  # codes, with a space on either side of each
-    inbox: bool = False
-    sealed: bool = False
-    section: str = ""
-
-
-class _Row(NamedTuple):
-    id: str
-    reversed: str  # the id backwards, for finding it by a suffix
-    rank: int
-    at: int
-    parent: str | None
-    delivered: str | None
-    race: str | None
-
-
 class _TakenOver(NamedTuple):
     """What a batch of states, which is not stored yet, supersedes."""
 
@@ -63,8 +28,8 @@ class _TakenOver(NamedTuple):
     races: Collection[str | None] = ()  # that one of them has won
 
 
-_CATEGORY = ", ".join(_Category._fields)
-_ROW = ", ".join(_Row._fields)
+_CATEGORY = ", ".join(Category._fields)
+_ROW = ", ".join(Row._fields)
 TABLES = f"""
 CREATE TABLE IF NOT EXISTS categories (
     category INTEGER PRIMARY KEY, {_CATEGORY}, members DEFAULT 0, UNIQUE ({_CATEGORY}));
@@ -120,9 +85,9 @@ class Catalogue:
 
     def select(self, selection: Selection, limit: int | None = None, overrides: Sequence[Run] = ()) -> list[Any]:
         """The states of the selected streams, newest first."""
-        condition, values = _condition(selection)
+        condition, values = condition_for(selection)
         most_rows = -1 if limit is None else limit + len(overrides)
-        query = f"SELECT rank, id FROM {_tables(selection)} WHERE {condition} ORDER BY rank DESC, id DESC LIMIT ?"
+        query = f"SELECT rank, id FROM {tables_for(selection)} WHERE {condition} ORDER BY rank DESC, id DESC LIMIT ?"
         overridden = {run.id: run for run in overrides}
         found = [(rank, id_) for rank, id_ in self._db.execute(query, (*values, most_rows)) if id_ not in overridden]
         found += [(run.origin.rank, run.id) for run in overrides if self._is_selected(selection, run)]
@@ -130,11 +95,11 @@ class Catalogue:
         return [overridden.get(id_) or self.state(id_) for _, id_ in found[:limit]]
 
     def count(self, selection: Selection, overrides: Sequence[Run] = ()) -> int:
-        condition, values = _condition(selection)
+        condition, values = condition_for(selection)
         if selection.since is None and selection.delivered is None:
             query = f"SELECT total(members) FROM categories WHERE {condition}"
         else:
-            query = f"SELECT count(*) FROM {_tables(selection)} WHERE {condition}"
+            query = f"SELECT count(*) FROM {tables_for(selection)} WHERE {condition}"
         number = int(self._db.execute(query, values).fetchone()[0])
         for run in overrides:
             if self._is_selected(selection, self.state(run.id)):
@@ -152,14 +117,14 @@ class Catalogue:
             if stream and (state := self.state(stream)):
                 self._remove(stream)
                 to_file.append(state)
-        rows = [_row(state) for state in to_file]
+        rows = [row_of(state) for state in to_file]
         taken_over = _TakenOver(
             parents={row.parent for row in rows}, races={row.race for row in rows if row.race and row.delivered}
         )
         runs = [state for state in to_file if isinstance(state, Run)]
         self._insert(runs, taken_over)
         self._insert((state for state in to_file if not isinstance(state, Run)), taken_over)  # these look runs up
-        marks = [(mark, run.id) for run in runs for mark in _marks(run)]
+        marks = [(mark, run.id) for run in runs for mark in marks_of(run)]
         self._db.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?)", marks)
 
     def clear(self) -> None:
@@ -178,15 +143,15 @@ class Catalogue:
         return [stream for (stream,) in self._db.execute("SELECT id FROM streams WHERE race = ?", (race,))]
 
     def _insert(self, states: Iterable[AnyState], taken_over: _TakenOver) -> None:
-        by_category: dict[_Category, list[tuple[object, ...]]] = {}
+        by_category: dict[Category, list[tuple[object, ...]]] = {}
         for state in states:
-            row = (*_row(state), msgspec.msgpack.encode(state))
+            row = (*row_of(state), msgspec.msgpack.encode(state))
             by_category.setdefault(self._category(state, taken_over), []).append(row)
         for category, rows in by_category.items():
             number = self._add_members(category, len(rows))
             self._db.executemany(f"INSERT INTO streams VALUES ({number}, {_placeholders(rows[0])})", rows)
 
-    def _add_members(self, category: _Category, members: int) -> int:
+    def _add_members(self, category: Category, members: int) -> int:
         """Raises a category's count, and returns its number."""
         placeholders = _placeholders(category)
         self._db.execute(
@@ -208,27 +173,27 @@ class Catalogue:
         self._db.execute("UPDATE categories SET members = members - 1 WHERE category = ?", (category,))
         return [parent, *self._in_race(race)] if delivered else [parent]
 
-    def _category(self, state: AnyState, taken_over: _TakenOver) -> _Category:
+    def _category(self, state: AnyState, taken_over: _TakenOver) -> Category:
         if isinstance(state, Run):
             return self._run_category(state, taken_over)
         if isinstance(state, Commitment):
-            return _Category("commitment", status="closed" if state.closed else "open")
+            return Category("commitment", status="closed" if state.closed else "open")
         if isinstance(state, Lifecycle):
             section = attention.of_lifecycle(Baton(state, self._run))
-            return _Category("lifecycle", skill=state.start.command, section=section or "")
-        return _Category(kind_of(state.id))
+            return Category("lifecycle", skill=state.start.command, section=section or "")
+        return Category(kind_of(state.id))
 
     def _run(self, stream: str) -> Run | None:
         state = self.state(stream)
         return state if isinstance(state, Run) else None
 
-    def _run_category(self, run: Run, taken_over: _TakenOver) -> _Category:
+    def _run_category(self, run: Run, taken_over: _TakenOver) -> Category:
         bucket = settle(run).bucket
         inbox, section = bucket == "n" and in_inbox(run), attention.of_run(run)
         if bucket and (inbox or section) and self._is_superseded(run, taken_over):
             inbox, section = False, None
         codes = sorted({finding.code for finding in run.proof.findings})
-        return _Category(
+        return Category(
             kind="run",
             status=bucket or "live",
             agent=run.launch.agent,
@@ -247,61 +212,10 @@ class Catalogue:
         """Puts a state that need not be stored to the same SQL condition as those that are."""
         if state is None:
             return False
-        columns = ", ".join(f"? AS {column}" for column in (*_Category._fields, *_Row._fields))
-        condition, values = _condition(selection)
+        columns = ", ".join(f"? AS {column}" for column in (*Category._fields, *Row._fields))
+        condition, values = condition_for(selection)
         query = f"SELECT 1 FROM (SELECT {columns}) WHERE {condition}"
-        return bool(self._db.execute(query, (*self._category(state, _TakenOver()), *_row(state), *values)).fetchone())
-
-
-def _row(state: AnyState) -> _Row:
-    """A state's row. An untrusted run supersedes none."""
-    run = state if isinstance(state, Run) else None
-    launch = run.launch if run and not run.untrusted else None
-    return _Row(
-        id=state.id,
-        reversed=state.id[::-1],
-        rank=state.origin.rank,
-        at=state.origin.at,
-        parent=launch.parent if launch else None,
-        delivered=run.delivered if run else None,
-        race=launch.race if launch else None,
-    )
-
-
-def _marks(run: Run) -> list[str]:
-    """What the run's work can be found by."""
-    if not run.end or not run.end.result:
-        return []
-    prints = run.end.fingerprints
-    if prints is None:
-        return [run.end.result]
-    return [run.end.result, prints.whole, *prints.commits[-1:], *prints.files]
-
-
-def _tables(selection: Selection) -> str:
-    """The join to select from. Its order and its index are fixed, since SQLite's own choice can scan every stream."""
-    if selection.delivered:
-        return "streams CROSS JOIN categories USING (category)"
-    index = "by_category" if selection.since is None else "by_time"
-    return f"categories CROSS JOIN streams INDEXED BY {index} USING (category)"
-
-
-def _condition(selection: Selection) -> tuple[str, list[object]]:
-    """A selection as what follows WHERE, and the values that it takes."""
-    possible = {
-        "kind = ?": selection.kind,
-        "status = ?": selection.status,
-        "agent = ?": selection.agent,
-        "skill = ?": selection.skill,
-        "instr(findings, ' ' || ? || ' ')": selection.finding,
-        "inbox = ?": selection.inbox or None,
-        "sealed = ?": selection.sealed or None,
-        "section = ?": selection.section,
-        "at >= ?": selection.since,
-        "delivered = ?": selection.delivered,
-    }
-    clauses = {clause: value for clause, value in possible.items() if value is not None}
-    return " AND ".join(clauses), list(clauses.values())
+        return bool(self._db.execute(query, (*self._category(state, _TakenOver()), *row_of(state), *values)).fetchone())
 
 
 def _placeholders(values: Collection[object]) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from vibegit.ledger.catalogue import TABLES, Catalogue
-from vibegit.ledger.catalogue import Selection as Selection
+from vibegit.ledger.selection import Selection as Selection
 from vibegit.model.entry import Entry, Problem, VectorClock
 from vibegit.model.errors import Refusal
 from vibegit.model.names import MERGES, TRUST

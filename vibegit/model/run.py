@@ -260,7 +260,7 @@ class Run(State, frozen=True, kw_only=True):
             raise Refusal(
                 "verifier_locked",
                 "the verifier has failed on this result, so its command and held-out tests cannot be replaced",
-                "failing work takes a new `git vibe run`",
+                f"send the work back: git vibe retry {short(self.id)}",
             )
         replaced = before.verify not in (None, terms.verify) or before.holdout not in (None, terms.holdout)
         if replaced and not reason.strip():

@@ -30,7 +30,7 @@ def files(space: Workspace, proofs: Engine, run: Run, paths: Sequence[str] = (),
     change = proofs.change(proofs.tree(base), proofs.tree(result), run.terms)
     git = Git(Path.cwd()) if paths else space.repository.git
     # Inline tests make a file both, so only its tests' part says whether an expectation changed.
-    lost = patches.line_counts(Git(proofs.gitdir, {"GIT_DIR": str(proofs.gitdir)}), change.base, change.control)
+    lost = patches.line_counts(Git.at(proofs.gitdir), change.base, change.control)
     verifier, product = ({file.path for file in side} for side in (change.verifier, change.product))
     texts = {} if stat else patches.by_file(git, base, result, paths)
     views = []
