@@ -16,7 +16,7 @@ from support import VOCABULARY
 
 MOST = 1.3
 # Their job is the whole ledger. The benchmark runs them once.
-WHOLE = ("settlements list", "board -o ../board.html", "ship seal {delivered}")
+WHOLE = ("settlements list", "board -o ../board.html", "ship seal {delivered}", "deliver --all", "redact {failed}")
 FLAT = (
     "settlements list --limit 50 --bucket x --agent aider --skill fix",
     "settlements list --limit 50 --agent nobody",
@@ -26,6 +26,17 @@ FLAT = (
     "settlements inspect {suffix}",
     "settlements revalidatable",
     "run -p Work --agent idle",
+    "run -p Work --agent idle --agent idle",
+    "status",
+    "diff {run}",
+    "diff {run} --stat",
+    "retry {failed}",
+    "land {run} --push",
+    "discard {failed} --reason Unwanted",
+    "record {proposal} --verify true",
+    "log --require proven",
+    "await --all",
+    "stop --all",
     "await {run}",
     "logs {run}",
     "stop {run}",
@@ -45,7 +56,7 @@ FLAT = (
     "ship runs --all",
     "ship await",
     "ship export -o ../export",
-    "ship accept-dou --finding Slow",
+    "dou accept-dou {finding} --finding Slow",
     "ship fallback --stage implement",
     "ship force-audit",
     "audit start -p Look --agent idle --await",
@@ -72,6 +83,7 @@ class Subjects:
     def __init__(self, clone: Clone) -> None:
         self._clone = clone
         clone.add_agent("idle", 'claim completed "dou_index: 0"')
+        clone.add_agent("critic", 'claim completed "findings: [Slow]"')
         clone.write(
             {
                 "../spec.yaml": "objective: Add a file\nstall_limit: 1\n"
@@ -91,6 +103,16 @@ class Subjects:
         name = f"file-{self._clone.tip()}"
         worker = f"{VOCABULARY}touch {name}; claim completed"
         return self._clone.vibe("run", "-p", "Work", "--verify", f"test -f {name}", "--", "sh", "-c", worker)["run_id"]
+
+    def _failed(self) -> str:
+        return self._clone.vibe("run", "-p", f"Fail {self._clone.tip()}", "--", "false", exits=1)["run_id"]
+
+    def _proposal(self) -> str:
+        script = "git switch -q --detach; echo $$ >NOTES.md; git add NOTES.md; git commit -qm Note; git rev-parse HEAD"
+        return self._clone.sh(f"{script}; git switch -q main")
+
+    def _finding(self) -> str:
+        return self._clone.vibe("dou", "start", "-p", "Look", "--agent", "critic", "--await", exits=(0, 3))["id"]
 
     def _delivered(self) -> str:
         run = self._run()

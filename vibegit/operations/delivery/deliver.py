@@ -17,7 +17,7 @@ from vibegit.model.names import short
 from vibegit.model.plans import Target
 from vibegit.model.proof import Terms
 from vibegit.model.run import Run
-from vibegit.model.text import abbreviate
+from vibegit.model.text import abbreviate, count
 from vibegit.operations import branches, leaks
 from vibegit.operations.proving.engine import engine
 from vibegit.operations.runs import prove
@@ -41,12 +41,15 @@ def deliver(space: Workspace, run: Run, to: Target | None = None, *, afresh: boo
     return _record(space, run, _look(space, run, target, branches.tip_now(space.repository, target), afresh=afresh))
 
 
-def deliver_merged(space: Workspace, runs: Iterable[Run], to: Target | None) -> list[Run]:
+def deliver_merged(space: Workspace, runs: list[Run], to: Target | None) -> list[Run]:
     """Records the delivery of those runs that have been merged, and returns them. Of the others it records nothing."""
     space.require_operator()
     tip_of = cache(partial(branches.tip_now, space.repository))
+    at_hand = [run for run in runs if run.result and space.objects.has(run.result)]
+    if lacking := len(runs) - len(at_hand):
+        space.console.warn(f"this clone lacks the results of {count(lacking, 'proven run')}; try `git vibe sync`")
     merged = []
-    for given in runs:
+    for given in at_hand:
         try:
             run, target = _deliverable(space, given, given.target or to)
         except Refusal as refusal:
