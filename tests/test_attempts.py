@@ -171,6 +171,12 @@ def test_a_worker_can_call_no_command_that_judges_steers_or_lands(shop):
     assert (shop.home / "answers").read_text().count('"inside_worker"') == len(commands)
 
 
+def test_tests_that_were_only_added_are_no_changed_expectation(tmp_path):
+    shop = Clone.with_project(tmp_path / "first", verify=f"{PYTEST} tests/test_total.py")
+    run = shop.run(f"tax; printf '%s' '{TAX_TEST}' >>tests/test_total.py; claim completed")
+    assert [file["role"] for file in shop.vibe("diff", run["run_id"])["files"]] == ["product", "test"]
+
+
 def test_diff_shows_changed_expectations_first_and_the_evidence(tmp_path):
     shop = Clone.with_project(tmp_path / "first", verify=PYTEST)
     odd = "printf 'def more():\\n    return 1 # \\033[2J```\\n' >'a|b, c.py'"

@@ -78,6 +78,9 @@ def log(data: View) -> Iterator[Line]:
     total, wanted = len(data["commits"]), data["require"] or "proven"
     verb = "is" if total - data["gaps"] == 1 else "are"
     yield f"{total - data['gaps']:,} of {count(total, 'commit')} in {one_line(data['range'])} {verb} {wanted}"
+    if unknown := [commit["commit"][:12] for commit in data["commits"] if commit["gap"] and not commit["run_id"]]:
+        yield "a commit that is marked - is no run's work, until it is proven:"
+        yield from run_text.hint(f"git vibe record {unknown[0]} --base {unknown[0]}~")
 
 
 def _progress(row: Progress) -> str:

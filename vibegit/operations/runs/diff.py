@@ -38,7 +38,8 @@ def files(space: Workspace, proofs: Engine, run: Run, paths: Sequence[str] = (),
         if change.sides.is_report(path):
             continue
         role = "product" if path in product else "test"
-        if path in verifier and (lost.get(path, (0, 0))[1] or change.sides.steers_the_run(path)):
+        steers = change.sides.steers_the_run(path) and not change.sides.is_test(path)
+        if path in verifier and (lost.get(path, (0, 0))[1] or steers):
             role = "expectation"
         functions = sorted((each for each in run.proof.functions if each.path == path), key=lambda each: each.line)
         view = {

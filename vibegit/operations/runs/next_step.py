@@ -66,7 +66,8 @@ def _send_back(run: Run, why: str, options: str = "") -> NextStep:
     if run.redacted:
         return NextStep(None, f"{why}; give the task again: `git vibe retry {name}{options} -p TEXT`")
     if run.execution == "external":
-        return NextStep(f"git vibe diff {name}", f"{why}; its author can mend that, or `retry --agent NAME` can")
+        ways = f"commit that and record it again, or hand it over with `git vibe retry {name} --agent NAME`"
+        return NextStep(f"git vibe diff {name}", f"{why}; {ways}")
     return NextStep(f"git vibe retry {name}{options}", why)
 
 
