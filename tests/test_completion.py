@@ -45,8 +45,8 @@ def offered(shop, *words, **how):
 
 
 def test_what_is_offered(shop):
-    assert offered(shop, "await", "") == {shop.run_id: "x execution_failed, sh"}
-    assert list(offered(shop, "s")) == ["stop", "settlements", "sync", "ship"]
+    assert offered(shop, "await", "") == {shop.run_id: "x execution_failed, sh: Add the tax."}
+    assert list(offered(shop, "s")) == ["status", "stop", "settlements", "sync", "ship"]
     assert list(offered(shop, "help", "ship", "s")) == ["start", "status", "seal"]
     assert list(offered(shop, "run", "--agent", "c")) == ["claude", "codex"]
     assert offered(shop, "ship", "status", "") == {}

@@ -45,7 +45,7 @@ def test_a_remembered_list_of_tests_saves_a_run_and_never_accuses(shop):
 
 def test_a_waiver_needs_a_reason_and_stays_in_sight(shop):
     run = shop.run(f"echo 'def refund(n): return -n' >>shop.py; {GOOD}")
-    assert (codes(run), run["next"].split()[:2]) == ({"untested_change"}, ["git", "diff"])
+    assert (codes(run), run["next"].split()[:3]) == ({"untested_change"}, ["git", "vibe", "retry"])
     assert shop.refusal("prove", run["run_id"], "--accept", "untested_change")["code"] == "reason_required"
     assert "finalized (untested_change waived)" in shop.sh(run["overrides"][0]["command"])
     shop.land(run)

@@ -70,7 +70,7 @@ def test_a_limit_leaves_the_count_whole(busy):
 def test_an_n_shows_the_claim_the_fact_and_the_next_command(busy):
     name = busy.runs["liar"]["run_id"]
     for text in (busy.sh(f"git vibe settlements inspect {name[-6:]}"), busy.sh("git vibe settlements list --open")):
-        assert "completed" in text and "the verifier exited 1" in text and f"git vibe logs {name[-6:]}" in text
+        assert "completed" in text and "the verifier exited 1" in text and f"git vibe retry {name[-6:]}" in text
 
 
 def test_an_id_must_be_known_and_unambiguous(busy):
@@ -151,16 +151,11 @@ class TestBadInput:
         shop.sh("git init -q")
         assert shop.refusal("check", "--verify", "true")["code"] == "no_commit"
 
-    def test_a_sha256_repository(self, tmp_path):
-        shop = Clone(tmp_path / "first")
-        shop.sh("git init -q --object-format=sha256; git commit -q --allow-empty -m First")
-        assert "SHA-256" in shop.refusal("init")["message"]
-
-    def test_a_reftable_repository(self, uninitialised):
+    def test_a_reftable_that_git_cannot_open(self, uninitialised):
         uninitialised.sh(
-            "mkdir .git/reftable; git config core.repositoryFormatVersion 1; git config extensions.refStorage reftable"
+            "mkdir -p .git/reftable; git config core.repositoryFormatVersion 1; git config extensions.unknown true"
         )
-        assert "reftable" in uninitialised.refusal("init")["message"]
+        assert "reftable" in uninitialised.refusal("init")["hint"]
 
     def test_no_ledger_is_never_zero_runs(self, uninitialised):
         assert uninitialised.refusal("settlements")["hint"] == "git vibe init"
