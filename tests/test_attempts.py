@@ -6,6 +6,8 @@ import pytest
 from support import GOOD, PYTEST, TAX_TEST, VOCABULARY, Clone, codes
 from terminal import on_terminal
 
+pytestmark = pytest.mark.slow
+
 # It only adds a comment, until it is told why that is not enough.
 LEARNER = (
     'if grep -q verifier_failed "$VIBE_BRIEF"; then tax; else echo "# $VIBE_RUN_ID" >>shop.py; fi; claim completed'
@@ -138,7 +140,6 @@ STATES = {
 }
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("state", STATES)
 def test_the_next_step_runs_as_pasted(shop, state):
     script, options = STATES[state]

@@ -126,6 +126,7 @@ def test_a_build_step_runs_again_for_each_tree(tmp_path):
         assert (checked.status, functions(checked)) == ("passed", {"price": "checked"}), said(checked)
 
 
+@pytest.mark.optional
 @pytest.mark.parametrize(("body", "state"), [("pass", "untested"), ("assert built.refund(5) == -5", "checked")])
 def test_a_build_step_that_only_other_tests_than_the_witnesses_need(tmp_path, body, state):
     files = {

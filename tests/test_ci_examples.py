@@ -15,6 +15,8 @@ EXAMPLES = ROOT / "contrib/ci"
 class Service:
     """A project whose CI has a runner key and a ship key of its own."""
 
+    sandbox = "off"
+
     def __init__(self, shop):
         self.shop, self._jobs = shop, 0
         shop.add_agent(
@@ -34,7 +36,7 @@ class Service:
         self._jobs += 1
         machine = Clone(self.shop.path.parent.parent / f"job-{self._jobs}")
         machine.sh(f"rm ~/.gitconfig ~/ship*; git clone -q file://{self.remote} .; git checkout -q origin/{branch}")
-        return machine
+        return machine.confine(self.sandbox)
 
 
 class GitHub(Service):
@@ -110,7 +112,9 @@ def test_runners_prove_and_sync_and_the_protected_job_seals(shop, service):
 @pytest.mark.parametrize(("service", "ref"), [(GitHub, "pull"), (GitLab, "merge-requests")])
 def test_a_proposal_is_recorded_and_its_code_gets_no_key(shop, service, ref):
     ci = service(shop)
-    looking = "import os\nassert 'the-push-token' not in str(os.environ) and 'VIBE_KEY' not in os.environ\n"
+    ci.sandbox = "auto"
+    looking = "import os\nseen = str(os.environ) + os.popen('cat ~/*key ~/*KEY').read()\n"
+    looking += "assert 'the-push-token' not in seen and 'PRIVATE' not in seen\n"
     shop.sh("git switch -qc proposal; tax")
     shop.commit({"shop.py": looking + (shop.path / "shop.py").read_text()})
     shop.sh(f"git push -q origin HEAD:refs/{ref}/7/head; git switch -q main")

@@ -8,6 +8,8 @@ from test_commitments import open_
 from vibegit.model.commitment import Commitment
 from vibegit.operations.commitments import record
 
+pytestmark = pytest.mark.slow
+
 NEW_TEST = f"{PYTEST} tests/test_tax.py"
 OLD_TEST = {"tests/test_tax.py": TAX_TEST}
 PATCH = "printf 'import shop\\nshop.price = lambda net: 120\\n' >tests/conftest.py"

@@ -14,6 +14,8 @@ from vibegit.ledger import index_file
 from vibegit.model.commitment import Commitment
 from vibegit.operations.commitments import record
 
+pytestmark = pytest.mark.slow
+
 TAX, NEWS = {"id": "tax", "shell": CHECK}, {"id": "news", "file_contains": {"path": "README.md", "text": "tax"}}
 TASTE = {"id": "taste", "judgement": "It reads well"}
 

@@ -477,6 +477,7 @@ def test_maven_with_parameters_nesting_and_the_poms_own_excludes(tmp_path):
     assert (found, shop.exit_code) == ({str(odd): "passed", str(deep): "passed"}, 0)
 
 
+@pytest.mark.optional
 @real
 def test_maven_with_junit_4_parameters_in_a_forked_jvm(tmp_path):
     source = """@org.junit.runner.RunWith(org.junit.runners.Parameterized.class) public class SumTest {

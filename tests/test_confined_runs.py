@@ -12,7 +12,10 @@ import psutil
 import pytest
 from support import GOOD, VOCABULARY, eventually
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap and Landlock are Linux's")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap and Landlock are Linux's"),
+]
 slow = pytest.mark.slow
 
 
@@ -135,6 +138,7 @@ def test_a_setup_cannot_have_the_host_write_through_a_link(shop):
     assert not Path(shop.home / "notes").exists()
 
 
+@pytest.mark.optional
 @slow
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="git LFS is not installed")
 def test_a_worker_can_use_lfs_and_the_files_of_all_its_commits_reach_the_user(confined):

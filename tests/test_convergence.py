@@ -17,6 +17,8 @@ from vibegit.operations.runs import view
 from vibegit.operations.sync import trust
 from vibegit.operations.sync.sync import sync
 
+pytestmark = pytest.mark.slow
+
 TERMS, RESULT = Terms(verify="make test"), "1" * 40
 PROOFS = (Proof(cells=(Cell("proof", True), Cell("control", False))), Proof((Finding("verifier_failed", "red"),)))
 

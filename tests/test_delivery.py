@@ -3,6 +3,8 @@
 import pytest
 from support import CHECK, GOOD, PYTEST, Clone
 
+pytestmark = pytest.mark.slow
+
 
 def deliver(shop, run, *options, exits=0):
     return shop.vibe("deliver", run["run_id"], *options, exits=exits)

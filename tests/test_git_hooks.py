@@ -6,6 +6,8 @@ import pytest
 import yaml
 from support import CHECK, GOOD, LEDGER, ROOT
 
+pytestmark = pytest.mark.slow
+
 VALID = "---\nrun_id: plan\nagent: claude\nskill: plan\nstatus: done\n---\n"
 REPORT = ".vibe/reports/the plan é.md"
 BROKEN = "report_frontmatter_missing"

@@ -7,6 +7,8 @@ import subprocess
 import pytest
 from support import GOOD, ROOT, Clone
 
+pytestmark = pytest.mark.slow
+
 
 def check_demo(user, program):
     own = user.sh("find ~ -type f -exec cksum {} + | sort")

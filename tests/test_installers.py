@@ -143,6 +143,7 @@ def test_python_dependencies_are_the_results_own(user, tool):
     assert user.sh(verify.replace("python", ".venv/bin/python") if tool == "pip" else verify) == "1"
 
 
+@pytest.mark.optional
 @sandboxes("off")
 @pytest.mark.parametrize("tool", ["uv", "poetry"])
 def test_an_environment_elsewhere_serves_the_job_and_stays_whole(user, tool):
@@ -158,6 +159,7 @@ def test_an_environment_elsewhere_serves_the_job_and_stays_whole(user, tool):
     assert not (user.path / ".venv").exists() and user.sh(verify) == "old"
 
 
+@pytest.mark.optional
 @pytest.mark.parametrize("tool", PYTHON)
 def test_a_fresh_clone_is_installed(user, tool):
     python_project(user, tool)
@@ -166,6 +168,7 @@ def test_a_fresh_clone_is_installed(user, tool):
     assert user.checkout(f"{python} -c 'import pad; print(pad.V)'", links=(".venv",)).verify() == "1"
 
 
+@pytest.mark.optional
 @sandboxes("off")
 def test_the_python_on_path_gets_a_layer(user):
     python_project(user, "pip")

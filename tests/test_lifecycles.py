@@ -9,6 +9,8 @@ import pytest
 from support import CHECK, GOOD, LEDGER, VOCABULARY, Clone, eventually, is_running
 from transcript import play
 
+pytestmark = pytest.mark.slow
+
 TWO = "stages:\n- {id: implement, phase: write}\n- {id: audit, phase: read, fallback: implement}\n"
 HANG_ONCE = "if mkdir ~/once; then echo half >half.txt; echo $$ >~/pid; exec sleep 60; fi; "
 
@@ -39,6 +41,7 @@ def test_the_manual(tmp_path):
     play("docs/lifecycles.md", shop)
 
 
+@pytest.mark.optional
 @pytest.mark.parametrize(
     ("stage", "victims"), [("implement", "supervisor"), ("audit", "supervisor worker"), ("audit", "worker")]
 )

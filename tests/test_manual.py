@@ -7,6 +7,7 @@ from support import PYTEST, ROOT, VOCABULARY, Clone
 from transcript import play
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["concepts", "proof", "ledger", "reports", "delivery", "tasks"])
 def test_a_page_plays(tmp_path, page):
     shop = Clone.with_project(tmp_path / "first", verify=PYTEST)
@@ -29,6 +30,7 @@ git commit -qam 'Add an agent'
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("page", "verify"), [("README.md", PYTEST), ("docs/tutorial.md", None)])
 def test_a_newcomers_page_plays(tmp_path, page, verify):
     shop = Clone.with_project(tmp_path / "first", verify=verify)
@@ -37,6 +39,7 @@ def test_a_newcomers_page_plays(tmp_path, page, verify):
     play(page, shop)
 
 
+@pytest.mark.slow
 def test_a_reviewer_needs_nothing_but_git(shop, tmp_path):
     shop.run("echo '# done' >>shop.py; claim completed")
     shop.vibe("ship", "seal", shop.deliver()["run_id"])

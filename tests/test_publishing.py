@@ -143,7 +143,7 @@ def test_a_new_address_is_a_new_remote(shop, remote):
     assert shop.sh(f"git --git-dir=../new.git rev-parse {LEDGER}") == shop.tip()
 
 
-@pytest.mark.slow
+@pytest.mark.optional
 def test_another_writers_lock_in_a_folder_is_never_deleted(shop, remote):
     before = shop.tip()
     shop.run("exit 1")

@@ -264,7 +264,7 @@ def test_a_login_that_the_user_refreshes_reaches_a_running_worker(machine):
     assert login.read_text() == '{"token": "new"}'
 
 
-@pytest.mark.slow
+@pytest.mark.optional
 def test_a_workers_own_check_gives_the_verdict_of_its_run(machine):
     machine.user.sh("rm -rf ~/.local/share/git-vibe .git/vibe")  # the dummies of other tests
     machine.vibe("init", "--no-hooks", "--verify", CHECK)

@@ -6,6 +6,8 @@ import pytest
 from support import CHECK, GOOD, LEDGER, Clone, codes
 from terminal import on_terminal
 
+pytestmark = pytest.mark.slow
+
 SIGNERS = "git vibe trust list --allowed-signers >~/signers; git config gpg.ssh.allowedSignersFile ~/signers"
 
 

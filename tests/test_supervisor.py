@@ -9,6 +9,8 @@ import subprocess
 import pytest
 from support import CHECK, GOOD, VOCABULARY, Clone, eventually, is_running
 
+pytestmark = pytest.mark.slow
+
 WAITING = "tax; sleep 600 & echo $! >~/child; echo $PPID >~/supervisor; echo $$ >~/pid; wait"
 
 

@@ -3,6 +3,8 @@
 import pytest
 from support import CHECK, GOOD, LEDGER, Clone, codes
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def remote(shop):
@@ -26,6 +28,7 @@ def refs_on(clone, remote):
     return {line.split()[1] for line in clone.sh(f"git ls-remote --refs {remote}").splitlines()}
 
 
+@pytest.mark.optional
 @pytest.mark.parametrize(
     "options",
     [

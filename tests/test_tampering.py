@@ -5,6 +5,8 @@ import zlib
 import pytest
 from support import GIT3, GOOD, LEDGER, Clone, codes
 
+pytestmark = pytest.mark.slow
+
 # `remake` writes the ledger's tip again, signed by the enrolled runner key, after `edit` has changed its message.
 FORGERY = f"""
 tip=$(git rev-parse {LEDGER}) tree={LEDGER}^{{tree}} parents="-p {LEDGER}^" key=~/.local/share/git-vibe/runner_key edit=
