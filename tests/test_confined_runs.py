@@ -16,10 +16,9 @@ pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap and Landlock are Linux's"),
 ]
-slow = pytest.mark.slow
 
 
-@pytest.fixture(params=["bubblewrap", pytest.param("landlock", marks=slow)])
+@pytest.fixture(params=["bubblewrap", "landlock"])
 def confined(request, shop):
     shop.confine(request.param)
     checks = shop.vibe("doctor", "--quick", exits=(0, 1))["checks"]
@@ -54,7 +53,6 @@ def test_honest_work_is_proven_and_the_worker_can_check_but_not_judge(confined):
     assert shop.sh("find ~/by-setup ~/.local/state/git-vibe/*/* $TMPDIR/*/* -prune 2>/dev/null || true") == ""
 
 
-@slow
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "lost"])
 def test_a_run_that_is_cut_short_keeps_its_work_and_leaves_no_process(confined, number):
     shop, seconds = confined, f"95.{os.getpid()}"
@@ -139,7 +137,6 @@ def test_a_setup_cannot_have_the_host_write_through_a_link(shop):
 
 
 @pytest.mark.optional
-@slow
 @pytest.mark.skipif(not shutil.which("git-lfs"), reason="git LFS is not installed")
 def test_a_worker_can_use_lfs_and_the_files_of_all_its_commits_reach_the_user(confined):
     shop = confined

@@ -28,3 +28,15 @@ def test_format_1(uninitialised):
     assert (fulfilled["verdict"], superseded["verdict"]) == ("fulfilled", "superseded")
     assert [each["strength"] for each in fulfilled["criteria"]] == ["observed", None, None]
     assert shop.run("true")["reason"] == "untrusted_signer" and shop.vibe("verify")["ok"]
+
+
+def test_format_2(uninitialised):
+    """It holds a race whose winner took two attempts, recorded work that conflicts, a discard and a redaction."""
+    shop = uninitialised
+    shop.sh(f"git fetch -q {ROOT}/tests/ledgers/format-2.bundle {LEDGER}:{LEDGER}")
+    assert (shop.vibe("verify")["commits"], shop.tally()) == (22, (2, 2, 1))
+    winner, rival, first, recorded, redacted = shop.vibe("settlements", "list")["runs"]
+    assert (winner["attempt"], winner["delivery"]) == (2, "sealed")
+    assert rival["superseded_by"] == first["superseded_by"] == winner["run_id"]
+    assert (recorded["execution"], recorded["cause"], recorded["discarded"]) == ("external", "merge_conflicts", True)
+    assert redacted["title"] == "<redacted>"
