@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 import pytest
-from support import GOOD, ROOT, Clone
+from support import CHECK, GOOD, ROOT, Clone
 
 pytestmark = pytest.mark.slow
 
@@ -45,7 +45,7 @@ def test_the_wheel_holds_every_file_and_a_man_page_that_git_finds(tmp_path):
 
     shop.sh("git init -q")
     shop.commit({"shop.py": "def price(net):\n    return net\n", "tests/keep": ""})
-    shop.vibe("init", "--verify", "grep -q 12 shop.py")
+    shop.vibe("init", "--verify", CHECK)
     run = shop.run(GOOD)
     assert run["bucket"] == "f"
     assert run["run_id"] in shop.sh("git vibe board")

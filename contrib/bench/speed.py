@@ -24,6 +24,7 @@ from bed import SMALL, Bed, Clone, Cost, measure, print_heading, print_row, pyth
 from support import GOOD, LEDGER, VOCABULARY
 
 NOTES = "refs/notes/vibe"
+TASKS = 50
 FILES = 50_000
 COMMITS = 1000
 QUERIES = ("status", "settlements summary", "settlements inspect RUN", "settlements list --limit 50", "ship status")
@@ -204,6 +205,17 @@ def runs(bed: Bed) -> Iterator[Row]:
     yield _ratio(f"`run` on {FILES:,} files / its 2 checkouts", took["run"], 2 * took["checkout"], None)
 
 
+def queue(bed: Bed) -> Iterator[Row]:
+    """Workers that do nothing, so that all the time is supervision."""
+    clone = Clone.with_project(bed.fresh("queue"))
+    clone.add_agent("idle", "claim completed")
+    clone.write({clone.home / f"tasks/{number}.md": f"Task {number}" for number in range(TASKS)})
+    task = ("run", "--agent", "idle", "--expect", "none")
+    alone = bed.race(3, {"run": lambda: vibe(clone, *task, "-p", "Task", exits=(3,))})["run"]
+    together = vibe(clone, *task, "-f", clone.home / "tasks", "--jobs", 4, exits=(3,)).seconds
+    yield _ratio(f"a task in a queue of {TASKS}, at `--jobs 4` / a `run` alone", together / TASKS, alone, None)
+
+
 def hook(bed: Bed) -> Iterator[Row]:
     clone = Clone.with_project(bed.fresh("hook"))
 
@@ -248,7 +260,7 @@ def _size(clone: Clone) -> float:
     return total / len(set(launches) - loose)
 
 
-PARTS = {part.__name__: part for part in (queries, log, replays, git3, appends, runs, hook, size)}
+PARTS = {part.__name__: part for part in (queries, log, replays, git3, appends, runs, queue, hook, size)}
 
 
 def main() -> None:
