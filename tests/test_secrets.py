@@ -3,6 +3,7 @@
 import pytest
 from support import GOOD
 
+from vibegit.config import dotenv
 from vibegit.ledger.masking import masked
 from vibegit.model.events import Base
 from vibegit.model.secrets import MASK, Secrets
@@ -67,6 +68,15 @@ def test_a_url_loses_its_password_alone():
 )
 def test_ordinary_text_is_left_alone(text):
     assert (SECRETS.mask(text), SECRETS.found_in(text)) == (text, {})
+
+
+@pytest.mark.parametrize(
+    ("name", "is_private"), [(".env.example", False), (".env.test", False), (".env.test.local", True)]
+)
+def test_only_a_shared_env_file_makes_a_value_a_default(tmp_path, name, is_private):
+    for file in (".env", name):
+        (tmp_path / file).write_text("API_TOKEN=correct-horse\n")
+    assert (("API_TOKEN", "correct-horse") in dotenv.private_variables(tmp_path)) == is_private
 
 
 def test_no_object_that_a_run_publishes_holds_one(shop):

@@ -23,7 +23,8 @@ def variables(file: Path) -> dict[str, str]:
 def private_variables(top: Path | None, paths: Iterable[str] = ()) -> list[tuple[str, str]]:
     """The names and values in the files at the top of a checkout, and in those among these paths.
 
-    A value that a shared file gives too, such as `.env.example`, is a default and is left out.
+    A value that a shared file gives too, such as `.env.example`, is a default and is left out. A file
+    with `local` in its name, such as `.env.test.local`, is never shared.
     """
     if top is None:
         return []
@@ -33,7 +34,7 @@ def private_variables(top: Path | None, paths: Iterable[str] = ()) -> list[tuple
         words = re.split("[.-]", file.name)
         if "env" not in words and "envrc" not in words:
             continue
-        if _SHARED.isdisjoint(words):
+        if "local" in words or _SHARED.isdisjoint(words):
             private += variables(file).items()
         else:
             defaults.update(variables(file).values())
