@@ -252,6 +252,14 @@ def test_unparsable(suffix, source):
         compare(suffix, source)
 
 
+@pytest.mark.parametrize(
+    ("suffix", "source"),
+    [("py", "«¦def f():\n    # to do\n»x = 1\n"), ("go", "package a\n«¦func f() { return nil }»\n")],
+)
+def test_a_function_that_only_the_compiler_refuses_is_still_compared(suffix, source):
+    assert [function.name for function in compare(suffix, source).functions] == ["f"]
+
+
 def calls_to_compare(functions):
     body = "    if a > 1:\n        a = g(a, [1, 2, 3])\n"
     source = "".join(f"def f{n}(a):\n{body}    return {'a' if n % 10 else '«a¦-a»'}\n" for n in range(functions))

@@ -145,9 +145,10 @@ def _result_types(function: Node | None) -> list[str]:
 def other_result(rules: Rules, source: Source, step: Step) -> Insertions:
     """Puts a return of other values before a return statement."""
     types = _result_types(enclosing(step.node, rules.callables))
-    is_only_nil = text(step.value) == "nil" and types != ["error"] and not types[0].startswith(("*", "[]", "map["))
-    if is_only_nil:
+    if not types:  # the file does not compile
         return []
+    if text(step.value) == "nil" and types != ["error"] and not types[0].startswith(("*", "[]", "map[")):
+        return []  # no other value of such a type can be made
     names = [f"vibeResult{index}" for index in range(len(types))]
     declarations = "".join(f"var {name} {each}; " for name, each in zip(names, types, strict=True))
     listed = ", ".join(names)

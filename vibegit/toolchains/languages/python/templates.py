@@ -102,7 +102,10 @@ def guarded_line(source: Source, statement: Node, opening: str) -> Insertions:
 def at_start(function: Definition, lines: list[str]) -> Insertions:
     """Has the function start with these lines, after its docstring."""
     source = function.source
-    first, *others = parts(function.body)
+    statements = parts(function.body)
+    if not statements:  # the grammar accepts this, though Python does not
+        return []
+    first, *others = statements
     if not _starts_its_line(source, first):
         indent = _deeper(source, function.body)
         return [(first.start_byte, f"\n{_indented(lines, indent)}\n{indent}")]
