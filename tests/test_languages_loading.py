@@ -1,5 +1,7 @@
 """What test files do on loading, what a product should not do, and the tests inside product files."""
 
+import re
+
 import pytest
 from test_languages import LANGUAGES, rows
 from test_languages_mutants import versions
@@ -141,6 +143,13 @@ MIXED = {
     "py": ['def a():\n    """\n    >>> TESTS\n    """\n    return "PRODUCT"\n'],
 }
 SAVED = {"plain": str, "CRLF": lambda text: text.replace("\n", "\r\n"), "BOM": lambda text: "\ufeff" + text}
+
+
+@pytest.mark.parametrize(("suffix", "source"), rows(MIXED))
+def test_a_space_in_a_string_is_a_change_to_either_part(suffix, source):
+    mixed = LANGUAGES["." + suffix].inline_tests(doctests=True)
+    old, new = (mixed.parts(re.sub("PRODUCT|TESTS", text, source).encode()) for text in ("a b", "a  b"))
+    assert old[0] != new[0] and old[1] != new[1]
 
 
 @pytest.mark.parametrize("saved", SAVED)

@@ -12,6 +12,7 @@ from vibegit.toolchains.languages.shared.syntax import Grammar, Source, encoded,
 GRAMMAR = Grammar("tree_sitter_rust")
 _FOR_TESTS = re.compile(r"#\[(?:cfg\((?:all\((?:[^()]*,)?)?test[,)]|(?:\w+::)*(?:test|rstest|test_case|bench)[\](])")
 _LEADING = ("attribute_item", "line_comment", "block_comment")
+_SPACES_COUNT = ("string_literal", "raw_string_literal", "char_literal", "line_comment")
 
 
 def leading(item: Node) -> list[Node]:
@@ -64,7 +65,9 @@ class _Doc(NamedTuple):
 
     @property
     def examples(self) -> list[list[str]]:
-        return [block.split() for block in self.lines.split("```")[1::2]]
+        """The lines of each code block, without their comment marks and indentation."""
+        prose = "\n".join(text(each)[len("///") :].strip() for each in self.comments)
+        return [block.splitlines() for block in prose.split("```")[1::2]]
 
     @property
     def removal(self) -> list[Edit]:
@@ -77,7 +80,7 @@ class InlineTests:
         docs = _docs(without_tests)
         product = spliced(without_tests, [edit for doc in docs.values() for edit in doc.removal])
         examples = {name: doc.examples for name, doc in docs.items() if doc.examples}
-        return product.split(), (_tests(data), examples)
+        return _without_layout(product), (_tests(data), examples)
 
     def join(self, product: bytes, tests: bytes) -> bytes:
         wanted = _docs(tests)
@@ -86,6 +89,12 @@ class InlineTests:
             if name in wanted and wanted[name].examples != doc.examples:
                 edits += [(doc.start, doc.start, encoded(wanted[name].lines)), *doc.removal]
         return _with_tests(spliced(product, edits), _tests(tests))
+
+
+def _without_layout(data: bytes) -> tuple[list[bytes], list[str]]:
+    """The code's words, and the text of its literals and comments, in which spaces and line ends have a meaning."""
+    exact = Source(GRAMMAR, "", data).find(_SPACES_COUNT)
+    return data.split(), [text(node).replace("\r\n", "\n").rstrip() for node in exact]
 
 
 def _containers(data: bytes) -> list[_Container]:
