@@ -4,6 +4,7 @@ import ast
 import configparser
 import posixpath
 import re
+import warnings
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -151,7 +152,8 @@ def _setup_cfg(text: str) -> dict[str, object]:
 def _setup_py(text: str) -> dict[str, object]:
     """The arguments of `setup()` that concern an install. If one is computed, the whole script stands for it."""
     try:
-        module = ast.parse(text)
+        with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+            module = ast.parse(text)
     except SyntaxError, ValueError, RecursionError:
         return {UNREADABLE: text}
     assignments = (node for node in module.body if isinstance(node, ast.Assign))
