@@ -11,11 +11,9 @@ from test_languages_mutants import GO, JAVASCRIPT, PYTHON, RUST, TYPESCRIPT, ver
 
 from vibegit.toolchains.edits import overlap, spliced
 from vibegit.toolchains.language import Unparsable
-from vibegit.toolchains.languages import go, javascript, python, rust, typescript
+from vibegit.toolchains.registry import language_of
 
-LANGUAGES = {
-    suffix: each.LANGUAGE for each in (python, javascript, typescript, go, rust) for suffix in each.LANGUAGE.suffixes
-}
+LANGUAGES = {suffix: language_of(suffix) for suffix in (".py", ".js", ".jsx", ".ts", ".tsx", ".go", ".rs")}
 
 
 def compare(suffix, source):
@@ -277,6 +275,13 @@ def test_no_grammar_loads_before_it_is_needed():
     modules = "from vibegit.toolchains.languages import go, javascript, python, rust, typescript"
     code = f"{modules}; import sys; assert not [name for name in sys.modules if name.startswith('tree_sitter_')]"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_only_the_language_of_a_file_is_loaded():
+    ask = "from vibegit.toolchains import paths, registry; paths.is_source('a.go'); registry.language_of('a.py')"
+    code = f"{ask}; import sys; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
+    assert set(re.findall(r"toolchains\.languages\.(\w+)", loaded)) == {"python", "shared"}
 
 
 def test_edits():

@@ -52,10 +52,7 @@ class TestFileChange(NamedTuple):
 
 
 class Language(Protocol):
-    """An absent file is given as empty. The path says which dialect a file is in."""
-
-    @property
-    def suffixes(self) -> tuple[str, ...]: ...
+    """Reads source files. An absent file is given as empty. The path says which dialect a file is in."""
 
     def compare(self, path: str, before: bytes, after: bytes) -> SourceChange:
         """Compares two versions of a product file. Raises Unparsable."""

@@ -67,7 +67,7 @@ def is_named_as_test(path: str) -> bool:
 
 
 def is_source(path: str) -> bool:
-    return path.endswith(_OTHER_SOURCE) or registry.language_of(path) is not None
+    return path.endswith(_OTHER_SOURCE) or registry.has_language(path)
 
 
 def is_ci(path: str) -> bool:

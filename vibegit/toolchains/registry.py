@@ -8,31 +8,43 @@ from vibegit.toolchains.language import Language
 from vibegit.toolchains.runner import Runner
 lazy from vibegit.toolchains.installer import Installer
 
-# Each names a module of `languages` that has a LANGUAGE, or of `runners` that has a RUNNER.
-_LANGUAGES = ("python", "javascript", "typescript", "go", "rust", "java")
+# Each names a module of `languages` that has a LANGUAGE, which is loaded when a file with one of its suffixes is met.
+_LANGUAGES = {
+    "python": (".py",),
+    "javascript": (".js", ".mjs", ".cjs", ".jsx"),
+    "typescript": (".ts", ".mts", ".cts", ".tsx"),
+    "go": (".go",),
+    "rust": (".rs",),
+    "java": (".java",),
+}
+# Each names a module of `runners` that has a RUNNER.
 _RUNNERS = ("pytest", "unittest", "jest", "vitest", "mocha", "node_test", "go_test", "cargo", "maven")
 # Each names a module of `installers` that has an INSTALLER.
 _INSTALLERS = ("uv", "poetry", "pip", "npm", "pnpm", "yarn", "cargo", "go")
 
 
 @cache
-def languages() -> list[Language]:
-    return [module.LANGUAGE for module in _load("languages", _LANGUAGES)]
-
-
-@cache
 def runners() -> list[Runner]:
-    return [module.RUNNER for module in _load("runners", _RUNNERS)]
+    return [_load("runners", name).RUNNER for name in _RUNNERS]
 
 
 @cache
 def installers() -> list[type[Installer]]:
-    return [module.INSTALLER for module in _load("installers", _INSTALLERS)]
+    return [_load("installers", name).INSTALLER for name in _INSTALLERS]
 
 
 def language_of(path: str) -> Language | None:
-    return next((language for language in languages() if path.endswith(language.suffixes)), None)
+    for name, suffixes in _LANGUAGES.items():
+        if path.endswith(suffixes):
+            language: Language = _load("languages", name).LANGUAGE
+            return language
+    return None
 
 
-def _load(package: str, names: tuple[str, ...]) -> list[ModuleType]:
-    return [import_module(f"vibegit.toolchains.{package}.{name}") for name in names]
+def has_language(path: str) -> bool:
+    """Whether `language_of` would give one. It loads none."""
+    return any(map(path.endswith, _LANGUAGES.values()))
+
+
+def _load(package: str, name: str) -> ModuleType:
+    return import_module(f"vibegit.toolchains.{package}.{name}")

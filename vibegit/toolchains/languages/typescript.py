@@ -6,7 +6,7 @@ from vibegit.toolchains.language import Language
 from vibegit.toolchains.languages.javascript.grammar import TSX, TYPESCRIPT
 from vibegit.toolchains.languages.javascript.rules import JavaScript
 from vibegit.toolchains.languages.shared.language import SyntaxLanguage
-from vibegit.toolchains.languages.shared.syntax import field, has_child, kind, kinds
+from vibegit.toolchains.languages.shared.syntax import Grammar, field, has_child, kind, kinds
 
 _PARAMETERS = kinds("required_parameter optional_parameter")
 _OPERATIONS = kinds("ternary_expression unary_expression")
@@ -27,7 +27,7 @@ _ERASED_EXCEPT_IN = {
 
 
 class TypeScript(JavaScript):
-    grammars = dict.fromkeys((".ts", ".mts", ".cts"), TYPESCRIPT) | {".tsx": TSX}
+    grammar = TYPESCRIPT
     inert_suffixes = (".d.ts", ".d.mts", ".d.cts")
 
     inert = JavaScript.inert | kinds(
@@ -40,6 +40,9 @@ class TypeScript(JavaScript):
     transparent = JavaScript.transparent | {"type_assertion"}
     synonyms = {"abstract_class_declaration": "class_declaration", "optional_parameter": "required_parameter"}
     erases_types = True
+
+    def grammar_for(self, path: str) -> Grammar:
+        return TSX if path.endswith(".tsx") else self.grammar
 
     def is_inert(self, node: Node) -> bool:
         node_kind = node.type

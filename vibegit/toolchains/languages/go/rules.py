@@ -38,7 +38,7 @@ _STRINGS = kinds("interpreted_string_literal raw_string_literal")
 
 
 class Go(Rules):
-    grammars = {".go": Grammar("tree_sitter_go")}
+    grammar = Grammar("tree_sitter_go")
 
     inert = kinds("empty_statement")
     exact = kinds("for_clause")

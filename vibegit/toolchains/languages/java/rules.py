@@ -38,7 +38,7 @@ _TEST = re.compile(r"@(?:\w+\.)*(?:\w*Test|TestFactory|TestTemplate)\b")
 
 
 class Java(Rules):
-    grammars = {".java": Grammar("tree_sitter_java")}
+    grammar = Grammar("tree_sitter_java")
 
     punctuation = kinds("( ) , ; { }")
     exact = kinds("for_statement")

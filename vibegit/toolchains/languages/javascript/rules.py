@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from vibegit.toolchains.languages.javascript import grammar, imports, loading, templates
+from vibegit.toolchains.languages.javascript import imports, loading, templates
+from vibegit.toolchains.languages.javascript.grammar import JAVASCRIPT
 from vibegit.toolchains.languages.shared.rules import (
     GUARD,
     THROWN,
@@ -43,7 +44,7 @@ _MODE = r"(?:process|import\.meta)\.env\.(?:NODE_ENV|MODE)"
 
 
 class JavaScript(Rules):
-    grammars = dict.fromkeys((".js", ".mjs", ".cjs", ".jsx"), grammar.JAVASCRIPT)
+    grammar = JAVASCRIPT
 
     inert = kinds("empty_statement")
     punctuation = kinds("( ) , ; { }")

@@ -36,7 +36,7 @@ class Doctests:
         return spliced(product, edits)
 
     def _parsed(self, data: bytes) -> Source:
-        source = Source(self._rules.grammars[".py"], "", data)
+        source = Source(self._rules.grammar, "", data)
         if source.root.has_error:
             raise SyntaxError("not Python")
         return source

@@ -44,7 +44,7 @@ _MAKES_A_VALUE = re.compile(
 
 
 class Python(Rules):
-    grammars = {".py": GRAMMAR}
+    grammar = GRAMMAR
 
     punctuation = kinds("( ) , ; : ->")
     exact = kinds("slice subscript")

@@ -44,7 +44,7 @@ _EVIDENT_TYPES = {
 
 
 class Rust(Rules):
-    grammars = {".rs": GRAMMAR}
+    grammar = GRAMMAR
 
     inert = kinds("empty_statement")
     punctuation = kinds("( ) , ; { }")

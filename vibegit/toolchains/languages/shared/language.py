@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable
-from pathlib import PurePosixPath
 
 from vibegit.toolchains.language import SourceChange, TestFileChange, Unparsable
 from vibegit.toolchains.languages.shared import loading, tripwire
@@ -15,10 +14,6 @@ from vibegit.toolchains.mixed import Mixed
 class SyntaxLanguage:
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
-
-    @property
-    def suffixes(self) -> tuple[str, ...]:
-        return tuple(self._rules.grammars)
 
     def compare(self, path: str, before: bytes, after: bytes) -> SourceChange:
         if before == after or path.endswith(self._rules.inert_suffixes):
@@ -40,8 +35,7 @@ class SyntaxLanguage:
         return self._rules.inline_tests(doctests=doctests)
 
     def _parsed(self, path: str, data: bytes) -> Source:
-        grammars = self._rules.grammars
-        return Source(grammars.get(PurePosixPath(path).suffix, grammars[self.suffixes[0]]), path, data)
+        return Source(self._rules.grammar_for(path), path, data)
 
     def _compared[Change](
         self, path: str, before: bytes, after: bytes, compare: Callable[[Rules, Source, Source], Change]

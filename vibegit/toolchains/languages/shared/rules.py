@@ -68,7 +68,7 @@ class Sign(NamedTuple):
 class Rules(ABC):
     """All that the shared algorithm knows of one language. The defaults suit a language with braces."""
 
-    grammars: Mapping[str, Grammar]  # by suffix
+    grammar: Grammar
     inert_suffixes: tuple[str, ...] = ()
 
     # What counts when two pieces of code are compared
@@ -117,6 +117,9 @@ class Rules(ABC):
     def callables(self) -> frozenset[str]:
         """The kinds of all functions, named or not."""
         return self.functions | self.lambdas
+
+    def grammar_for(self, path: str) -> Grammar:
+        return self.grammar
 
     def is_inert(self, node: Node) -> bool:
         return node.type in self.inert or (node.is_extra and not node.is_error)
