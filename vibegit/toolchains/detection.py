@@ -99,7 +99,7 @@ def _replace(parts: list[Detected], direct: dict[Detected, Scripts], command: st
 
 
 def _test_target(project: Project) -> str | None:
-    makefile = Makefile(lambda path: (project.read(path) or b"").decode("utf-8-sig", errors="replace"), "", {})
+    makefile = Makefile(project.text, folder="", given={})
     for name in Makefile.names:
         makefile.load(name)
     return next((target for target in _TARGETS if target in makefile.rules and makefile.texts([target])), None)

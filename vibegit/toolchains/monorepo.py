@@ -1,14 +1,11 @@
 """Finds the packages of a monorepo by their manifests, and the names by which one refers to another."""
 
-import json
 import posixpath
 import re
-import tomllib
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import PurePosixPath
-from typing import Any
 
+from vibegit.toolchains.installers.manifests import parse, table
 from vibegit.toolchains.project import Project
 from vibegit.toolchains.runners import nested
 
@@ -16,13 +13,13 @@ _MANIFESTS = (
     "pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile", "package.json", "go.mod", "Cargo.toml",
     "pom.xml", "build.gradle", "build.gradle.kts", "Gemfile", "composer.json", "mix.exs",
 )  # fmt: skip
-# Where a manifest gives its package's name, and how to parse it.
-_NAME_FIELDS = (
-    ("package.json", json.loads, ("name",)),
-    ("composer.json", json.loads, ("name",)),
-    ("pyproject.toml", tomllib.loads, ("project", "name")),
-    ("pyproject.toml", tomllib.loads, ("tool", "poetry", "name")),
-    ("Cargo.toml", tomllib.loads, ("package", "name")),
+# Each manifest, with the keys that lead to the table which has its package's name.
+_NAMING_TABLES = (
+    ("package.json", ()),
+    ("composer.json", ()),
+    ("pyproject.toml", ("project",)),
+    ("pyproject.toml", ("tool", "poetry")),
+    ("Cargo.toml", ("package",)),
 )
 
 
@@ -55,14 +52,10 @@ def references(project: Project, folder: str) -> set[str]:
 
 
 def _declared_names(project: Project, folder: str) -> set[str]:
-    def text(name: str) -> str:
-        return (project.read(f"{folder}/{name}") or b"").decode("utf-8-sig", errors="replace")
-
-    names = set(re.findall(r'(?m)^module\s+"?([^\s"]+)', text("go.mod")))
-    for manifest, parse, keys in _NAME_FIELDS:
-        with suppress(ValueError, LookupError, TypeError, RecursionError):
-            value: Any = parse(text(manifest))
-            for key in keys:
-                value = value[key]
-            names.update(re.findall(r"[\w@./-]+", value))
+    names = set(re.findall(r'(?m)^module\s+"?([^\s"]+)', project.text(f"{folder}/go.mod")))
+    for manifest, keys in _NAMING_TABLES:
+        document = parse(project.text(f"{folder}/{manifest}"), is_json=manifest.endswith(".json"))
+        name = table(document, *keys).get("name")
+        if isinstance(name, str):
+            names.update(re.findall(r"[\w@./-]+", name))
     return names

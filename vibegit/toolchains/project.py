@@ -16,9 +16,18 @@ class Project(NamedTuple):
     checkout: Path
     package: str = ""
 
+    def text(self, path: str) -> str:
+        """A tracked file's text, with plain line ends. It is empty if there is no such file."""
+        return as_text(self.read(path))
+
     def from_package(self, folder: str) -> str | None:
         """The folder as the package's command names it: empty for its own, and None for one outside it."""
         path = PurePosixPath(folder)
         if not path.is_relative_to(self.package):
             return None
         return "/".join(path.relative_to(self.package).parts)
+
+
+def as_text(data: bytes | None) -> str:
+    """Decodes a project's file, whatever it holds, and drops its byte-order mark and carriage returns."""
+    return (data or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n")

@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import cache, cached_property
 
 from vibegit.toolchains.installers.manifests import Table, parse
-from vibegit.toolchains.project import Project
+from vibegit.toolchains.project import Project, as_text
 
 
 class Tree:
@@ -32,7 +32,7 @@ class Tree:
 
     def text(self, path: str) -> str:
         """A file's text, with plain line ends. It is empty if there is no such file."""
-        return (self.read(path) or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        return as_text(self.read(path))
 
     def load(self, path: str) -> Table:
         """A JSON or TOML file."""

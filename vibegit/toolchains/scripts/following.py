@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from vibegit.toolchains import registry
+from vibegit.toolchains.project import as_text
 from vibegit.toolchains.runners import pytest_settings
 from vibegit.toolchains.scripts import shell, words
 from vibegit.toolchains.scripts.callers import called_by
@@ -141,8 +142,7 @@ class Scripts:
         """A tracked file's text, which is empty if there is no such file."""
         if path in ("", "..") or path.startswith(("/", "../")) or "\0" in path:
             return ""
-        data = self._read(path) or b""
-        return data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        return as_text(self._read(path))
 
 
 def _is_under_test(path: str, mention: Mention, command: Command, origin: _Origin, starts_runner: bool) -> bool:

@@ -25,7 +25,8 @@ class Rule:
 class Recipes:
     """The rules of a makefile or a justfile. Both sides of a condition count.
 
-    `files` are those that the rules came from, or would if they existed.
+    `read` gives a file's text, with plain line ends. `given` are the variables that the command line sets. `files` are
+    those that the rules came from, or would if they existed.
     """
 
     def __init__(self, read: Callable[[str], str], folder: str, given: dict[str, str]) -> None:
@@ -37,7 +38,7 @@ class Recipes:
     def load(self, path: str) -> None:
         if path not in self.files:
             self.files.append(path)
-            self._parse(re.sub(r"\\\n\s*", " ", self._read(path).replace("\r\n", "\n")), path)
+            self._parse(re.sub(r"\\\n\s*", " ", self._read(path)), path)
 
     def texts(self, targets: list[str]) -> list[str]:
         """What the targets and all that they need run. With no targets, the default one."""
