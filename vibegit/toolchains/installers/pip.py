@@ -4,12 +4,11 @@ import posixpath
 import re
 import shlex
 import shutil
-from functools import cached_property
 
 from vibegit.toolchains.installers.manifests import UNREADABLE, relative, resolve
 from vibegit.toolchains.installers.python import PythonInstaller
 from vibegit.toolchains.installers.python_declarations import Group, names
-from vibegit.toolchains.installers.python_layout import VENV_NAMES, Layout
+from vibegit.toolchains.installers.python_layout import VENV_NAMES
 
 _FOR_TESTS = re.compile(r"(?<![a-z])(?:tests?|testing|dev)(?![a-z])")
 
@@ -49,7 +48,7 @@ class Pip(PythonInstaller):
     def is_wanted(self, group: Group) -> bool:
         if group.kind != "file":
             return super().is_wanted(group)
-        is_near = group.folder == self.root or self.situation.mentions.folder(group.folder)
+        is_near = self.is_near(group)
         if is_near and group.name == resolve(group.folder, "requirements.txt"):
             return True
         if self.is_fresh:
@@ -75,12 +74,9 @@ class Pip(PythonInstaller):
         is_changed = lines != self.base.groups.get(group)
         if group not in self.wanted_groups:
             return [self.pip("install", "--dry-run", *arguments)] if is_changed else []
-        is_current = not is_changed and lines == self._users.groups.get(group) and self.satisfies(lines)
+        users_lines = self.layouts[self.situation.user].groups.get(group)
+        is_current = not is_changed and lines == users_lines and self.satisfies(lines)
         return [self.pip("install", *arguments)] if self.is_fresh or not is_current else []
-
-    @cached_property
-    def _users(self) -> Layout:
-        return self.layout(self.situation.user)
 
     def _rebuilt_wheels(self) -> list[str]:
         """The tracked archives whose content the work has changed. pip goes by versions, and would keep the old."""
@@ -93,7 +89,7 @@ class Pip(PythonInstaller):
         return shlex.join(["python3" if has_python else "python", "-m", "venv", self.relative_prefix()])
 
     def _arguments(self, group: Group) -> list[str]:
-        """A project's requirements are named one by one, which spares building it."""
+        """pip's arguments for a group. A project's requirements are named one by one, which spares building it."""
         if group.kind == "file":
             return [f"--requirement={relative(group.name, self.root)}"]
         return [line for line in self.result.groups[group] if self.result.own_names.isdisjoint(names([line]))]

@@ -19,11 +19,10 @@ from vibegit.toolchains.installers.manifests import resolve
 from vibegit.toolchains.installers.python_declarations import Group, names, unconditional
 from vibegit.toolchains.installers.python_environment import (
     Distribution,
-    Environment,
     Interpreter,
+    distributions,
     interpreter_on_path,
     is_virtual,
-    virtual_environment,
 )
 from vibegit.toolchains.installers.python_layout import VENV_NAMES, Layout, python_roots
 from vibegit.toolchains.installers.tree import Tree
@@ -43,6 +42,13 @@ class PythonInstaller(Installer):
         "bin/*",
     )
 
+    def __init__(self, root: str, situation: Situation) -> None:
+        super().__init__(root, situation)
+        roots, with_files = python_roots(situation), self.program == "pip"
+        trees = (situation.result, situation.base, situation.user)
+        self.layouts = {tree: Layout(tree, root, roots, with_files=with_files) for tree in trees}
+        self.result, self.base = self.layouts[situation.result], self.layouts[situation.base]
+
     @classmethod
     def roots(cls, situation: Situation) -> list[str]:
         return [root for root, program in python_roots(situation).items() if program == cls.program]
@@ -52,7 +58,7 @@ class PythonInstaller(Installer):
         return [self.path(".venv")]
 
     def declared(self, project: Tree) -> object:
-        return self.layout(project).declared()
+        return self.layouts[project].declared()
 
     def is_installed(self) -> bool:
         return not self.is_fresh and all(self.satisfies(self.result.groups[group]) for group in self.wanted_groups)
@@ -60,9 +66,9 @@ class PythonInstaller(Installer):
     def satisfies(self, lines: list[str]) -> bool:
         """Whether the user has these requirements. The Python on PATH serves many projects, so any version will do."""
         for name, wanted in unconditional(lines).items():
-            present = self.installed.get(name)
             if name in self.result.own_names:
                 continue
+            present = self.installed.get(name)
             if not present or (self.venv and not wanted.specifier.contains(present.version, prereleases=True)):
                 return False
         return True
@@ -104,19 +110,8 @@ class PythonInstaller(Installer):
             put_first(env, "PYTHONPATH", self.situation.workplace.checkout / folder)
 
     def _uses_prefix(self, *, may_install: bool) -> bool:
-        """The Python on PATH gets a layer of its own only where something may be installed."""
+        """Whether jobs run in `prefix`. The Python on PATH gets a layer only where something may be installed."""
         return bool(self.venv or self.is_fresh or (may_install and self._interpreter))
-
-    def layout(self, project: Tree) -> Layout:
-        return Layout(project, self.root, python_roots(self.situation), with_files=self.program == "pip")
-
-    @cached_property
-    def result(self) -> Layout:
-        return self.layout(self.situation.result)
-
-    @cached_property
-    def base(self) -> Layout:
-        return self.layout(self.situation.base)
 
     @cached_property
     def venv(self) -> str | None:
@@ -175,8 +170,9 @@ class PythonInstaller(Installer):
     @cached_property
     def installed(self) -> dict[str, Distribution]:
         if self.venv:
-            return virtual_environment(self.situation.user.checkout / self.venv).distributions
-        return Environment(self._interpreter.sites).distributions if self._interpreter else {}
+            folder = self.situation.user.checkout / self.venv
+            return distributions(sorted(folder.glob("lib/*/site-packages")))
+        return distributions(self._interpreter.sites) if self._interpreter else {}
 
     @cached_property
     def wanted_groups(self) -> list[Group]:
@@ -187,7 +183,7 @@ class PythonInstaller(Installer):
 
         Of one that the work has changed, it is enough that the user has a part, which must not stay as it was.
         """
-        is_near = group.folder == self.root or self.situation.mentions.folder(group.folder)
+        is_near = self.is_near(group)
         if is_near and group.kind == "main":
             return True
         if self.is_fresh:
@@ -199,8 +195,12 @@ class PythonInstaller(Installer):
             return is_near and not before
         return self.satisfies(before)
 
+    def is_near(self, group: Group) -> bool:
+        """Whether the group belongs to the project at `root`, or to one that the verifier enters."""
+        return group.folder == self.root or self.situation.mentions.folder(group.folder)
+
     def required_names(self, project: Tree) -> set[str]:
-        return {name for lines in self.layout(project).groups.values() for name in names(lines)}
+        return {name for lines in self.layouts[project].groups.values() for name in names(lines)}
 
     def uninstall_dropped(self) -> list[str]:
         """Commands that remove what the result no longer asks for, and nothing else needs."""
@@ -241,7 +241,7 @@ class PythonInstaller(Installer):
         for folder, package in self.result.packages.items():
             copy = self.installed.get(package.name)
             if copy and not copy.is_editable:
-                folders += self.result.source_folders(folder, copy.modules())
+                folders.append(self.result.source_folder(folder, copy.modules()))
             elif not copy and folder in self.result.copied_folders:
-                folders += self.result.source_folders(folder, [])
+                folders.append(self.result.source_folder(folder, []))
         return folders

@@ -72,11 +72,9 @@ def read_requirements(project: Tree, path: str, seen: tuple[str, ...] = ()) -> l
 
 def read_package(project: Tree, folder: str) -> Package:
     pyproject = project.load(resolve(folder, "pyproject.toml"))
-    standard, poetry, uv = (
-        table(pyproject, "project"),
-        table(pyproject, "tool", "poetry"),
-        table(pyproject, "tool", "uv"),
-    )
+    standard = table(pyproject, "project")
+    poetry = table(pyproject, "tool", "poetry")
+    uv = table(pyproject, "tool", "uv")
     setup = _setup_cfg(project.text(resolve(folder, "setup.cfg")))
     setup |= _setup_py(project.text(resolve(folder, "setup.py")))
 

@@ -3,8 +3,6 @@
 import os
 import shlex
 import tempfile
-from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,35 +47,27 @@ class Distribution(NamedTuple):
         return names(line for line in required if "extra" not in line.partition(";")[2])
 
 
-class Environment:
-    def __init__(self, sites: list[Path]) -> None:
-        self.sites = sites
+def distributions(sites: list[Path]) -> dict[str, Distribution]:
+    """What is installed in these site-packages folders, and in those that they add, by canonical name."""
+    found: dict[str, Distribution] = {}
+    for site in (*sites, *_added_by_pth_files(sites)):
+        for metadata in (*site.glob("*.dist-info"), *site.glob("*-*.egg-info")):
+            name, _, rest = metadata.stem.partition("-")
+            distribution = Distribution(version=rest.partition("-")[0], metadata=metadata)
+            found.setdefault(canonicalize_name(name), distribution)
+    return found
 
-    @cached_property
-    def distributions(self) -> dict[str, Distribution]:
-        """What is installed, by canonical name. Folders that `.pth` files add count too."""
-        added = [
-            site / line
-            for site in self.sites
-            for file in site.glob("*.pth")
-            for line in read_installed(file).splitlines()
-            if line.startswith("/")
-        ]
-        found: dict[str, Distribution] = {}
-        for site in (*self.sites, *added):
-            for metadata in (*site.glob("*.dist-info"), *site.glob("*-*.egg-info")):
-                name, _, rest = metadata.stem.partition("-")
-                distribution = Distribution(version=rest.partition("-")[0], metadata=metadata)
-                found.setdefault(canonicalize_name(name), distribution)
-        return found
+
+def _added_by_pth_files(sites: list[Path]) -> list[Path]:
+    added = []
+    for site in sites:
+        for file in site.glob("*.pth"):
+            added += [Path(line) for line in read_installed(file).splitlines() if line.startswith("/")]
+    return added
 
 
 def is_virtual(folder: Path) -> bool:
     return (folder / "pyvenv.cfg").is_file()
-
-
-def virtual_environment(folder: Path) -> Environment:
-    return Environment(sorted(folder.glob("lib/*/site-packages")))
 
 
 class Interpreter(NamedTuple):
@@ -110,12 +100,18 @@ class Interpreter(NamedTuple):
         folders = [self.executable.parent, *(site.parent.parent.parent / "bin" for site in self.sites)]
         start = os.fsencode(self.executable.with_name("python"))
         found = []
-        for script in (file for folder in dict.fromkeys(folders) for file in folder.glob("*") if file.is_file()):
-            with suppress(OSError):
-                beginning = head(script, 512)
-                if beginning.startswith((b"#!" + start, b"#!/bin/sh\n'''exec'")) and start in beginning:
-                    found.append(script)
+        for folder in dict.fromkeys(folders):
+            found += [file for file in folder.glob("*") if file.is_file() and _is_run_by(start, file)]
         return found
+
+
+def _is_run_by(interpreter: bytes, script: Path) -> bool:
+    """Whether the script's `#!` line names the interpreter, or the shell lines that stand in for a long one do."""
+    try:
+        beginning = head(script, 512)
+    except OSError:
+        return False
+    return beginning.startswith((b"#!" + interpreter, b"#!/bin/sh\n'''exec'")) and interpreter in beginning
 
 
 def interpreter_on_path(workplace: Workplace) -> Interpreter | None:

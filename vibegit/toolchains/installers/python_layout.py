@@ -39,6 +39,7 @@ def python_roots(situation: Situation) -> dict[str, str]:
 
 
 def _tool(situation: Situation, folder: str) -> str | None:
+    """uv or Poetry, if one manages the folder. Below the top, only a lock file says so."""
     project = situation.result
     pyproject = project.load(resolve(folder, "pyproject.toml"))
     if not pyproject:
@@ -57,9 +58,12 @@ def _first_run(situation: Situation, tools: Collection[str]) -> str | None:
 
 
 class Layout:
-    """The projects under `root`, in one tree, that belong to none of the other `roots`."""
+    """The projects under `root`, in one tree, that belong to none of the other `roots`.
 
-    def __init__(self, project: Tree, root: str, roots: Collection[str], with_files: bool) -> None:
+    `with_files` says that requirements files count too.
+    """
+
+    def __init__(self, project: Tree, root: str, roots: Collection[str], *, with_files: bool) -> None:
         self._project, self._root, self._roots, self._with_files = project, root, roots, with_files
 
     @cached_property
@@ -70,8 +74,10 @@ class Layout:
     @cached_property
     def groups(self) -> dict[Group, list[str]]:
         groups = {group: lines for package in self.packages.values() for group, lines in package.groups.items()}
-        texts = (path for path in self._project.under(self._root) if self._with_files and path.endswith(".txt"))
-        for path in sorted(filter(_REQUIREMENTS.search, texts)):
+        if not self._with_files:
+            return groups
+        texts = (path for path in self._project.under(self._root) if path.endswith(".txt"))
+        for path in filter(_REQUIREMENTS.search, texts):
             folder = posixpath.dirname(path).removesuffix("requirements").removesuffix("/")
             if self._owns(folder):
                 groups[Group(folder=folder, kind="file", name=path)] = read_requirements(self._project, path)
@@ -106,17 +112,15 @@ class Layout:
                     found.add(resolve(folder, str(terms["path"])))
         return found
 
-    def source_folders(self, folder: str, modules: list[str]) -> list[str]:
+    def source_folder(self, folder: str, modules: list[str]) -> str:
         """Where a project keeps the modules that it installs. With none known, where most projects do."""
         sources = [path for path in self._project.under(folder) if path.endswith(".py")]
         for module in modules:
-            holders = [
-                f"/{path}".removesuffix(f"/{module}")[1:] for path in sources if f"/{path}".endswith(f"/{module}")
-            ]
-            if holders:
-                return [min(holders, key=len)]
+            if copies := [path for path in sources if f"/{path}".endswith(f"/{module}")]:
+                outermost = min(copies, key=len)
+                return outermost.removesuffix(module).removesuffix("/")
         src = resolve(folder, "src")
-        return [src if any(path.startswith(f"{src}/") for path in sources) else folder]
+        return src if any(path.startswith(f"{src}/") for path in sources) else folder
 
     def _local_paths(self) -> list[str]:
         """The wheels and folders that requirements name by a relative path, other than for an editable install."""
