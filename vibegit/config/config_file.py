@@ -195,7 +195,7 @@ def read(data: bytes, name: str = CONFIG) -> Config:
 
 
 def _terms(proof: _Proof, reports: tuple[str, ...]) -> Terms:
-    """With packages, the verifier and the set-up are those of all of them, after the top's own."""
+    """The terms of the file. With packages, the verifier and the set-up are those of all, after the top's own."""
     terms = Terms(reports=reports, **{key: value for key, value in proof if value != "" and key != "packages"})
     if not proof.packages:
         return terms

@@ -10,7 +10,10 @@ from vibegit.model.config import Config
 lazy from vibegit.config import config_file
 
 _PACKAGE = Path(__file__).parents[1]
-_READERS = ("config/config_file.py", "config/schema.py", "config/yaml_text.py", "model/config.py", "model/packages.py")
+_READERS = (
+    "config/config_file.py", "config/schema.py", "config/yaml_text.py",
+    "model/config.py", "model/names.py", "model/packages.py", "model/proof.py",
+)  # fmt: skip
 
 
 def read(data: bytes, cache: Path) -> Config:

@@ -120,7 +120,7 @@ class _Amendment(Form):
             raise ValueError(f"an amendment cannot change the criterion {abbreviate(changed)}; {instead}")
 
     def _require_no_removal(self, spec: Spec) -> None:
-        """A list of new criteria adds to those that exist. Any other list is meant as the whole, and must be."""
+        """Refuses a list that leaves out a criterion, unless it holds only new ones, which are then added."""
         existing = {each.id for each in spec.criteria}
         listed = {each.id for each in self.criteria}
         only_adds = listed and listed.isdisjoint(existing) and not self.objective

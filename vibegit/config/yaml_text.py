@@ -205,9 +205,9 @@ class _Builder:
                 mapping[key] = value
                 mapping.lines[key] = self._line(event)
         for other in inherited:
-            for key in other.keys() - mapping.keys():
-                mapping[key] = other[key]
-                mapping.lines[key] = other.lines[key]
+            for key, value in other.items():
+                mapping.setdefault(key, value)
+                mapping.lines.setdefault(key, other.lines[key])
         return mapping
 
     def _line(self, event: yaml.Event) -> int:

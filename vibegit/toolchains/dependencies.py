@@ -56,7 +56,10 @@ def is_cache(path: str) -> bool:
 
 
 class Dependencies:
-    """`command` is the verifier. Jobs run in `workplace`, which is the one given with the links that were found."""
+    """Decides what one checkout is given, and what must be installed in it.
+
+    `command` is the verifier. Jobs run in `self.workplace`, which is the one given with the links that were found.
+    """
 
     def __init__(self, result: Project, base: Project, workplace: Workplace, command: str, setup: str = "") -> None:
         self._setup_steps = shell.commands(setup)
@@ -150,16 +153,18 @@ class Dependencies:
         return any(_installs(step.words, type(installer)) for step in here)
 
     def _links(self) -> tuple[str, ...]:
-        """The links that are listed, less those that an install will make, and what the user has installed."""
+        """All that jobs get a view of: the links that are listed, and what the user has installed."""
         found = [link for installer in self._installers for link in self._links_of(installer)]
         return tuple(dict.fromkeys([*self._listed_links(), *found]))
 
     def _links_of(self, installer: Installer) -> list[str]:
+        """What the user has installed with it. A nested package's is left out if the verifier cannot need it."""
         if installer.root and not self._situation.mentions.any_program(installer.users) and not installer.is_used():
             return []
         return [link for link in installer.links() if self._may_supply(installer, link)]
 
     def _listed_links(self) -> list[str]:
+        """The links that are listed, less those that the user lacks and an install will make."""
         listed = self._situation.workplace.links
         lacking = {link for link in listed if not (self._situation.user.checkout / link).exists()}
         made = set()
@@ -173,7 +178,7 @@ class Dependencies:
         return self._is_left_to_setup(installer) or self._needs_install(installer)
 
     def _may_supply(self, installer: Installer, link: str) -> bool:
-        """Nothing that git tracks is supplied: a committed symbolic link could lead to any folder of the user's."""
+        """Whether jobs get a view of it. Not if git tracks it, since a committed link could lead anywhere."""
         if Path(link).is_absolute():
             return True
         is_tracked = self._is_tracked(link) or link in self._situation.base.paths

@@ -15,19 +15,10 @@ from vibegit.toolchains.scripts.recipes import Makefile
 from vibegit.toolchains.scripts.shell import Command
 
 _TARGETS = ("test", "tests", "check")
+# Programs that need the network, a daemon or a person.
 _NEEDS_MORE = (
-    "docker",
-    "docker-compose",
-    "podman",
-    "tox",
-    "nox",
-    "hatch",
-    "sudo",
-    "curl",
-    "wget",
-    "pre-commit",
-    "open",
-)
+    "docker", "docker-compose", "podman", "tox", "nox", "hatch", "sudo", "curl", "wget", "pre-commit", "open",
+)  # fmt: skip
 _INSTALLS = {"install", "sync", "venv", "virtualenv", "download", "tidy", "develop"}
 _REWRITES = {"--fix", "--write", "--in-place", "--watch", "--pdb", "--snapshot-update", "-update"}
 _FORMATTERS = {"black", "isort", "format", "fmt", "gofmt", "goimports", "autopep8"}
@@ -36,11 +27,11 @@ _COMPILERS = ("cc", "gcc", "g++", "clang", "c++")
 _BUILT_IN = (":", ".", "source", "exit", "command", "trap", "export", "eval", "exec", "read", "wait", "shift", "return")
 _COSMETIC = re.compile(r"-[vqsx]+|-r\w+|--?(?:verbose|quiet|tb|colou?r|cov\w*|race|count|durations)\b.*|tests?/?|\.")
 _STARTERS = {"python", "python3", "-m", "uv", "poetry", "run", UNKNOWN}
-_ONE_STACK = {"unittest": "pytest"}
+_SAME_TESTS = {"unittest": "pytest"}  # two runners that run the same tests count as one
 
 
 def detect(project: Project) -> Detected | None:
-    """Returns None if nothing says how the project is tested. The command is None if none of it can run here."""
+    """The project's gate, or None if nothing says how it is tested. Its command is None if none of it can run here."""
     parts = [part for runner in registry.runners() for part in runner.detect(project)]
     parts = _with_makefile(_package_alone(project), parts)
     if not parts:
@@ -108,10 +99,9 @@ def _test_target(project: Project) -> str | None:
 def _starts(scripts: Scripts) -> set[tuple[str, str]]:
     """Each runner that it starts, with the folder."""
     return {
-        (_ONE_STACK.get(runner.name, runner.name), step.folder)
+        (_SAME_TESTS.get(runner.name, runner.name), step.folder)
         for step in scripts.steps
-        for runner in registry.runners()
-        if runner.is_started_by(step.words)
+        for runner in registry.runners_started_by(step.words)
     }
 
 
@@ -129,12 +119,11 @@ def _says_nothing_new(word: str, known: set[str]) -> bool:
 
 
 def _runs_all_of(make: Scripts, direct: Scripts) -> bool:
+    """Whether the target does all that a direct command does: its tests, its scripts or its type check."""
     if all(words in make.commands for words in direct.commands):
         return True
     if direct.starts_runner:
-        is_only_tests = all(
-            any(runner.is_started_by(words) for runner in registry.runners()) for words in direct.commands
-        )
+        is_only_tests = all(map(registry.runners_started_by, direct.commands))
         return is_only_tests and _starts(direct) <= _starts(make)
     if direct.named:
         return all(map(make.runs, direct.named))
@@ -165,6 +154,7 @@ def _can_start(step: Command, project: Project, linked: list[Path], *, builds: b
 
 
 def _why_unfit(step: Command) -> str | None:
+    """Why a gate must not have this step, if it must not. Its first words may be a wrapper's."""
     if step.words[0] in ("echo", "printf"):
         return None
     names = [posixpath.basename(word) for word in step.words]

@@ -22,6 +22,6 @@ def overlap(a: Iterable[Edit], b: Iterable[Edit]) -> bool:
 
 
 def _collide(one: Edit, other: Edit) -> bool:
-    """Two edits that start at one position collide too, since nothing says which goes first."""
+    """Whether two edits share bytes, or start at one position, where nothing says which goes first."""
     (start, end, _), (other_start, other_end, _) = one, other
     return start == other_start or (start < other_end and other_start < end)

@@ -12,7 +12,10 @@ lazy from vibegit.toolchains.mentions import Mentions
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Situation:
-    """`user` is the user's checkout as it stands on disk, and `env` what a job gets before installers have a say."""
+    """What every installer of one checkout is told.
+
+    `user` is the user's checkout as it stands on disk, and `env` what a job gets before installers have a say.
+    """
 
     result: Tree
     base: Tree

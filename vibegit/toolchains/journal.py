@@ -131,10 +131,11 @@ def require_plain(files: list[Path]) -> None:
 def add_case(report: Report, test: TestId, case: Case) -> None:
     """Adds a case to the report. Of two with one id, the worse stands."""
     earlier = report.cases.get(test)
-    if earlier is None or _BEST_TO_WORST.index(case.result) > _BEST_TO_WORST.index(earlier.result):
-        report.cases[test] = (
-            case._replace(message=without_colour(case.message).strip()[:1000]) if case.message else case
-        )
+    if earlier and _BEST_TO_WORST.index(case.result) <= _BEST_TO_WORST.index(earlier.result):
+        return
+    if case.message:
+        case = case._replace(message=without_colour(case.message).strip()[:1000])
+    report.cases[test] = case
 
 
 def _add_step(report: Report, lines: list[Line]) -> None:
@@ -144,12 +145,14 @@ def _add_step(report: Report, lines: list[Line]) -> None:
     for line in lines:
         match line:
             case Tested():
-                case = Case(line.result, line.message, line.family, step, line.aliases)
+                case = Case(line.result, message=line.message, family=line.family, step=step, aliases=line.aliases)
                 add_case(report, TestId(line.file, line.name), case)
             case Used():
                 report.verifier_files.update(line.paths)
             case Ended():
                 passed = line.passed
-    report.steps.append(TestStep(start.runner, start.command, start.folder, start.env, passed))
+    report.steps.append(
+        TestStep(runner=start.runner, command=start.command, folder=start.folder, env=start.env, passed=passed)
+    )
     if passed is None:
         report.cut_short = True

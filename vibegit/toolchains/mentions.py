@@ -13,7 +13,7 @@ from vibegit.toolchains.scripts import Scripts, expansion
 
 
 class Mentions:
-    """`words` keeps their order, so that an option is followed by its value."""
+    """The programs, folders and options that a command names. `words` are in order, so values follow their options."""
 
     def __init__(self, project: Project, command: str) -> None:
         scripts = Scripts(command, project.read, project.paths)

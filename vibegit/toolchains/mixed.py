@@ -11,7 +11,10 @@ lazy import tomlkit
 
 
 class Mixed(Protocol):
-    """An absent file is given as empty. Both methods raise ValueError or SyntaxError for what they cannot parse."""
+    """Parts one kind of such file.
+
+    An absent file is given as empty. Both methods raise ValueError or SyntaxError for what they cannot parse.
+    """
 
     def parts(self, data: bytes) -> tuple[object, object]:
         """The product part and the test part, in any form that can be compared."""
@@ -79,11 +82,8 @@ class Sections:
         self._heading = re.compile(rb"\[(?:%s)" % heading)
 
     def parts(self, data: bytes) -> tuple[list[bytes], list[bytes]]:
-        sections = [
-            section.strip()
-            for section in re.split(rb"(?<=[\r\n])(?=\[)", data.removeprefix(BOM_UTF8))
-            if section.strip()
-        ]
+        pieces = re.split(rb"(?<=[\r\n])(?=\[)", data.removeprefix(BOM_UTF8))
+        sections = [piece.strip() for piece in pieces if piece.strip()]
         tests = [section for section in sections if self._heading.match(section)]
         return [section for section in sections if section not in tests], tests
 

@@ -6,6 +6,7 @@ chance. A file in which most are equal comes from a runner that has a hook.
 
 import re
 from collections.abc import Iterable
+from functools import cached_property
 
 from vibegit.toolchains.results import Case, Report, TestId
 
@@ -17,10 +18,9 @@ class Overlap:
     def __init__(self, from_hooks: Report) -> None:
         self._ids = {name for test, case in from_hooks.cases.items() for name in (str(test), *case.aliases)}
         self._has_failure = bool(from_hooks.having("failed", "unloaded"))
-        self._endings: set[str] | None = None
 
     def new_cases(self, from_file: Report) -> dict[TestId, Case]:
-        """A failure is never dropped in favour of hooks that saw none."""
+        """The file's cases that no hook has reported. A failure is never dropped in favour of hooks that saw none."""
         cases = from_file.cases
         same = self._with_same_id(cases)
         ran = cases.keys() - from_file.having("skipped")
@@ -36,10 +36,14 @@ class Overlap:
 
     def _is_alike(self, test: TestId) -> bool:
         """Whether its own name is how some reported id ends."""
-        if self._endings is None:
-            names = (_words(name) for name in self._ids)
-            self._endings = {" ".join(words[start:]) for words in names for start in range(len(words))}
         return " ".join(_words(str(test).split("::", 2)[-1])) in self._endings
+
+    @cached_property
+    def _endings(self) -> set[str]:
+        endings: set[str] = set()
+        for words in map(_words, self._ids):
+            endings.update(" ".join(words[start:]) for start in range(len(words)))
+        return endings
 
 
 def _in_groups_of(some: set[TestId], tests: Iterable[TestId]) -> set[TestId]:
@@ -48,7 +52,9 @@ def _in_groups_of(some: set[TestId], tests: Iterable[TestId]) -> set[TestId]:
 
 
 def _group(test: TestId) -> tuple[str, str]:
-    return test.file, test.name.partition("::")[0] if "::" in test.name else ""
+    """The test's file, and its class or suite if it has one."""
+    suite, separator, _ = test.name.partition("::")
+    return (test.file, suite) if separator else (test.file, "")
 
 
 def _words(name: str) -> list[str]:

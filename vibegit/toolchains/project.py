@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 
 class Project(NamedTuple):
-    """`read` gives a tracked file, or None. `checkout` is the user's, which has what git does not track.
+    """The tracked files of one tree.
 
+    `read` gives a tracked file, or None. `checkout` is the user's, which has what git does not track.
     `package` is the folder whose tests are sought, and in which their command will start. It is empty for the top.
     """
 

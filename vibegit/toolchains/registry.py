@@ -33,6 +33,11 @@ def installers() -> list[type[Installer]]:
     return [_load("installers", name).INSTALLER for name in _INSTALLERS]
 
 
+def runners_started_by(words: list[str]) -> list[Runner]:
+    """The runners that a simple command, as its words, starts to run tests."""
+    return [runner for runner in runners() if runner.is_started_by(words)]
+
+
 def language_of(path: str) -> Language | None:
     for name, suffixes in _LANGUAGES.items():
         if path.endswith(suffixes):

@@ -3,7 +3,6 @@
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from vibegit.toolchains import journal, registry
@@ -46,7 +45,8 @@ class Reporting:
             return report if report.steps else None
         overlap = Overlap(report)
         for written in self._read(files, is_only_source=not report.steps):
-            for test, case in (overlap.new_cases(written) if report.steps else written.cases).items():
+            cases = overlap.new_cases(written) if report.steps else written.cases
+            for test, case in cases.items():
                 journal.add_case(report, test, case)
                 report.verifier_files |= written.verifier_files & {test.file}
             report.cut_short |= written.cut_short
@@ -64,15 +64,21 @@ class Reporting:
         return f"sh {shlex.quote(str(path))}"
 
     def _read(self, files: list[Path], *, is_only_source: bool) -> list[Report]:
-        """Where hooks have reported, a file that cannot be read is passed over."""
-        reports = []
-        tolerated = () if is_only_source else (BrokenResults,)
-        with suppress(*tolerated):
+        """Reads results files. Where hooks have reported too, what cannot be read is passed over."""
+        try:
             journal.require_plain(files)
-            for file in files:
-                read = generic.read_jest if file == self._jest_file else generic.read_junit
-                with suppress(*tolerated):
-                    reports.append(read(file, self._checkout))
+        except BrokenResults:
+            if is_only_source:
+                raise
+            return []
+        reports = []
+        for file in files:
+            read = generic.read_jest if file == self._jest_file else generic.read_junit
+            try:
+                reports.append(read(file, self._checkout))
+            except BrokenResults:
+                if is_only_source:
+                    raise
         return reports
 
     def _declared_files(self) -> list[Path]:

@@ -27,7 +27,7 @@ class Case(NamedTuple):
 
 
 class Request(NamedTuple):
-    """A runner may run more than is chosen, but never a known failure."""
+    """Which tests to run, and how. A runner may run more than is chosen, but never a known failure."""
 
     chosen: frozenset[TestId] | None = None  # None for all
     list_only: bool = False

@@ -25,7 +25,7 @@ class Collected(NamedTuple):
 
 
 class Runner(Protocol):
-    """Patterns read as in `.gitignore`."""
+    """One test runner. Its patterns read as in `.gitignore`."""
 
     @property
     def name(self) -> str: ...
@@ -53,7 +53,8 @@ class Runner(Protocol):
     def is_started_by(self, words: list[str]) -> bool:
         """Whether a simple command, as its words, starts this runner to run tests."""
 
-    def collected(self, project: Project, command: str) -> Collected: ...
+    def collected(self, project: Project, command: str) -> Collected:
+        """What the project's settings and the command make into tests, beyond `test_files`."""
 
     def detect(self, project: Project) -> list[Detected]:
         """Its part of the project's gate. Empty if the project does not use it."""

@@ -22,21 +22,22 @@ class Cargo(Installer):
         return list(crates.roots(situation.result.folders_with("Cargo.toml"), situation.result.read))
 
     def declared(self, project: Tree) -> object:
-        """The lock file's entries for the project's own crates count without their version."""
+        """The manifests and the lock file, in which the project's own crates count without their version."""
         lock = project.load(self.path("Cargo.lock"))
         locked = [each if "source" in each else without(each, "version") for each in tables(lock.get("package"))]
         return self._manifests(project), locked, without(lock, "package")
 
     def is_installed(self) -> bool:
-        """Only cargo can tell which crates it has, so it is asked unless none is needed."""
+        """True only if no crate is needed. Otherwise the install runs, since only cargo can tell which it has."""
         return not self._manifests(self.situation.result)
 
     def install(self, changed: bool) -> list[str]:
+        """Fetches the crates, unless those that this machine needs are there already."""
         fetch = "cargo fetch --locked" if changed and self.has_lock() else "cargo fetch"
         return [f"{fetch} {_FOR_THIS_MACHINE} || {fetch}"]
 
     def folders(self) -> list[str]:
-        """A lock file that the user has and git does not is a record of their install."""
+        """The lock file, if the user has one and git does not. It is then a record of their install."""
         lock = self.path("Cargo.lock")
         is_untracked = lock not in self.situation.base.paths and (self.situation.user.checkout / lock).exists()
         return [lock] if is_untracked else []

@@ -22,7 +22,7 @@ class Go(Installer):
         return [_words(project, path) for path in paths]
 
     def is_installed(self) -> bool:
-        """Only Go can tell which modules it has, so it is asked unless none is needed."""
+        """True only if nothing needs fetching. Otherwise the install runs, since only Go can tell what it has."""
         words = _words(self.situation.result, self.path("go.mod"))
         return self._is_vendored() or not any(word in _FETCHING for word in words)
 

@@ -43,6 +43,12 @@ class Local(NamedTuple):
     source: str
 
 
+class _Requirement(NamedTuple):
+    folder: str  # of the package that asks for it
+    name: str
+    version: str
+
+
 class NodeInstaller(Installer):
     users = ("npm", "npx", "pnpm", "pnpx", "yarn", "node", "corepack", "jest", "vitest", "mocha", "tsc", "tsx")
     manifests: ClassVar[tuple[str, ...]] = ("package.json",)
@@ -72,7 +78,8 @@ class NodeInstaller(Installer):
         packages = {folder: manifests.only(_package(project, folder), _DECLARING) for folder in self._packages(project)}
         inputs = [self.path(name) for name in self.settings]
         inputs += project.under(self.path("patches"))
-        archives = [path for _, _, path in self._local(project) if path.endswith(_ARCHIVES) and path in project.paths]
+        sources = (local.source for local in self._local(project))
+        archives = [path for path in sources if path.endswith(_ARCHIVES) and path in project.paths]
         return (
             {folder: declared for folder, declared in packages.items() if declared},
             {path: project.text(path) for path in inputs},
@@ -81,18 +88,16 @@ class NodeInstaller(Installer):
         )
 
     def is_installed(self) -> bool:
-        required = [
-            (folder, name)
-            for folder, name, _ in self._requirements(self.situation.result, _members(self.situation.result, self.root))
-        ]
+        result = self.situation.result
+        required = list(_requirements(result, _members(result, self.root)))
         if not required:
             return True
-        if not all(self._installed_at(folder, name) for folder, name in required):
+        if not all(map(self._is_found, required)):
             return False
         return not self.has_lock() or self.matches_lock(self.situation.user.checkout / self.path("node_modules"))
 
     def is_used(self) -> bool:
-        names = [name for _, name, _ in self._requirements(self.situation.result, [self.root])]
+        names = [each.name for each in _requirements(self.situation.result, [self.root])]
         mentions = self.situation.mentions
         runs_a_dependency = not self.root and (mentions.any_program(names) or mentions.folder("node_modules"))
         return runs_a_dependency or super().is_used()
@@ -108,10 +113,8 @@ class NodeInstaller(Installer):
         return commands
 
     def builds(self, words: list[str]) -> bool:
-        scripts = [
-            table(_package(self.situation.result, folder), "scripts")
-            for folder in _members(self.situation.result, self.root)
-        ]
+        result = self.situation.result
+        scripts = [table(_package(result, folder), "scripts") for folder in _members(result, self.root)]
         hooks = [str(each[name]) for each in scripts for name in _INSTALL_HOOKS if name in each]
         runs_a_build = "--ignore-scripts" not in words and any(not hook.startswith(_NO_BUILD) for hook in hooks)
         return runs_a_build or bool(self.finish())
@@ -128,7 +131,7 @@ class NodeInstaller(Installer):
         sources = {str(_package(result, folder).get("name")): folder for folder in members}
         return [
             Local(folder=folder, name=name, source=sources[name])
-            for folder, name, version in self._requirements(result, members)
+            for folder, name, version in _requirements(result, members)
             if name in sources and version.startswith("workspace:")
         ]
 
@@ -141,32 +144,32 @@ class NodeInstaller(Installer):
 
     def _packages(self, project: Tree) -> list[str]:
         """The folders of the workspace's packages, and of the local packages that those name."""
-        local = [path for _, _, path in self._local(project) if resolve(path, "package.json") in project.paths]
+        local = [each.source for each in self._local(project) if resolve(each.source, "package.json") in project.paths]
         return sorted({*_members(project, self.root), *local})
-
-    def _requirements(self, project: Tree, folders: list[str]) -> Iterator[tuple[str, str, str]]:
-        """The folder that asks, the name and the version, of each dependency that is not optional."""
-        for folder in folders:
-            for key in _REQUIRED:
-                for name, version in table(_package(project, folder), key).items():
-                    yield folder, name, str(version)
 
     def _local(self, project: Tree) -> Iterator[Local]:
         """The dependencies that are given by a path, at any depth."""
         folders = list(_members(project, self.root))
         for folder in folders:
-            for _, name, version in self._requirements(project, [folder]):
+            for _, name, version in _requirements(project, [folder]):
                 if version.startswith(("file:", "./", "../")):
                     path = resolve(folder, version.removeprefix("file:"))
                     yield Local(folder=folder, name=name, source=path)
                     if path not in folders:
                         folders.append(path)
 
-    def _installed_at(self, folder: str, name: str) -> Path | None:
-        """Where Node finds the package from a folder of the user's checkout."""
-        start = PurePosixPath(folder)
-        places = (self.situation.user.checkout / parent / "node_modules" / name for parent in (start, *start.parents))
-        return next((place for place in places if place.exists()), None)
+    def _is_found(self, requirement: _Requirement) -> bool:
+        """Whether Node finds the package in the user's checkout, from the folder that asks for it."""
+        checkout, start = self.situation.user.checkout, PurePosixPath(requirement.folder)
+        return any((checkout / each / "node_modules" / requirement.name).exists() for each in (start, *start.parents))
+
+
+def _requirements(project: Tree, folders: list[str]) -> Iterator[_Requirement]:
+    """The dependencies of these packages that are not optional."""
+    for folder in folders:
+        for key in _REQUIRED:
+            for name, version in table(_package(project, folder), key).items():
+                yield _Requirement(folder=folder, name=name, version=str(version))
 
 
 def _package(project: Tree, folder: str) -> Table:

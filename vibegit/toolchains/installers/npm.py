@@ -13,6 +13,7 @@ class Npm(NodeInstaller):
     lock_files = ("npm-shrinkwrap.json", "package-lock.json")
 
     def locked(self, project: Tree) -> object:
+        """The lock file, without the names and versions of the project's own packages."""
         lock = self._lock(project)
         packages = {
             path: entry if "node_modules/" in path else without(table(entry), "version", "name", "license")
@@ -33,7 +34,7 @@ class Npm(NodeInstaller):
         return [f"npm {verb} --include=dev --prefer-offline --no-audit --no-fund"]
 
     def copies(self) -> list[Local]:
-        """npm links local packages, unless it is told otherwise."""
+        """None, unless `.npmrc` tells npm to copy local packages where it would link them."""
         return super().copies() if "install-links" in self.situation.result.text(self.path(".npmrc")) else []
 
     def _lock(self, project: Tree) -> Table:

@@ -49,9 +49,10 @@ class Pnpm(NodeInstaller):
     def attach(self, env: dict[str, str], role: Role, installs: bool) -> None:
         """Keeps pnpm from hard links, through which a job would write to the store and so to the user's files."""
         super().attach(env, role, installs)
+        stores = self.moved().values()
         for prefix in ("npm_config", "pnpm_config"):  # before version 11, and since
             env[f"{prefix}_package_import_method"] = "clone-or-copy"
-            for store in self.moved().values():
+            for store in stores:
                 env[f"{prefix}_store_dir"] = str(store)
             if role != "worker":
                 env[f"{prefix}_verify_deps_before_run"] = "false"

@@ -18,7 +18,7 @@ class Poetry(LockingInstaller):
     lock_files = ("poetry.lock",)
 
     def own_environments(self) -> list[str]:
-        """Poetry's own folder names each environment after a hash of the project's path."""
+        """`.venv`, then those in Poetry's own folder, which are named after a hash of the project's path."""
         project = (self.situation.user.checkout / self.root).resolve()
         tag = base64.urlsafe_b64encode(hashlib.sha256(os.fsencode(project)).digest()).decode()[:8]
         kept = sorted(self._environments_folder(project).glob(f"*-{tag}-py*"), key=os.path.getmtime, reverse=True)
@@ -46,7 +46,7 @@ class Poetry(LockingInstaller):
             env["CONDA_DEFAULT_ENV"] = ""  # in conda's base environment, Poetry would ignore VIRTUAL_ENV
 
     def _environments_folder(self, project: Path) -> Path:
-        """Follows Poetry's settings: the variables, then the project's file, then the user's."""
+        """Where Poetry keeps environments, by its settings: the variables, then the project's file, then the user's."""
         env = self.situation.env
         config = Path(env.get("POETRY_CONFIG_DIR") or self._user_folder("CONFIG", "Application Support"))
         files = (project / "poetry.toml", config / "config.toml")

@@ -32,7 +32,7 @@ class Yarn(NodeInstaller):
         return [f"yarn install {lock} --production=false --prefer-offline --non-interactive"]
 
     def folders(self) -> list[str]:
-        own = [self.path(name) for name in _BERRY_OUTPUT if self._is_berry()]
+        own = [self.path(name) for name in _BERRY_OUTPUT] if self._is_berry() else []
         return super().folders() + own
 
     def links(self) -> list[str]:

@@ -90,7 +90,7 @@ class Scripts:
     def _add_command(self, command: Command, origin: _Origin) -> None:
         self.steps.append(command)
         running = words.running_part(command.words)
-        starts_runner = bool(running) and any(runner.is_started_by(running) for runner in registry.runners())
+        starts_runner = bool(running and registry.runners_started_by(running))
         self.starts_runner |= starts_runner
         for mention in words.mentions(command, starts_runner=starts_runner, doctests=self._doctests):
             path = resolve(command.folder, mention.word)
@@ -146,6 +146,7 @@ class Scripts:
 
 
 def _is_under_test(path: str, mention: Mention, command: Command, origin: _Origin, starts_runner: bool) -> bool:
+    """Whether the file is a program under test, and so no part of the verifier."""
     if starts_runner or mention.role == "settings":
         return False
     is_a_check = bool(_ABOUT_CHECKING.search(path))

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from vibegit.toolchains.scripts.expansion import UNKNOWN
 from vibegit.toolchains.scripts.shell import Command
 
-SHELL = re.compile(r"(?:.*/)?(?:ba|da|z|k|a)?sh|source|\.")
+_SHELL = re.compile(r"(?:.*/)?(?:ba|da|z|k|a)?sh|source|\.")
 _INTERPRETER = re.compile(
     rf"(?:.*/)?(?:(?:python|pypy)[\d.]*|node|nodejs|deno|bun|tsx|ts-node|ruby|perl|php|lua|tclsh|Rscript|pwsh|bats"
     rf"|coverage|{UNKNOWN})"
@@ -121,7 +121,7 @@ def _only_reads(words: list[str]) -> bool:
 def inner_texts(words: list[str], *, starts_runner: bool) -> list[str]:
     """The words that are shell commands in their turn, as after `sh -c`, `eval` or `concurrently`."""
     for position, word in enumerate(words[:-1]):
-        if re.fullmatch(r"-[a-z]*c[a-z]*", word) and any(map(SHELL.fullmatch, words[:position])):
+        if re.fullmatch(r"-[a-z]*c[a-z]*", word) and any(map(_SHELL.fullmatch, words[:position])):
             return [words[position + 1]]
     if starts_runner or any(map(_names_a_program, words)):
         return []
@@ -149,7 +149,10 @@ def mentions(command: Command, *, starts_runner: bool, doctests: bool) -> Iterat
     for option, value in _with_options([*words, *command.options]):
         if not program.only_examines(option, value):
             yield program.mention(option, value)
-    yield from _test_modules(words) if starts_runner else _wrapped_script(words)
+    if starts_runner:
+        yield from _test_modules(words)
+    else:
+        yield from _wrapped_script(words)
 
 
 def _wrapped_script(words: list[str]) -> Iterator[Mention]:
@@ -160,7 +163,7 @@ def _wrapped_script(words: list[str]) -> Iterator[Mention]:
 
 
 def _is_interpreter(word: str) -> bool:
-    return word not in (".", UNKNOWN) and bool(SHELL.fullmatch(word) or _INTERPRETER.fullmatch(word))
+    return word not in (".", UNKNOWN) and bool(_SHELL.fullmatch(word) or _INTERPRETER.fullmatch(word))
 
 
 def _with_options(words: list[str]) -> Iterator[tuple[str, str]]:
@@ -184,7 +187,7 @@ def _executed(words: list[str], standard_input: str | None) -> Iterator[Mention]
         yield Mention(words[0], "program", is_certain=True)
     for position, word in enumerate(words):
         if _is_interpreter(word) or (position == 0 and word in (".", UNKNOWN)):
-            operands = list(_operands(words[position + 1 :], is_shell=bool(SHELL.fullmatch(word))))
+            operands = list(_operands(words[position + 1 :], is_shell=bool(_SHELL.fullmatch(word))))
             yield from operands
             if standard_input and not operands:
                 yield Mention(standard_input, "program", is_certain=True)

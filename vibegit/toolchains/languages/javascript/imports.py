@@ -48,6 +48,7 @@ def _module(rules: Rules, statement: Node) -> str:
     source = field(statement, "source")
     if source is None:  # import a = require("a")
         return one_line(statement)
-    phase = _PHASE.match(one_line(statement))
+    phased = _PHASE.match(one_line(statement))
+    phase = phased[1] if phased else ""
     attributes = [each for each in parts(statement) if each.type == "import_attribute"]
-    return f"{phase and phase[1]} {shapes(rules, [source, *attributes])}"
+    return f"{phase} {shapes(rules, [source, *attributes])}"

@@ -12,6 +12,8 @@ from vibegit.toolchains.mixed import Mixed
 
 
 class SyntaxLanguage:
+    """A `Language` that gets every answer from a syntax tree."""
+
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
 
