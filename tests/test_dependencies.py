@@ -151,3 +151,8 @@ def test_a_set_up_that_only_installs(plan, setup, scripts, expected):
 )
 def test_kinds_of_paths(question, yes, no):
     assert [path for path in f"{yes} {no}".split() if question(path)] == yes.split()
+
+
+def test_an_old_escape_in_setup_py_gives_no_warning(plan, recwarn):
+    plan({"setup.py": SETUP + "DIGIT = '\\d'\n"}, {}, VENV, "pytest").installs()
+    assert not [each for each in recwarn if each.category is SyntaxWarning]
