@@ -43,10 +43,22 @@ _MOVED_BY = {
     ".npmrc": "NPM_CONFIG_USERCONFIG",
 }
 _CREDENTIAL = re.compile(
-    rb"(?s:<(password|passphrase)>.*?</\1>)"
-    rb"|(?<=://)[^/\s@:]*:[^/\s@]*@"
-    rb"|^[^=\n<]{0,300}(?:_auth|authident|token|password|secret|extraheader)\"?[ \t]*[=:].*",
-    re.IGNORECASE | re.MULTILINE,
+    rb"""
+    # An element in Maven's settings.
+      <(?P<tag> [\w.-]* (?:password|passphrase|token|secret) | httpHeaders )> (?s:.*?) </(?P=tag)>
+    # In a URL, a user with a password, or a name so long that it is a token.
+    | (?<=://) (?: [^/\s@:]* : [^/\s@]* | [^/\s@:]{16,} ) @
+    # A whole setting, with the lines that continue it. git's `signingkey` only names a key.
+    | ^ [^=\n<]{0,300} (?: _auth|authident|token|password|passphrase|secret|extraheader | (?:[._-]|api)key | (?-i:Key) )
+      "? [ \t]* [=:] (?:.*\\\r?\n)* .*
+    # Yarn 1 parts a name from its value with a space.
+    | ^ [^=\s]{0,300} (?:_auth|_authtoken|_password) "? [ \t]+ \S.*
+    # Bundler names a credential after its host.
+    | ^ BUNDLE_ (?!(?:BUILD|LOCAL|MIRROR)__) \S{1,300} __ \S{1,300} : [ ] .*
+    # A value in an inline table of TOML.
+    | (?P<kept> [{,] [ \t]* (?:token|password) [ \t]* = [ \t]* ["'] ) [^"'\n]+
+    """,
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 
 
@@ -91,7 +103,7 @@ def without_credentials(settings: Path) -> bytes | None:
     if not os.path.isfile(settings):
         return None
     try:
-        rest, removed = _CREDENTIAL.subn(b"", head(settings, 1 << 20))
+        rest, removed = _CREDENTIAL.subn(rb"\g<kept>", head(settings, 1 << 20))
     except OSError:
         return None
     return rest if removed else None
