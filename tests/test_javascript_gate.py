@@ -59,6 +59,7 @@ GATES = [
     ),
     (package("standard --fix && mocha 'a && b'"), [f"{LOCAL} mocha 'a && b'"]),
     (package("npm run lint && npm run unit", lint="prettier --write .", unit="jest"), ["npm run unit"]),
+    (package("standard --fix && mocha | tap-spec"), [f"({LOCAL}; mocha | tap-spec)"]),
     (package("ava --watch"), [None]),
     (package("jest", {"devDependencies": {}}), [None]),
     (
@@ -98,7 +99,9 @@ def test_an_installed_runner_is_linked_and_a_dropped_step_is_named(detect, tmp_p
         ("c8 mocha", "mocha"),
         ("node --import tsx --test", "node_test"),
         ("npm --prefix web run test:unit", "node_test"),
+        ("npx jest -t add", "jest"),
         ("npm install jest", None),
+        ("npx jest --version", None),
         ("npm run build", None),
         ("grep mocha package.json", None),
     ],

@@ -6,6 +6,7 @@ import pytest
 from real_runners import ENV, Folder, results
 
 from vibegit.toolchains.results import TestId
+from vibegit.toolchains.runners.pytest import RUNNER
 
 PATH = os.pathsep.join(filter(None, (os.environ.get("VIBE_TEST_PYTHON"), ENV["PATH"])))
 XDIST = "pytest -p xdist.plugin -n2"
@@ -165,3 +166,16 @@ def test_dies(): os._exit(0)
 """
     report = project(tmp_path, {"test_a.py": tests}).ask(XDIST)
     assert results(report) == {"test_a.py::test_teardown": "failed", "test_a.py::test_dies": "failed"}
+
+
+@pytest.mark.parametrize(
+    ("command", "is_a_test_run"),
+    [
+        ("pytest -k add", True),
+        ("python -m pytest -m install", True),
+        ("uv add pytest", False),
+        ("pytest --help", False),
+    ],
+)
+def test_which_commands_start_pytest(command, is_a_test_run):
+    assert RUNNER.is_started_by(command.split()) == is_a_test_run

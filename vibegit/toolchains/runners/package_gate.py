@@ -22,6 +22,7 @@ _RUNS_EVERY_PACKAGE = {"-r", "--recursive", "--workspaces", "-ws", "--ws", "work
 _TEST_FILE = re.compile(r"(?:^|[/._-])(?:tests?|spec)[/._-].*(?<=[jt]s)x?$")
 _OUTPUT_FOLDERS = ("dist", "build", "lib", "out")
 _MOST_FILES_READ = 200
+_OWN_PROGRAMS_FIRST = 'PATH="$PWD/node_modules/.bin:$PATH"'
 
 
 class _Manifest(msgspec.Struct, rename="camel"):
@@ -185,9 +186,11 @@ def _fit_steps(package: _Package, script: str, unfit: list[str], callers: tuple[
 def _with_path(step: str) -> str:
     """A step of a script, as it must be written to run outside the package manager."""
     commands = commands_in(step)
-    if len(commands) == 1 and commands[0][0] not in (*MANAGERS, "cd", "node"):
-        return f'PATH="$PWD/node_modules/.bin:$PATH" {step}'
-    return step
+    if all(words[0] in (*MANAGERS, "cd", "node") for words in commands):
+        return step
+    if len(commands) == 1:
+        return f"{_OWN_PROGRAMS_FIRST} {step}"
+    return f"({_OWN_PROGRAMS_FIRST}; {step})"
 
 
 def _can_use(words: list[str]) -> bool:

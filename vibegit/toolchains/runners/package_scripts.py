@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
-from itertools import dropwhile, groupby, pairwise
+from itertools import dropwhile, groupby, pairwise, takewhile
 
 MANAGERS = ("npm", "pnpm", "yarn", "bun")
 
@@ -16,7 +16,8 @@ _WRAPPERS = (
     *MANAGERS, "npx", "pnpx", "bunx", "node", "tsx", "env", "cross-env", "dotenv", "c8", "nyc", "timeout", "time",
     "nice", "xvfb-run",
 )  # fmt: skip
-_RUNS_NO_TESTS = {"install", "i", "add", "remove", "uninstall", "ls", "view", "why", "--version", "--help", "--init"}
+_TAKE_PACKAGES = ("install", "i", "add", "remove", "uninstall", "ls", "view", "why")
+_RUN_NO_TESTS = {"--version", "--help", "--init"}
 _TAKES_A_VALUE = ("--prefix", "-C", "--dir", "--cwd", "--filter", "-F", "--workspace")
 _UNFIT_LETTERS = {"tsc": "-w", "prettier": "-w", "ava": "-u", "playwright": "-u", "bun": "-u"}
 _ASSIGNMENT = re.compile(r"\w+=")
@@ -44,9 +45,10 @@ def programs(words: list[str]) -> list[str]:
 
 
 def runner_started_by(words: list[str]) -> str | None:
-    names = programs(words)
-    if _RUNS_NO_TESTS.intersection(words):
+    """The name of the test runner that a command starts, if it starts one that has a hook."""
+    if _RUN_NO_TESTS.intersection(words):
         return None
+    names = programs(list(takewhile(lambda word: word not in _TAKE_PACKAGES, words)))
     if "test" in words and any(name in _STARTS_JEST for name in names):
         return "jest"
     if "--test" in words and ("node" in names or "tsx" in names):

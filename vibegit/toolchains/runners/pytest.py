@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Mapping
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 from vibegit.toolchains.mixed import KeyedToml, Mixed, Sections
@@ -13,7 +13,7 @@ from vibegit.toolchains.runners import pytest_settings, python
 lazy from vibegit.toolchains.runners import python_gate
 lazy from vibegit.toolchains.scripts import Scripts
 
-_ONLY_MENTION_IT = frozenset(("pip", "pip3", "install", "add", "make", "just", "tox", "nox", "--version", "--help"))
+_TAKE_NAMES = ("pip", "pip3", "install", "add", "make", "just", "tox", "nox")  # of packages or targets, after them
 _NAME_A_PACKAGE = ("--with", "--group", "--extra")
 _NESTED_SETTINGS = re.compile(r"^[^/]+(?:/[^/]+)?/(?:\.?pytest\.(?:ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg)$")
 
@@ -33,10 +33,11 @@ class Pytest:
     }
 
     def is_started_by(self, words: list[str]) -> bool:
-        if _ONLY_MENTION_IT.intersection(words):
+        if "--version" in words or "--help" in words:
             return False
+        leading = takewhile(lambda word: word not in _TAKE_NAMES, words)
         programs = (
-            word for before, word in pairwise(["", *words]) if before not in _NAME_A_PACKAGE and " " not in word
+            word for before, word in pairwise(["", *leading]) if before not in _NAME_A_PACKAGE and " " not in word
         )
         return any(posixpath.basename(word) in ("pytest", "py.test", "-mpytest") for word in programs)
 
