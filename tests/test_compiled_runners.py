@@ -572,6 +572,12 @@ DETECTED = [
         ["mvn -B -fae test", "(cd api && mvn -B -fae verify)"],
         [],
     ),
+    (
+        maven,
+        {"pom.xml": "<project><modules><module>shop.xml</module></modules></project>", "shop.xml/pom.xml": POM},
+        ["mvn -B -fae test"],
+        [],
+    ),
 ]
 
 
@@ -585,6 +591,7 @@ def test_detection_finds_the_whole_gate_and_no_missing_tool(tmp_path, monkeypatc
     parts = module.RUNNER.detect(project)
     assert [part.command for part in parts if part.command] == commands
     assert [reason for part in parts for reason in part.left_out] == left_out
+    assert module.RUNNER.collected(project, "").patterns == ()
 
 
 def test_a_stand_in_is_only_for_an_installed_program_and_passes_other_uses_on(tmp_path):

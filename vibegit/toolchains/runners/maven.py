@@ -29,7 +29,7 @@ class Maven:
         """The folders that poms name for their tests, unless the product is there too."""
         patterns = []
         for folder in nested.folders_with(project, "pom.xml"):
-            document = pom.reactor(folder, project.read, with_profiles=False)[folder]
+            document = pom.load(posixpath.join(folder, "pom.xml"), project.read)
             tests = pom.folder_at(document, "build/testSourceDirectory", default="src/test/java")
             product = pom.folder_at(document, "build/sourceDirectory", default="src/main/java")
             if not tests.startswith("src/test/") and not Path(product).is_relative_to(tests):

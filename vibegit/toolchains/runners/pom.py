@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -14,6 +14,7 @@ _TEST_PROPERTY = re.compile(
 )
 _NAMING = ("groupId", "artifactId", "id")  # the children that tell an element from others with its tag
 
+_Read = Callable[[str], bytes | None]
 Place = tuple[tuple[str, tuple[tuple[str, str], ...]], ...]  # the ancestors of an element, by tag and naming children
 
 
@@ -28,27 +29,34 @@ def parse(data: bytes) -> Element:
     return project
 
 
-def reactor(start: str, read: Callable[[str], bytes | None], *, with_profiles: bool) -> dict[str, Element]:
-    """A pom and those of its modules, by their folders. One that cannot be read counts as empty."""
+def load(path: str, read: _Read) -> Element:
+    """The pom at a path. One that cannot be read counts as empty."""
+    try:
+        return parse(read(path) or b"")
+    except SyntaxError, ValueError:
+        return parse(b"")
+
+
+def reactor(start: str, read: _Read, *, with_profiles: bool) -> dict[str, Element]:
+    """A pom and those of its modules, by their folders."""
     found: dict[str, Element] = {}
-    waiting = [_pom_at(start)]
+    waiting = [_pom_at(start, read)]
     while waiting:
         path = waiting.pop(0)
         here = posixpath.dirname(path)
         if here in found:
             continue
-        try:
-            found[here] = parse(read(path) or b"")
-        except SyntaxError, ValueError:
-            found[here] = parse(b"")
+        found[here] = load(path, read)
         for module in found[here].iterfind(".//modules/module" if with_profiles else "modules/module"):
-            waiting.append(_pom_at(posixpath.join(here, (module.text or "").strip())))
+            waiting.append(_pom_at(posixpath.join(here, (module.text or "").strip()), read))
     return found
 
 
-def _pom_at(path: str) -> str:
-    """Maven takes a pom by its own path or by its folder."""
-    return posixpath.normpath(path if path.endswith(".xml") else posixpath.join(path, "pom.xml"))
+def _pom_at(path: str, read: _Read) -> str:
+    """The file of a pom that is given by its own path, or by a folder, whose name may end in `.xml` too."""
+    if path.endswith(".xml") and read(file := posixpath.normpath(path)) is not None:
+        return file
+    return posixpath.normpath(posixpath.join(path, "pom.xml"))
 
 
 def plugins(project: Element, name: str) -> list[Element]:
@@ -71,23 +79,25 @@ class Pom:
 
     def join(self, product: bytes, tests: bytes) -> bytes:
         project = parse(product)
-        list(_take_test_part(project, ()))
+        _take_test_part(project, ())
         for place, element in _take_test_part(parse(tests), ()):
             _element_at(project, place).append(element)
         data: bytes = ElementTree.tostring(project, encoding="utf-8")
         return data + b"\n"
 
 
-def _take_test_part(parent: Element, place: Place) -> Iterator[tuple[Place, Element]]:
-    """Removes and yields the elements of the test part, and removes what held nothing else."""
+def _take_test_part(parent: Element, place: Place) -> list[tuple[Place, Element]]:
+    """Removes and returns the elements of the test part, and removes what held nothing else."""
+    taken = []
     for child in list(parent):
         if _is_test_part(parent, child):
             parent.remove(child)
-            yield place, child
-        elif taken := list(_take_test_part(child, (*place, (child.tag, _name_of(child))))):
+            taken.append((place, child))
+        elif inner := _take_test_part(child, (*place, (child.tag, _name_of(child)))):
             if child.tag != "plugin" and all(each.tag in _NAMING for each in child):
                 parent.remove(child)
-            yield from taken
+            taken += inner
+    return taken
 
 
 def _is_test_part(parent: Element, element: Element) -> bool:
