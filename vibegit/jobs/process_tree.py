@@ -99,7 +99,11 @@ def _end_group(leader: int | None, first: signal.Signals, grace: float) -> None:
 
 
 def _age_order(process: psutil.Process) -> tuple[float, int]:
-    return process.create_time(), process.pid
+    """Sorts the oldest process first. On macOS, one that has just ended can no longer tell its age."""
+    try:
+        return process.create_time(), process.pid
+    except psutil.Error:
+        return 0, process.pid
 
 
 def _running(process: psutil.Process) -> bool:
