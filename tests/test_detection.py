@@ -42,6 +42,7 @@ def gate(tmp_path, monkeypatch):
         (PYTEST, "pytest", PLAIN, ""),
         (PYTEST | {"src/a.py": ""}, "pytest", f"PYTHONPATH=src:$PYTHONPATH {PLAIN}", ""),
         (PYTEST, "", None, "pytest is not installed"),
+        ({"app/tests.py": ""}, "pytest", None, "none of their files holds a test"),
         (UNITTEST, "", "python -m unittest discover -s tests", ""),
         (UNITTEST | {"tests/__init__.py": ""}, "", "python -m unittest", ""),
         (UNITTEST | {"runtests.py": ""}, "pytest", "python runtests.py", ""),

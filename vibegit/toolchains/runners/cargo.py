@@ -20,8 +20,8 @@ class Cargo:
     test_files = ("tests/", "tests.rs", "*.snap")
     configuration = ("**/.cargo/config", "**/.cargo/config.toml", "nextest.toml")
     mixed_files: Mapping[str, Mixed] = {"Cargo.toml": KeyedToml(*_TEST_KEYS)}
-    # Not all of `target/`: Maven has a folder of that name too, and does not keep it right.
     builds_to_list = True
+    # Not all of `target/`: Maven has a folder of that name too, and does not keep it right.
     build_folders = (
         "**/target/debug/", "**/target/release/", "**/target/*/debug/", "**/target/*/release/",
         "**/target/.rustc_info.json", "**/target/CACHEDIR.TAG",
@@ -33,7 +33,7 @@ class Cargo:
         return "nextest" in words[1:3] or cargo_command.parse(words[1:]) is not None
 
     def collected(self, project: Project, command: str) -> Collected:
-        """Rust's doctests are always part of a file's inline tests, so nothing depends on the settings."""
+        """Adds nothing. Rust's doctests are always part of a file's inline tests."""
         return Collected()
 
     def detect(self, project: Project) -> list[Detected]:

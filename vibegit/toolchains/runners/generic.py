@@ -38,7 +38,7 @@ class _JestRun(msgspec.Struct, rename="camel"):
 
 
 def read_junit(file: Path, checkout: Path) -> Report:
-    """Raises BrokenResults."""
+    """Reads one file of JUnit XML. Raises BrokenResults."""
     report, files = Report(), _Files(checkout)
     try:
         for element, given_file in _elements(file):
@@ -132,16 +132,18 @@ def _add_element(report: Report, element: Element, given_file: str, files: _File
     file = files.of(given_file, classname)
     test = TestId(file, whole.removeprefix(f"{file}::"))
     case = _case(element, classname, name)
-    add_case(report, test, case if str(test) == whole else case._replace(aliases=(whole,)))
+    if str(test) != whole:
+        case = case._replace(aliases=(whole,))
+    add_case(report, test, case)
     if file and (_JAVASCRIPT.search(file) or name.startswith("test")):  # a doctest comes from a product file
         report.verifier_files.add(file)
 
 
 def _case(element: Element, classname: str, name: str) -> Case:
     fault = next((child for child in element if child.tag in ("failure", "error")), None)
-    if fault is None:
-        return Case("passed" if element.find("skipped") is None else "skipped")
-    return _fault(fault, classname, name)
+    if fault is not None:
+        return _fault(fault, classname, name)
+    return Case("passed" if element.find("skipped") is None else "skipped")
 
 
 def _fault(fault: Element, classname: str, name: str) -> Case:

@@ -28,11 +28,11 @@ class GoTest:
         return Collected()
 
     def detect(self, project: Project) -> list[Detected]:
-        """`./...` stops at a nested module, even in a workspace. A module with no code only pins tools."""
+        """Tests each module that has code, since `./...` stops at a nested one, even in a workspace."""
         modules = nested.folders_with(project, "go.mod")
         sources = [path for path in project.paths if path.endswith(".go")] if modules else []
         with_code = {_module_of(folder, modules) for folder in set(map(posixpath.dirname, sources))}
-        commands = {folder: "go test ./..." for folder in modules if folder in with_code}
+        commands = {folder: "go test ./..." for folder in modules if folder in with_code}  # others only pin tools
         return nested.gate(project, commands, manifest="go.mod", program="go")
 
     def attach(self, env: dict[str, str], folder: Path) -> None:

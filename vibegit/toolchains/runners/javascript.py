@@ -9,6 +9,7 @@ from pathlib import Path
 from vibegit.toolchains.mixed import Keyed, Mixed
 from vibegit.toolchains.project import Project
 from vibegit.toolchains.runner import Collected, Detected
+from vibegit.toolchains.runners import package_scripts
 
 SUFFIXES = ("js", "cjs", "mjs", "ts", "cts", "mts")
 SUFFIXES_WITH_JSX = (*SUFFIXES, "jsx", "tsx")
@@ -27,9 +28,13 @@ def patterns(stems: tuple[str, ...], suffixes: tuple[str, ...]) -> tuple[str, ..
 class JavaScriptRunner:
     """One preload serves them all. A package's gate is its scripts, whichever runner they start."""
 
+    name: str
     builds_to_list = False
     build_folders = ()
     mixed_files: Mapping[str, Mixed] = {"package.json": Keyed("scripts", "jest", "mocha", "ava", "nyc", "c8")}
+
+    def is_started_by(self, words: list[str]) -> bool:
+        return package_scripts.runner_started_by(words) == self.name
 
     def collected(self, project: Project, command: str) -> Collected:
         """Adds nothing, since these runners' settings are code. Their hooks name the files that they took."""

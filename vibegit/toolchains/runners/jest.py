@@ -1,6 +1,6 @@
 """jest, also as react-scripts and the like start it."""
 
-from vibegit.toolchains.runners import javascript, package_scripts
+from vibegit.toolchains.runners import javascript
 
 
 class Jest(javascript.JavaScriptRunner):
@@ -12,9 +12,6 @@ class Jest(javascript.JavaScriptRunner):
         "jest.config.*", "jest.*.config.*", "jest.setup.*", "jest-setup.*", "jest-preset.*", "setupTests.*",
         "__mocks__/", "__snapshots__/", *javascript.SHARED_CONFIGURATION,
     )  # fmt: skip
-
-    def is_started_by(self, words: list[str]) -> bool:
-        return package_scripts.runner_started_by(words) == self.name
 
 
 RUNNER = Jest()

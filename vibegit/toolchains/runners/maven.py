@@ -56,7 +56,7 @@ class Maven:
         return parts
 
     def attach(self, env: dict[str, str], folder: Path) -> None:
-        install(env, folder, "mvn", module="maven", words=maven_command.GOALS.replace(" ", "|"))
+        install(env, folder, "mvn", module="maven", words="|".join(maven_command.GOALS))
         maven_wrapper.attach(env, folder)
 
 

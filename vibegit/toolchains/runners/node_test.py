@@ -18,7 +18,7 @@ class NodeTest(javascript.JavaScriptRunner):
 
     def is_started_by(self, words: list[str]) -> bool:
         script = package_scripts.script_run_by(words) or ""
-        return package_scripts.runner_started_by(words) == self.name or script.partition(":")[0] == "test"
+        return super().is_started_by(words) or script.partition(":")[0] == "test"
 
     def detect(self, project: Project) -> list[Detected]:
         return package_gate.detect(project)

@@ -5,14 +5,21 @@ import re
 import shlex
 import shutil
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 import msgspec
 
 from vibegit.toolchains.project import Project
 from vibegit.toolchains.runner import Detected
 from vibegit.toolchains.runners import nested
-from vibegit.toolchains.runners.package_scripts import MANAGERS, Scripts, is_unfit, programs, runner_started_by
-from vibegit.toolchains.runners.package_scripts import simple_commands as commands_in
+from vibegit.toolchains.runners.package_scripts import (
+    MANAGERS,
+    Scripts,
+    is_unfit,
+    programs,
+    runner_started_by,
+    simple_commands,
+)
 
 _LOCK_FILES = {"package-lock.json": "npm", "pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
 _TYPE_CHECKS = ("typecheck", "type-check", "check-types", "check:types", "test:types", "tsc")
@@ -36,12 +43,18 @@ class _Manifest(msgspec.Struct, rename="camel"):
     dev_dependencies: dict[str, object] | None = None
 
 
+class _Step(NamedTuple):
+    command: str
+    is_fit: bool
+
+
 class _Package:
-    """`outer` is the nearest package around it."""
+    """A folder with a `package.json`. Its `lineage` is itself and then the packages around it, nearest first."""
 
     def __init__(self, project: Project, folder: str, manifest: _Manifest, outer: _Package | None) -> None:
         self.project, self.folder, self.manifest = project, folder, manifest
         self.lineage: list[_Package] = [self, *outer.lineage] if outer else [self]
+        self.inner: list[_Package] = []  # at any depth
         scripts = {name: text for name, text in (manifest.scripts or {}).items() if isinstance(text, str)}
         self.scripts = Scripts(scripts)
         self.has_tests = bool(scripts.get("test", "").strip()) and "no test specified" not in scripts["test"]
@@ -62,9 +75,8 @@ class _Package:
 
     @property
     def is_workspace(self) -> bool:
-        return bool(self.manifest.workspaces) or b"packages:" in (
-            self.project.read(self.path("pnpm-workspace.yaml")) or b""
-        )
+        pnpm_settings = self.project.read(self.path("pnpm-workspace.yaml")) or b""
+        return bool(self.manifest.workspaces) or b"packages:" in pnpm_settings
 
     @property
     def manager(self) -> str:
@@ -115,7 +127,9 @@ def _packages(project: Project) -> list[_Package]:
         except ValueError:
             continue
         outer = next((packages[folder] for folder in path.parents if folder in packages), None)
-        packages[path.parent] = _Package(project, str(path.parent), manifest, outer)
+        package = packages[path.parent] = _Package(project, str(path.parent), manifest, outer)
+        for around in package.lineage[1:]:
+            around.inner.append(package)
     return list(packages.values())
 
 
@@ -146,13 +160,14 @@ def _gate(package: _Package) -> Detected:
     if missing := _missing_programs(package):
         return Detected(None, left_out=(f"`{package.manager} test`{where}, since {missing[0]} is not installed",))
 
-    unfit: list[str] = []
-    tests = _fit_steps(package, "test", unfit)
-    before = [step for script in _scripts_before_tests(package) for step in _fit_steps(package, script, unfit)]
+    tests = _steps(package, "test")
+    before = [step for script in _scripts_before_tests(package) for step in _steps(package, script)]
+    unfit = [step.command for step in (*tests, *before) if not step.is_fit]
     left_out = tuple(f"`{step}`{where}, since it rewrites files, watches them or cannot run here" for step in unfit)
-    if not tests:
+    if not any(step.is_fit for step in tests):
         return Detected(None, left_out=left_out)
-    command = nested.placed(package.project, package.folder, " && ".join([*before, *tests]))
+    fit = [step.command for step in (*before, *tests) if step.is_fit]
+    command = nested.placed(package.project, package.folder, " && ".join(fit))
     modules = package.path("node_modules")
     link = (modules,) if (package.project.checkout / modules).is_dir() else ()
     return Detected(command, link=link, left_out=left_out)
@@ -160,32 +175,32 @@ def _gate(package: _Package) -> Detected:
 
 def _missing_programs(package: _Package) -> list[str]:
     missing = [name for name in ("node", package.manager) if not shutil.which(name)]
-    return missing + [
-        name for name in sorted(package.programs("test") & _INSTALLED_BY_NAME) if not package.can_run(name)
-    ]
+    runners = sorted(package.programs("test") & _INSTALLED_BY_NAME)
+    return missing + [name for name in runners if not package.can_run(name)]
 
 
-def _fit_steps(package: _Package, script: str, unfit: list[str], callers: tuple[str, ...] = ()) -> list[str]:
-    """The command for a whole script or, if part of it cannot be used, for the rest. That part is added to `unfit`."""
+def _steps(package: _Package, script: str, callers: tuple[str, ...] = ()) -> list[_Step]:
+    """A script as one step or, if a part of it is not fit for a gate, as a step for each part."""
     if all(map(_can_use, package.commands(script)[1:])):
         run = "test" if script == "test" else f"run {shlex.quote(script)}"
-        return [f"{package.manager} {run}"]
+        return [_Step(f"{package.manager} {run}", is_fit=True)]
     steps = []
     for step in package.scripts.steps(script):
-        commands = commands_in(step)
+        commands = simple_commands(step)
         called = package.scripts.called_by(commands[0]) if len(commands) == 1 else []
         if all(map(_can_use, package.scripts.reached_by(step))):
-            steps.append(_with_path(step))
+            steps.append(_Step(_with_path(step), is_fit=True))
         elif called and not {script, *callers}.intersection(called):
-            steps += [each for name in called for each in _fit_steps(package, name, unfit, (*callers, script))]
+            for name in called:
+                steps += _steps(package, name, (*callers, script))
         else:
-            unfit.append(step)
+            steps.append(_Step(step, is_fit=False))
     return steps
 
 
 def _with_path(step: str) -> str:
     """A step of a script, as it must be written to run outside the package manager."""
-    commands = commands_in(step)
+    commands = simple_commands(step)
     if all(words[0] in (*MANAGERS, "cd", "node") for words in commands):
         return step
     if len(commands) == 1:
@@ -218,7 +233,8 @@ def _type_check(package: _Package) -> str | None:
 
 def _tests_need_build(package: _Package) -> bool:
     """Whether the tests name output that git does not hold, by its folder or through a package's entry point."""
-    if package.is_workspace and any(map(_has_built_entry, _members(package))):
+    members = (each for each in package.inner if not nested.aside(each.folder))
+    if package.is_workspace and any(map(_has_built_entry, members)):
         return True
     outputs = [folder for folder in _OUTPUT_FOLDERS if not package.tracks(folder)]
     words = [posixpath.normpath(word) for each in package.commands("test") for word in each[1:]]
@@ -236,11 +252,6 @@ def _tests_import(package: _Package, outputs: list[str]) -> bool:
     prefix = "" if package.folder == "." else f"{package.folder}/"
     files = sorted(path for path in package.project.paths if path.startswith(prefix) and _TEST_FILE.search(path))
     return any(mention.search(package.project.read(path) or b"") for path in files[:_MOST_FILES_READ])
-
-
-def _members(workspace: _Package) -> list[_Package]:
-    packages = [each for each in _packages(workspace.project) if not nested.aside(each.folder)]
-    return [each for each in packages if workspace.folder in (outer.folder for outer in each.lineage[1:])]
 
 
 def _has_built_entry(package: _Package) -> bool:

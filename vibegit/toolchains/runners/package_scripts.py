@@ -20,6 +20,7 @@ _TAKE_PACKAGES = ("install", "i", "add", "remove", "uninstall", "ls", "view", "w
 _RUN_NO_TESTS = {"--version", "--help", "--init"}
 _TAKES_A_VALUE = ("--prefix", "-C", "--dir", "--cwd", "--filter", "-F", "--workspace")
 _UNFIT_LETTERS = {"tsc": "-w", "prettier": "-w", "ava": "-u", "playwright": "-u", "bun": "-u"}
+_SUFFIX_OR_VERSION = re.compile(r"(?:\.[cm]?js|@[\w.]+)$")
 _ASSIGNMENT = re.compile(r"\w+=")
 
 
@@ -38,9 +39,7 @@ def simple_commands(script: str) -> list[list[str]]:
 
 def programs(words: list[str]) -> list[str]:
     """The program that a command starts, and if that only wraps another, each word that may name the other."""
-    names = [
-        re.sub(r"(\.[cm]?js|@[\w.]+)$", "", posixpath.basename(word)) for word in dropwhile(_ASSIGNMENT.match, words)
-    ]
+    names = [_SUFFIX_OR_VERSION.sub("", posixpath.basename(word)) for word in dropwhile(_ASSIGNMENT.match, words)]
     return names if names and names[0] in _WRAPPERS else names[:1]
 
 
@@ -83,6 +82,8 @@ def is_unfit(words: list[str]) -> bool:
 
 
 class Scripts:
+    """The scripts of one package, by name."""
+
     def __init__(self, scripts: Mapping[str, str]) -> None:
         self._scripts = scripts
 
@@ -105,6 +106,7 @@ class Scripts:
         return commands
 
     def called_by(self, words: list[str]) -> list[str]:
+        """The names of the scripts that a command starts."""
         if any(name in _RUNS_SCRIPTS for name in programs(words)):
             wanted = [re.sub(r"^(?:p?npm|yarn)(?::| run | )", "", word) for word in words[1:]]
             return [name for name in self._scripts if any(fnmatchcase(name, pattern) for pattern in wanted)]

@@ -52,7 +52,7 @@ class Pytest:
         )
 
     def detect(self, project: Project) -> list[Detected]:
-        """Speaks for unittest too, since which of the two runs a project's tests is one decision."""
+        """The gate of each Python project, with pytest or with unittest. Choosing between them is one decision."""
         return python_gate.detect(project)
 
     def attach(self, env: dict[str, str], folder: Path) -> None:

@@ -44,7 +44,9 @@ def _in_force(read: Callable[[str], bytes | None], options: list[str], folder: s
     for file in _values(options, "-c", "--config-file"):
         section = _SECTIONS.get(file.rpartition("/")[2], "tool.pytest" if file.endswith(".toml") else "pytest")
         found = _section(file, read(folder + file), section) or found
-    found |= dict(each.partition("=")[::2] for each in _values(options, "-o", "--override-ini"))
+    for override in _values(options, "-o", "--override-ini"):
+        name, _, value = override.partition("=")
+        found[name] = value
     return found
 
 
@@ -66,6 +68,7 @@ def _section(name: str, data: bytes | None, section: str) -> dict[str, Any] | No
 
 
 def words(value: object) -> list[str]:
+    """The words of a setting, which is a list in TOML and a line in INI."""
     if isinstance(value, list):
         return [str(each) for each in value]
     try:
@@ -75,5 +78,6 @@ def words(value: object) -> list[str]:
 
 
 def _values(given: list[str], *options: str) -> list[str]:
+    """The values of these options, given as the next word or after `=`."""
     apart = [value for option, value in pairwise(given) if option in options]
     return apart + [word.partition("=")[2] for word in given if "=" in word and word.partition("=")[0] in options]

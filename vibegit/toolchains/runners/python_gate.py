@@ -82,6 +82,7 @@ class _Root:
 
     @property
     def is_stray(self) -> bool:
+        """Whether its tests are only a few Python files in the project of another stack."""
         if self._folder or not self.tests or any(self._read(name) is not None for name in _MANIFESTS):
             return False
         has_node_tests = re.search(rb'"test"\s*:\s*"(?!echo)', self._read("package.json") or b"")
@@ -93,10 +94,18 @@ class _Root:
             if command := self._test_command(python):
                 types = python_types.type_check(self._project, self._folder, python)
                 return [self._placed(Detected(command, link=python.link)), *map(self._placed, types)]
-        missing = "Django" if self._is_django or (self._django_settings and not self._needs_pytest) else "pytest"
         where = f" in {self._folder}" if self._folder else ""
-        reason = f"{missing} is not installed for {candidates[0].command}" if candidates else "Python is not installed"
-        return [Detected(None, left_out=(f"the Python tests{where}, since {reason}",))]
+        return [Detected(None, left_out=(f"the Python tests{where}, since {self._obstacle(candidates)}",))]
+
+    def _obstacle(self, candidates: list[Interpreter]) -> str:
+        """Why none of the interpreters has a command for the tests."""
+        if not candidates:
+            return "Python is not installed"
+        if self._is_django or self._is_django_app:
+            return f"Django is not installed for {candidates[0].command}"
+        if "pytest" in candidates[0].modules:
+            return "none of their files holds a test"
+        return f"pytest is not installed for {candidates[0].command}"
 
     def _test_command(self, python: Interpreter) -> str | None:
         if self._prefers_pytest(python):
@@ -107,7 +116,7 @@ class _Root:
         for own_runner in _OWN_RUNNERS:
             if own_runner in self._paths:
                 return f"{start} {own_runner}"
-        if self._django_settings and not self._needs_pytest:
+        if self._is_django_app:
             command = f"{start} -m django test --noinput --settings={self._django_settings}"
             return command if "django" in python.modules else None
         return self._by_its_tests(python, start)
@@ -142,7 +151,7 @@ class _Root:
         return " ".join(words)
 
     def _discoveries(self) -> list[str]:
-        """Options for unittest, which looks only into packages, and only for one pattern."""
+        """The options of each run of unittest. One run looks only into packages, and only for one pattern."""
         found = set()
         for test in self.tests:
             start = posixpath.dirname(test)
@@ -167,6 +176,11 @@ class _Root:
     @cached_property
     def _is_django(self) -> bool:
         return b"django" in (self._read("manage.py") or b"").lower()
+
+    @property
+    def _is_django_app(self) -> bool:
+        """Whether it is a reusable app that Django's own runner can test."""
+        return self._django_settings is not None and not self._needs_pytest
 
     @cached_property
     def _django_settings(self) -> str | None:

@@ -36,14 +36,16 @@ def has_own_environment(project: Project, folder: str) -> bool:
 
 
 def interpreters(project: Project, folder: str) -> list[Interpreter]:
-    """The likeliest first. The one on PATH serves only a project that has no environment of its own."""
+    """The project's Pythons, likeliest first. The one on PATH serves only if it has no environment of its own."""
     for home in (PurePosixPath(folder), *PurePosixPath(folder).parents):
         found = [*_virtual(project, home, folder), *_locked(project, home)]
         if found:
             return found
-    answers = ((name, _ask(name, project.checkout)) for name in ("python", "python3"))
-    working = next(((name, modules) for name, modules in answers if modules is not None), None)
-    return [Interpreter(command=working[0], modules=working[1], is_bare=True)] if working else []
+    for name in ("python", "python3"):
+        modules = _ask(name, project.checkout)
+        if modules is not None:
+            return [Interpreter(command=name, modules=modules, is_bare=True)]
+    return []
 
 
 def _virtual(project: Project, home: PurePosixPath, folder: str) -> list[Interpreter]:
@@ -57,7 +59,7 @@ def _virtual(project: Project, home: PurePosixPath, folder: str) -> list[Interpr
 
 
 def _locked(project: Project, home: PurePosixPath) -> list[Interpreter]:
-    """What a lock file holds counts as installed, since a proof installs it."""
+    """The Python of each lock file. What that holds counts as installed, since a proof installs it."""
     found = []
     for name, manager in _LOCK_FILES.items():
         lock = project.read(str(home / name))

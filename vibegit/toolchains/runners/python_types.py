@@ -45,8 +45,10 @@ def _settings(project: Project, folder: str, checker: str) -> str | None:
     for name in _SETTINGS[checker]:
         text = _text(project, posixpath.join(folder, name))
         section = re.search(rf"(?ms)^\[(?:tool\.)?{checker}\](.*?)(?=^\[|\Z)", text)
-        if section or (text and checker in name):
-            return section[1] if section else text
+        if section:
+            return section[1]
+        if text and checker in name:  # a file of its own
+            return text
     return None
 
 

@@ -1,6 +1,6 @@
 """vitest."""
 
-from vibegit.toolchains.runners import javascript, package_scripts
+from vibegit.toolchains.runners import javascript
 
 
 class Vitest(javascript.JavaScriptRunner):
@@ -10,9 +10,6 @@ class Vitest(javascript.JavaScriptRunner):
         "vite.config.*", "vitest.config.*", "vitest.*.config.*", "vitest.workspace.*", "vitest.projects.*",
         "vitest.setup.*", "__mocks__/", "__snapshots__/", *javascript.SHARED_CONFIGURATION,
     )  # fmt: skip
-
-    def is_started_by(self, words: list[str]) -> bool:
-        return package_scripts.runner_started_by(words) == self.name
 
 
 RUNNER = Vitest()

@@ -70,14 +70,16 @@ class _Program:
     def _start(self, command: list[str], *, stop_at_failure: bool = False) -> _Ran:
         self._launch.heading.show()
         process = Process(command, self._launch.env, self._launch.folder)
-        printed: dict[bool, list[str]] = {False: [], True: []}
+        output: list[str] = []
+        errors: list[str] = []
         for line in process.lines():
-            printed[line.is_error].append(line.text)
+            stream = errors if line.is_error else output
+            stream.append(line.text)
             if not (self._is_quiet and line.text.endswith(" ... ok\n")):
                 line.show()
             if stop_at_failure and libtest.is_failure(line.text):
                 process.stop_in(_GRACE)
-        return _Ran(exit_code=process.wait(), output="".join(printed[False]), errors="".join(printed[True]))
+        return _Ran(exit_code=process.wait(), output="".join(output), errors="".join(errors))
 
 
 class _OwnHarness(_Program):
@@ -86,8 +88,10 @@ class _OwnHarness(_Program):
     def run(self) -> Ending:
         name = self._launch.target.name
         test = TestId(self._step.relative(self._launch.target.root), name)
-        if self._step.request.list_only or not self._wanted({name: test}):
+        if self._step.request.list_only:
             return self._list({name: test})
+        if not self._wanted({name: test}):
+            return Ending(passed=True)
         ran = self._start(self._launch.command)
         self._report(test, name, "failed" if ran.exit_code else "passed", libtest.error_in(ran.errors or ran.output))
         return Ending(passed=ran.exit_code == 0)

@@ -152,8 +152,10 @@ def _filters(step: Step, command: Command, package: Package, names: set[str] | N
     filters = []
     if names is not None and command.flags.last("run"):
         skipped |= set(package.tests) - {name.partition("/")[0] for name in names}
-    elif names is not None and len(run := pattern_for(names) or "^$") < _LONGEST_PATTERN:
-        filters.append(f"-test.run={run}")
+    elif names is not None:
+        run = pattern_for(names) or "^$"
+        if len(run) < _LONGEST_PATTERN:
+            filters.append(f"-test.run={run}")
     subtests = {name for name in skipped if "/" in name}
     patterns = (pattern_for(skipped - subtests), command.flags.last("skip"), pattern_for(subtests))
     if skip := "|".join(filter(None, patterns)):

@@ -1,9 +1,11 @@
 """The command line of Maven."""
 
+from fnmatch import fnmatchcase
+
 from vibegit.toolchains.runners.stand_ins.options import Option, Options, positional, take
 
 # Those that reach the tests, as shell patterns.
-GOALS = "test prepare-package package *integration-test verify install deploy surefire:test"
+GOALS = ("test", "prepare-package", "package", "*integration-test", "verify", "install", "deploy", "surefire:test")
 
 _SHORT = {
     "D": "define", "P": "activate-profiles", "T": "threads", "b": "builder", "f": "file", "gs": "global-settings",
@@ -35,7 +37,7 @@ def parse(arguments: list[str]) -> Options | None:
 def _runs_tests(options: Options) -> bool:
     if any(option.value in (None, "true") for option in options.only("DskipTests", "Dmaven.test.skip")):
         return False
-    return any(goal in GOALS.split() or goal.endswith("integration-test") for goal in options.values(""))
+    return any(fnmatchcase(goal, pattern) for goal in options.values("") for pattern in GOALS)
 
 
 def _as_property(option: Option) -> Option:

@@ -11,9 +11,7 @@ from vibegit.toolchains.results import Result
 
 _FAILURES = ("failure", "error", "flakyFailure", "flakyError")
 _COMPILER_ERROR = re.compile(r"^\[ERROR\] (?:file://)?(/.+?\.(?:java|kt|groovy|scala)):.*", re.MULTILINE)
-_CRASH = re.compile(
-    r"Process Exit Code: (\d+)\n(?:(?:\[ERROR\] )?Crashed tests:\n(?:\[ERROR\] )?([\w.$]+)\n)?", re.MULTILINE
-)
+_CRASH = re.compile(r"Process Exit Code: (\d+)\n(?:(?:\[ERROR\] )?Crashed tests:\n(?:\[ERROR\] )?([\w.$]+)\n)?")
 
 
 class Reported(NamedTuple):

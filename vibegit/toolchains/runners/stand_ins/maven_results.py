@@ -48,8 +48,9 @@ class Results:
         if test.name.endswith("]"):  # one case of a method with parameters
             family = re.sub(r"[({\[].*", "", test.name)
         alias = "::".join(filter(None, (case.class_name, case.test)))
-        is_wanted = self._step.is_chosen(test) or self._step.is_chosen(TestId(test.file, family)) or not case.test
-        if is_wanted and not self._step.is_left_out(test, alias):
+        is_chosen = self._step.is_chosen(test) or self._step.is_chosen(TestId(test.file, family))
+        is_whole_class = not case.test
+        if (is_chosen or is_whole_class) and not self._step.is_left_out(test, alias):
             self._step.used([test.file])
             self._report(test, case.result, case.message, family=family, aliases=(alias,))
 

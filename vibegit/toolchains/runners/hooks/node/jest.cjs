@@ -6,6 +6,11 @@ const { Journal, describeError, preloadedFiles } = require("./journal.cjs");
 
 const FILES_PER_WORKER = 4; // for fewer, starting a worker costs more than it saves
 const NO_RUN = ["listTests", "showConfig", "clearCache", "collectTests"];
+const NAME_FILES = [
+  "filter", "globalSetup", "globalTeardown", "reporters", "resolver", "runner", "setupFiles", "setupFilesAfterEnv",
+  "snapshotResolver", "snapshotSerializers", "testEnvironment", "testResultsProcessor", "testRunner", "testSequencer",
+  "transform",
+];
 
 let journal;
 
@@ -49,12 +54,7 @@ function adjustConfiguration(configuration) {
 }
 
 function filesNamedBy(config) {
-  const options = [
-    ["setupFiles", "setupFilesAfterEnv", "globalSetup", "globalTeardown", "testEnvironment", "transform"],
-    ["snapshotSerializers", "snapshotResolver", "resolver", "runner", "testRunner", "testSequencer", "filter"],
-    ["reporters", "testResultsProcessor"],
-  ];
-  return options.flat().flatMap((option) => [config[option]].flat(2));
+  return NAME_FILES.flatMap((option) => [config[option]].flat(2));
 }
 
 function adjustGlobal(config) {

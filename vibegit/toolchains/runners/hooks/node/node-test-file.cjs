@@ -82,12 +82,8 @@ class TestFile {
     };
 
     prototype.runHook = function (kind, ...rest) {
-      if (
-        kind === "before" &&
-        isSuite(this) &&
-        this.subtests.every((each) => each.startTime === null) &&
-        !self.wants(this)
-      ) {
+      const opensSuite = kind === "before" && isSuite(this) && this.subtests.every((each) => each.startTime === null);
+      if (opensSuite && !self.wants(this)) {
         self.unwanted.add(this);
       }
       return self.unwanted.has(this) ? Promise.resolve() : runHook.call(this, kind, ...rest);

@@ -13,6 +13,9 @@ const OTHER_COMMANDS = ["bench", "list", "init", "typecheck", "complete", "docto
 const ASKS_ABOUT_IT = ["-h", "--help", "-v", "--version"];
 const NODE_POOLS = ["forks", "threads", "vmForks", "vmThreads"];
 const NO_RUN = ["mergeReports", "clearCache", "listTags"];
+const NAME_FILES = [
+  "diff", "environment", "globalSetup", "runner", "setupFiles", "snapshotEnvironment", "snapshotSerializers",
+];
 const TYPE_TEST = /-d\.[cm]?[jt]sx?$/;
 
 function hook(launch) {
@@ -167,19 +170,7 @@ function viteConfigOf(project) {
 }
 
 function filesNamedBy(project) {
-  const { setupFiles, globalSetup, snapshotSerializers, snapshotEnvironment, environment, runner, diff } =
-    project.config;
-  const { configFile } = viteConfigOf(project);
-  return [
-    configFile,
-    setupFiles,
-    globalSetup,
-    snapshotSerializers,
-    snapshotEnvironment,
-    environment,
-    runner,
-    diff,
-  ].flat();
+  return [viteConfigOf(project).configFile, ...NAME_FILES.flatMap((option) => project.config[option])];
 }
 
 function fileOf(specification) {

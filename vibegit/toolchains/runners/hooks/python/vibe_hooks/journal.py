@@ -90,7 +90,7 @@ class Journal:
 
     @classmethod
     def start(cls, runner: str) -> Journal | None:
-        """Returns None if nobody asks for a report, as when a test started this runner."""
+        """Begins a journal. Returns None if nobody asks for a report, as when a test started this runner."""
         folder = os.environ.get(_VARIABLE)
         if not folder:
             return None

@@ -78,8 +78,8 @@ class Run:
     def _keeps(self, case: Any, files: set[str]) -> bool:
         """Takes note of a test and its file, and returns whether it is to run."""
         test = self._test_of(case)
-        if _is_stand_in(case):
-            is_wanted = self._wants_stand_in(test)
+        if _is_placeholder(case):
+            is_wanted = self._wants_placeholder(test)
         else:
             is_wanted = self.request.wants(test)
             if not hasattr(case, "_dt_test") or not test.file.endswith(".py"):  # a module's doctests leave it product
@@ -92,7 +92,7 @@ class Run:
         self._waiting.add(test)
         return True
 
-    def _wants_stand_in(self, test: Test) -> bool:
+    def _wants_placeholder(self, test: Test) -> bool:
         """Whether a module or package that was not loaded may hold a test that is wanted."""
         if self.request.is_known_failure(test):
             return False
@@ -104,7 +104,7 @@ class Run:
         if hasattr(case, "_exception"):
             self._journal.case(test, "unloaded", _load_error(case._exception))
         else:
-            self._journal.case(test, "skipped" if _is_stand_in(case) else "listed")
+            self._journal.case(test, "skipped" if _is_placeholder(case) else "listed")
 
     def _listen(self, event: str, original: Any, case: Any, *args: Any, **options: Any) -> Any:
         details = [*args, *options.values()]
@@ -127,7 +127,7 @@ class Run:
         if result == "failed":
             self._has_failed = True
             message = _message(error) if error else "it was expected to fail, and passed"
-        if result == "failed" and _is_stand_in(case):
+        if result == "failed" and _is_placeholder(case):
             result, message = "unloaded", _load_error(error[1])
         for test in self._concerned(case):
             self._waiting.discard(test)
@@ -149,7 +149,7 @@ class Run:
 
     def _name(self, case: Any) -> Test:
         file, dotted = self.request.path(_source(case)), self.request.stable(case.id())
-        if _is_stand_in(case):
+        if _is_placeholder(case):
             module = _asked_for(case)
             return Test(file=file, name="" if file else module, aliases=(module,))
         name, owner = dotted, f"{type(case).__module__}.{type(case).__qualname__}."
@@ -158,13 +158,13 @@ class Run:
         return Test(file=file, name=name, aliases=("::".join(dotted.rsplit(".", 1)),))
 
 
-def _is_stand_in(case: Any) -> bool:
+def _is_placeholder(case: Any) -> bool:
     """Whether the loader made it, for a module that failed to load or skipped itself."""
     return type(case).__module__ == "unittest.loader"
 
 
-def _asked_for(stand_in: Any) -> str:
-    return str(getattr(stand_in, "asked_for", stand_in._testMethodName))
+def _asked_for(placeholder: Any) -> str:
+    return str(getattr(placeholder, "asked_for", placeholder._testMethodName))
 
 
 def _is_in_package(file: str, init_file: str) -> bool:
@@ -173,7 +173,7 @@ def _is_in_package(file: str, init_file: str) -> bool:
 
 def _source(case: Any) -> str:
     """The file that a test comes from."""
-    if _is_stand_in(case):
+    if _is_placeholder(case):
         return _module_file(_asked_for(case))
     if hasattr(case, "_dt_test"):
         return str(case._dt_test.filename or os.devnull)
@@ -182,7 +182,7 @@ def _source(case: Any) -> str:
 
 
 def _module_file(dotted: str) -> str:
-    """Looks without importing, since the module does not load. The name may go on to a class and a test."""
+    """Finds the file of a module that does not load. The name may go on to a class and a test."""
     parts = dotted.split(".")
     for length in range(len(parts), 0, -1):
         for folder in sys.path:
@@ -201,5 +201,6 @@ def _message(error: Any) -> str:
 
 
 def _load_error(error: BaseException) -> str:
-    """The loader's error holds the real one's traceback as text."""
-    return str((_ERROR_LINE.findall(str(error)) or [error])[-1])
+    """Why a module did not load. The loader's error holds the real one's traceback as text."""
+    lines: list[str] = _ERROR_LINE.findall(str(error))
+    return lines[-1] if lines else str(error)

@@ -65,7 +65,7 @@ def _outermost_run() -> Iterator[None]:
 
 
 def _start() -> Run | None:
-    """A process of a pool cannot be started again by itself, so it does not report."""
+    """Begins a run, if one is to be reported. That of a pool's process is not, since it cannot be started again."""
     multiprocessing = sys.modules.get("multiprocessing")
     is_in_pool = multiprocessing is not None and multiprocessing.current_process().name != "MainProcess"
     if current is not None or "VIBE_TESTS" not in os.environ or is_in_pool or {"-h", "--help"} & set(sys.argv):
@@ -91,16 +91,14 @@ def _match_path(method: Any, loader: Any, name: str, path: str, pattern: str) ->
     """Spares discovery the files that are not chosen, unless a chosen one is found only through another."""
     if current is not None and not current.is_running and current.request.is_choosing:
         chosen = current.request.chosen_files
-        if (
-            all(fnmatch(os.path.basename(file), pattern) for file in chosen)
-            and current.request.path(path) not in chosen
-        ):
+        are_all_discovered = all(fnmatch(os.path.basename(file), pattern) for file in chosen)
+        if are_all_discovered and current.request.path(path) not in chosen:
             return False
     return bool(method(loader, name, path, pattern))
 
 
 def _load_by_name(method: Any, loader: Any, name: str, *args: Any, **options: Any) -> Any:
-    """Leaves the whole name on the stand-in for a module that failed to load, which keeps only its last part."""
+    """Leaves the whole name on the placeholder for a module that failed to load, which keeps only its last part."""
     suite = method(loader, name, *args, **options)
     for test in getattr(suite, "_tests", ()):
         if type(test).__module__ == "unittest.loader":
