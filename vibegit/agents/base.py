@@ -39,7 +39,7 @@ class State:
 
 @dataclass(frozen=True, kw_only=True)
 class KnownAgent:
-    """`has_own_sandbox` is given the words of the command, and the checkout that it starts in."""
+    """A built-in agent. `has_own_sandbox` is given the words of the command, and the checkout that it starts in."""
 
     preset: Agent
     reader: type[Reader]

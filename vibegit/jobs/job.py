@@ -37,7 +37,7 @@ class Workplace:
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
-    """`env` is laid over the workplace's environment."""
+    """A command, and the role that decides what it may do. `env` is laid over the workplace's environment."""
 
     role: Role
     command: Sequence[str]

@@ -10,22 +10,18 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
+from vibegit.jobs.walk import files_under
+
 _POINT_ELSEWHERE = ("commondir", "config.worktree", "objects/info/http-alternates")
 _TRUSTED = ("config", "objects/info/alternates")
 
 
 def remove_fifos(folder: Path, *, links_too: bool = False) -> None:
     """Deletes the FIFOs beneath a folder. Other special files stay: an overlay marks a deleted file with one."""
-    waiting = [str(folder)]
-    while waiting:
-        with suppress(OSError), os.scandir(waiting.pop()) as entries:
-            for entry in entries:
-                if entry.is_file(follow_symlinks=False):
-                    continue
-                if entry.is_dir(follow_symlinks=False):
-                    waiting.append(entry.path)
-                elif _is_fifo(entry) or (links_too and entry.is_symlink()):
-                    _remove(Path(entry.path))
+    for entry in files_under(folder):
+        with suppress(OSError):
+            if _is_fifo(entry) or (links_too and entry.is_symlink()):
+                _remove(Path(entry.path))
 
 
 def disarm(gitdir: Path, trusted: Path) -> bool:
@@ -45,6 +41,8 @@ def disarm(gitdir: Path, trusted: Path) -> bool:
 
 
 def _is_fifo(entry: os.DirEntry[str]) -> bool:
+    if entry.is_file(follow_symlinks=False):  # the listing tells this, and spares most entries a system call
+        return False
     return stat.S_ISFIFO(entry.stat(follow_symlinks=False).st_mode)
 
 

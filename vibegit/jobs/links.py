@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vibegit.git.repository import Repository
-from vibegit.jobs.relocation import Relocation, files_under
+from vibegit.jobs.relocation import Relocation
+from vibegit.jobs.walk import files_under
 from vibegit.model.errors import Refusal
 lazy from vibegit.jobs.job import Workplace
 

@@ -46,7 +46,7 @@ def require_uninterrupted() -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Command:
-    """`should_stop` is asked ten times a second, and is given the seconds so far."""
+    """What to run, and when to stop it. `should_stop` is asked ten times a second, and is given the seconds so far."""
 
     words: Sequence[str]
     cwd: Path
@@ -63,7 +63,7 @@ class Command:
 
 
 class Exit(NamedTuple):
-    """A negative `code` is a signal."""
+    """How a command ended. A negative `code` is a signal."""
 
     how: How
     code: int | None

@@ -4,10 +4,12 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import translate
 from pathlib import Path
 from urllib.parse import quote
+
+from vibegit.jobs.walk import files_under
 
 _LARGEST_POINTER = 1 << 20
 _LONGEST_FIRST_LINE = 127  # what every kernel reads of a script
@@ -15,7 +17,7 @@ _ABSOLUTE_PATH = re.compile(r"(?:(?<=file://)|(?<![\w./-]))(?:/[\w.@+~-]+)+")
 
 
 class Relocation:
-    """`moves` gives the job's folder for each of the user's. The innermost one that holds a path decides."""
+    """Rewrites paths. `moves` has the job's folder for each of the user's, and the innermost one decides."""
 
     def __init__(self, moves: Mapping[Path, Path]) -> None:
         self._moves = {str(old): str(new) for old, new in moves.items()}
@@ -105,21 +107,6 @@ class Relocation:
             return new
         body = new.partition("\n")[2]
         return f"#!/bin/sh\n'''exec' {shlex.join([moved, *options])} \"$0\" \"$@\"\n' '''\n{body}"
-
-
-def files_under(folder: Path) -> Iterator[os.DirEntry[str]]:
-    """Everything under the folder but folders. No link is followed, and no file is opened."""
-    pending = [str(folder)]
-    while pending:
-        try:
-            entries = list(os.scandir(pending.pop()))
-        except PermissionError, FileNotFoundError:
-            continue
-        for entry in entries:
-            if entry.is_dir(follow_symlinks=False):
-                pending.append(entry.path)
-            else:
-                yield entry
 
 
 def _followed(link: str, destination: str) -> str:

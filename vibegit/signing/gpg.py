@@ -82,7 +82,7 @@ def _primary_key(records: list[list[str]]) -> PrimaryKey:
 
 
 class _Keyring:
-    """An empty keyring. Expiry is ignored in it: power ends by ancestry."""
+    """An empty keyring. Expiry is ignored in it: only a revocation in the ledger ends a key's power."""
 
     def __init__(self, home: str, program: str) -> None:
         self._home = home
@@ -129,10 +129,11 @@ class _Keyring:
 
 @contextmanager
 def _keyring(program: str) -> Iterator[_Keyring]:
-    """Plain gpg runs it where there is one, since the user's program may be a wrapper that can only sign."""
+    """A temporary keyring. Plain gpg keeps it where that runs, since the user's program may only be able to sign."""
+    if program != "gpg" and shutil.which("gpg") and programs.run("gpg", "--version").returncode == 0:
+        program = "gpg"
     with tempfile.TemporaryDirectory() as home:
-        plain_gpg_runs = program != "gpg" and shutil.which("gpg") and not programs.run("gpg", "--version").returncode
-        yield _Keyring(home, "gpg" if plain_gpg_runs else program)
+        yield _Keyring(home, program)
 
 
 def describe(public: str, program: str) -> list[PrimaryKey]:
@@ -153,7 +154,10 @@ def signer(
         keyring.add_enrolled(keys)
         if renewed:
             keyring.add(renewed)
-        subkey, primary = keyring.verify(payload, signature) or ("", "")
+        fingerprints = keyring.verify(payload, signature)
+        if fingerprints is None:
+            return None
+        subkey, primary = fingerprints
         if primary not in keys:
             return None
         if not renewed:

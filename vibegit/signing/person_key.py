@@ -28,7 +28,7 @@ SET_UP = (
     "  git config --global user.signingkey ~/.ssh/git_signing.pub\n"
     "  git vibe trust add --role ship ~/.ssh/git_signing.pub"
 )
-_FOR_A_TAG = ("gpg.", "user.", "core.sharedrepository")  # settings
+_SETTINGS_FOR_A_TAG = ("gpg.", "user.", "core.sharedrepository")
 _SSH_LINE = re.compile(r"(?m)^[ \t]*((?:ssh|ecdsa|sk)-\S+)[ \t]+([A-Za-z0-9+/=]+)(.*)")
 
 
@@ -189,7 +189,7 @@ class PersonKey:
     def sign_tag(self, name: str, commit: str, message: str) -> str:
         """Returns a signed tag's text. It is made in a scratch repository, so no ref appears ahead of the ledger."""
         repository = self._repository
-        signing = {key: value for key, value in repository.settings.items() if key.startswith(_FOR_A_TAG)}
+        signing = {key: value for key, value in repository.settings.items() if key.startswith(_SETTINGS_FOR_A_TAG)}
         with tempfile.TemporaryDirectory() as scratch:
             Git.at(Path(scratch)).raw("init", "--bare", "--template=", f"--object-format={repository.object_format}")
             env = {"GIT_DIR": scratch, "GIT_OBJECT_DIRECTORY": str(repository.common / "objects")}

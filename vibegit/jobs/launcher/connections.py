@@ -34,7 +34,7 @@ _LISTENING = "0A"
 class Guard:
     """With `offline`, only the job's own loopback ports can be reached. With `unix_folders`, only sockets in those."""
 
-    def __init__(self, offline: bool, unix_folders: list[str] | None) -> None:
+    def __init__(self, *, offline: bool, unix_folders: list[str] | None) -> None:
         if os.uname().machine not in _MACHINES:
             raise OSError(errno.ENOSYS, "there is no seccomp filter for this processor")
         if not kernel.proc_is_ours():

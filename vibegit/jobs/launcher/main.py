@@ -13,6 +13,8 @@ import sys
 import time
 
 from vibegit.jobs.launcher import kernel
+lazy from vibegit.jobs.launcher.connections import Guard
+lazy from vibegit.jobs.sandbox.mechanism import GuardArguments
 
 GRACE_SECONDS = 3
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -25,7 +27,7 @@ class Plan:
     cwd: str
     env: dict[str, str]
     ruleset: int | None  # the descriptor of a Landlock ruleset
-    guard: tuple[bool, list[str] | None] | None  # the arguments of connections.Guard
+    guard: GuardArguments | None
 
 
 def main(plan_descriptor: int, report: int) -> None:
@@ -52,9 +54,7 @@ def _start(plan: Plan, report: int) -> int:
         kernel.adopt_orphans()
         _copy_stdin()
     if plan.guard:
-        from vibegit.jobs.launcher.connections import Guard
-
-        guard = Guard(*plan.guard)
+        guard = Guard(**plan.guard)
     child = os.fork()
     if child == 0:
         _become_command(plan, report)

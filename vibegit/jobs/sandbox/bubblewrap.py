@@ -65,7 +65,7 @@ class _View:
 
     def __init__(self, policy: Policy, env: Mapping[str, str], cleanup: ExitStack, *, overlays: bool) -> None:
         self._policy, self._env, self._cleanup = policy, env, cleanup
-        self._stand_ins: dict[bytes, str] = {}
+        self._substitutes: dict[bytes, str] = {}
         self.variables: dict[str, str] = {}
         self._layers: list[Overlay] = []
         if overlays:
@@ -169,17 +169,17 @@ class _View:
             return _Mount(path, ("--bind", self._policy.own(".scratch")))
         if path.is_dir():
             return _Mount(path, ("--tmpfs",))
-        return _Mount(path, ("--ro-bind", self._stand_in(self._policy.stand_ins.get(path, b""))))
+        return _Mount(path, ("--ro-bind", self._substitute(self._policy.substitutes.get(path, b""))))
 
-    def _stand_in(self, content: bytes) -> str:
+    def _substitute(self, content: bytes) -> str:
         """A file to show in place of a hidden one. Over a file without a name, no inner sandbox could mount."""
-        if content not in self._stand_ins:
+        if content not in self._substitutes:
             descriptor, name = tempfile.mkstemp(dir=folders.scratch_folder())
             self._cleanup.callback(os.unlink, name)
             with open(descriptor, "wb") as file:
                 file.write(content)
-            self._stand_ins[content] = name
-        return self._stand_ins[content]
+            self._substitutes[content] = name
+        return self._substitutes[content]
 
 
 def _depth(mount: _Mount) -> int:

@@ -27,7 +27,7 @@ _choosing = threading.Lock()
 
 
 class Choice(NamedTuple):
-    """`faults` say, by name, why the mechanisms that were tried before it do not work."""
+    """The mechanism to use, if any. `faults` say, by name, why those that were tried before it do not work."""
 
     mechanism: Mechanism | None
     faults: dict[str, str]

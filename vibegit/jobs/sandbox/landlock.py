@@ -12,7 +12,7 @@ from typing import Literal
 
 from vibegit.jobs.launcher import kernel
 from vibegit.jobs.sandbox import mirror
-from vibegit.jobs.sandbox.mechanism import Confinement
+from vibegit.jobs.sandbox.mechanism import Confinement, GuardArguments
 from vibegit.jobs.sandbox.policy import Policy, is_inside
 
 _CREATE_RULESET, _ADD_RULE = 444, 445
@@ -102,14 +102,14 @@ class Landlock:
             return 0
         return _SCOPE_ABSTRACT_SOCKETS | _SCOPE_SIGNALS
 
-    def _guard(self, policy: Policy) -> tuple[bool, list[str] | None] | None:
+    def _guard(self, policy: Policy) -> GuardArguments | None:
         """The arguments for the launcher's `Guard`, or None if it cannot be had or has nothing to decide."""
         unix_folders = None
         if self.abi < _UNIX_SOCKETS:
             unix_folders = [str(path) for path in (policy.folder, *policy.sockets)]
         if not self.guards_connections or (policy.network and unix_folders is None):
             return None
-        return not policy.network, unix_folders
+        return GuardArguments(offline=not policy.network, unix_folders=unix_folders)
 
 
 def _rules(policy: Policy, everything: int) -> Iterator[tuple[str, int]]:

@@ -32,7 +32,7 @@ class _NotStarted(Exception):
 
 
 def run(mechanism: Mechanism, policy: Policy, command: process.Command) -> process.Exit:
-    """A command that cannot be confined is not started, and ends as `launch_failed`."""
+    """Runs a command under the policy. One that cannot be confined is not started, and ends as `launch_failed`."""
     for _ in range(_TRIES):
         try:
             with ExitStack() as cleanup:

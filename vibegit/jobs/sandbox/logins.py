@@ -17,7 +17,10 @@ _LIMIT = 1 << 20
 
 
 class Logins:
-    """The private folder is held open, and no link in it is followed: the worker can change it at any moment."""
+    """Copies an agent's logins to the private folder, and then to and fro.
+
+    That folder is held open, and no link in it is followed: the worker can change it at any moment.
+    """
 
     def __init__(self, users: Path, private: Path, names: tuple[str, ...], cleanup: ExitStack) -> None:
         self._users = users

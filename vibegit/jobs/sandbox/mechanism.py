@@ -4,10 +4,17 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypedDict
 
 from vibegit.jobs.sandbox.policy import Policy
 from vibegit.model.proof import Sandbox
+
+
+class GuardArguments(TypedDict):
+    """The arguments of the launcher's `Guard`."""
+
+    offline: bool
+    unix_folders: list[str] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +24,7 @@ class Confinement:
     prefix: Sequence[str] = ()  # the command that starts the launcher
     env: Mapping[str, str] = field(default_factory=dict)  # laid over the job's
     ruleset: int | None = None  # for the launcher, as is `guard`
-    guard: tuple[bool, list[str] | None] | None = None
+    guard: GuardArguments | None = None
     agent_folder: Path | None = None  # where the host finds what the agent writes to its folder
 
 

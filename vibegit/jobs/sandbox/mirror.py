@@ -35,32 +35,32 @@ class Cache(NamedTuple):
 
 # An inner folder stands before the one that holds it, so that its own variable counts first.
 CACHES = (
-    Cache(".cache/uv", "UV_CACHE_DIR", 0),
-    Cache(".cache/pip", "PIP_CACHE_DIR", 0),
-    Cache(".cache/pypoetry", "POETRY_CACHE_DIR", 0),
-    Cache(".cache/pnpm", None, 0),
-    Cache(".cache/yarn", "YARN_CACHE_FOLDER", 0),
-    Cache(".cache/node/corepack", "COREPACK_HOME", 3),
-    Cache(".cache/go-build", "GOCACHE", 2, "go.mod"),
-    Cache(".cache", "XDG_CACHE_HOME", 2),
-    Cache("Library/Caches/go-build", None, 2, "go.mod"),
-    Cache("Library/Caches/pip", None, 0),
-    Cache("Library/Caches/pypoetry", None, 0),
-    Cache("Library/pnpm/store", None, 0),
-    Cache(".local/share/pnpm/store", None, 0),
-    Cache(".local/share", "XDG_DATA_HOME", 1),
-    Cache(".local/state", "XDG_STATE_HOME", 2),
-    Cache(".config", "XDG_CONFIG_HOME", 1),
-    Cache(".npm", "npm_config_cache", 0),
-    Cache(".yarn", None, 3, "yarn.lock"),
-    Cache(".bun/install/cache", None, 0),
-    Cache(".cargo/registry/index", None, 5, "Cargo.toml", is_copied=True),
-    Cache(".cargo", "CARGO_HOME", 4, "Cargo.toml"),
-    Cache("go/pkg/mod", "GOMODCACHE", 12, "go.mod"),
-    Cache("go/pkg/sumdb", None, 0),
-    Cache("go", "GOPATH", 1),
-    Cache(".m2", None, 12, "pom.xml"),
-    Cache(".gradle", "GRADLE_USER_HOME", 0),
+    Cache(".cache/uv", "UV_CACHE_DIR", depth=0),
+    Cache(".cache/pip", "PIP_CACHE_DIR", depth=0),
+    Cache(".cache/pypoetry", "POETRY_CACHE_DIR", depth=0),
+    Cache(".cache/pnpm", None, depth=0),
+    Cache(".cache/yarn", "YARN_CACHE_FOLDER", depth=0),
+    Cache(".cache/node/corepack", "COREPACK_HOME", depth=3),
+    Cache(".cache/go-build", "GOCACHE", depth=2, only_with="go.mod"),
+    Cache(".cache", "XDG_CACHE_HOME", depth=2),
+    Cache("Library/Caches/go-build", None, depth=2, only_with="go.mod"),
+    Cache("Library/Caches/pip", None, depth=0),
+    Cache("Library/Caches/pypoetry", None, depth=0),
+    Cache("Library/pnpm/store", None, depth=0),
+    Cache(".local/share/pnpm/store", None, depth=0),
+    Cache(".local/share", "XDG_DATA_HOME", depth=1),
+    Cache(".local/state", "XDG_STATE_HOME", depth=2),
+    Cache(".config", "XDG_CONFIG_HOME", depth=1),
+    Cache(".npm", "npm_config_cache", depth=0),
+    Cache(".yarn", None, depth=3, only_with="yarn.lock"),
+    Cache(".bun/install/cache", None, depth=0),
+    Cache(".cargo/registry/index", None, depth=5, only_with="Cargo.toml", is_copied=True),
+    Cache(".cargo", "CARGO_HOME", depth=4, only_with="Cargo.toml"),
+    Cache("go/pkg/mod", "GOMODCACHE", depth=12, only_with="go.mod"),
+    Cache("go/pkg/sumdb", None, depth=0),
+    Cache("go", "GOPATH", depth=1),
+    Cache(".m2", None, depth=12, only_with="pom.xml"),
+    Cache(".gradle", "GRADLE_USER_HOME", depth=0),
 )
 
 
@@ -147,12 +147,13 @@ class _Mirror:
         """Shows each file of registry credentials as this job may see it. The last job may have had another role."""
         for name in credentials.REGISTRY_FILES:
             source, target = real(self._source(Path(name))), self._home / name
-            if not os.path.lexists(source) or real(target.parent) != target.parent or not target.parent.is_dir():
+            is_in_own_folder = real(target.parent) == target.parent and target.parent.is_dir()
+            if not os.path.lexists(source) or not is_in_own_folder:
                 continue
             if name in credentials.REGISTRY_LOGINS or credentials.without_credentials(source) is not None:
                 target.unlink(missing_ok=True)
-                if source in self._policy.stand_ins:
-                    target.write_bytes(self._policy.stand_ins[source])
+                if source in self._policy.substitutes:
+                    target.write_bytes(self._policy.substitutes[source])
                 elif source not in self._hidden:
                     target.symlink_to(source)
 

@@ -30,7 +30,7 @@ class Policy:
     sockets: Sequence[Path] = ()
     hidden: Sequence[Path] = ()
     shown: Sequence[Path] = ()  # to be read, even inside a hidden path
-    stand_ins: Mapping[Path, bytes] = field(default_factory=dict)  # what a hidden file may show instead of nothing
+    substitutes: Mapping[Path, bytes] = field(default_factory=dict)  # what a hidden file shows instead of nothing
     overlays: Sequence[Overlay] = ()
     agent: State | None = None
 
@@ -79,8 +79,8 @@ def for_job(job: Job, env: Mapping[str, str], overlays: Sequence[Overlay]) -> Po
         opened += _existing([Path.home() / ".ssh/config", Path.home() / ".ssh/known_hosts"])
     logins = _existing(_logins_of(job.agent, env)) if job.agent else []
 
-    stand_ins = _stand_ins(job)
-    secrets = _outside([*_credentials(job), *stand_ins], opened + logins)
+    substitutes = _substitutes(job)
+    secrets = _outside([*_credentials(job), *substitutes], opened + logins)
     hidden = dict.fromkeys([*secrets, *_outside(_job_containers(), shared), *closed])
     needed = _outside(_existing([*_needed(repository, checkout), *opened]), shared)
     return Policy(
@@ -90,7 +90,7 @@ def for_job(job: Job, env: Mapping[str, str], overlays: Sequence[Overlay]) -> Po
         sockets=sockets,
         hidden=[path for path in hidden if path not in shared],
         shown=[path for path in needed if path not in hidden],
-        stand_ins=stand_ins,
+        substitutes=substitutes,
         overlays=overlays,
         agent=job.agent,
     )
@@ -143,7 +143,8 @@ def _credentials(job: Job) -> list[Path]:
     return _existing(found)
 
 
-def _stand_ins(job: Job) -> dict[Path, bytes]:
+def _substitutes(job: Job) -> dict[Path, bytes]:
+    """The files of settings that hold credentials, each with its text less those."""
     files = [job.workplace.repository.common / "config"]
     if not _installs(job):
         files += credentials.registry_settings()

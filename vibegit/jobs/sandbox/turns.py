@@ -65,7 +65,10 @@ def _open_lock(folder: Path) -> Iterator[int | None]:
 
 
 def _queue_of(repository: Repository) -> Path | None:
-    """A worker's own `check` queues with the repository that launched it. A verifier's has the turn already."""
+    """The git folder whose turn to wait for, if any.
+
+    A worker's own `check` queues with the repository that launched it. A verifier's has the turn already.
+    """
     launchers = [Path(line) for line in os.environ.get(LAUNCHERS, "").splitlines()]
     if len(launchers) == 1 and "VIBE_RUN_ID" in os.environ and os.access(launchers[0], os.R_OK):
         return launchers[0]
