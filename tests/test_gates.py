@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 from paper import Paper, refused
 from test_commitment_rules import Holder
-from test_lifecycle_rules import BASE, LAX, SHORT, Ending, Operator, no_processes  # noqa: F401
+from test_lifecycle_rules import BASE, LAX, SHORT, Ending, Operator, no_processes, played, with_seeds  # noqa: F401
 
 from vibegit.model import events as ev
 from vibegit.model import rules
@@ -155,11 +155,9 @@ class Team:
         assert not clone.refusal_to_seal()
 
 
-@pytest.mark.parametrize("seeds", [range(60), pytest.param(range(60, 1000), marks=pytest.mark.optional)], ids=str)
+@with_seeds(60)
 def test_no_seal_or_fulfilment_passes_an_unanswered_objection(seeds):
-    seen = Counter()
-    for seed in seeds:
-        Team(seed, seen).play(6 + seed % 24)
+    seen = played(Team, seeds, lengths=range(6, 30))
     assert all(seen[each] for each in ("sealable", "fulfilled", "held back by another clone")), seen
 
 

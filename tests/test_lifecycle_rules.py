@@ -20,6 +20,7 @@ from vibegit.model.errors import Refusal
 from vibegit.model.plans import VERBS, Manifest, Stage, Target
 from vibegit.model.proof import Cell, Finding, Proof, Terms
 from vibegit.model.secrets import Secrets
+from vibegit.operations import leaks
 from vibegit.operations.lifecycles import stages, verbs, view
 
 SHIP = manifest.read(manifest.BUILT_IN / "ship.yaml")
@@ -242,11 +243,23 @@ class Trial:
                 self.steer(operator, verb, details)
 
 
-@pytest.mark.parametrize("seeds", [range(120), pytest.param(range(120, 1000), marks=pytest.mark.optional)], ids=str)
-def test_no_sequence_of_verbs_and_endings_breaks_the_invariants(seeds):
+def with_seeds(quick):
+    """Runs a test with the first `quick` seeds, and with the rest of a thousand as an optional test."""
+    rest = pytest.param(range(quick, 1000), marks=pytest.mark.optional)
+    return pytest.mark.parametrize("seeds", [range(quick), rest], ids=str)
+
+
+def played(game, seeds, lengths):
+    """Plays a random game for each seed, with each of the lengths in turn. Returns what the games saw."""
     seen = Counter()
     for seed in seeds:
-        Trial(seed, seen).play(5 + seed % 45)
+        game(seed, seen).play(lengths[seed % len(lengths)])
+    return seen
+
+
+@with_seeds(120)
+def test_no_sequence_of_verbs_and_endings_breaks_the_invariants(seeds):
+    seen = played(Trial, seeds, lengths=range(5, 50))
     assert all(seen[each] for each in ("sealable", "sealable by acceptance", "contested")), seen
     assert all(seen[verb, False] for verb in VERBS) and seen["approve", True] and seen["fallback", True]
 
@@ -407,6 +420,20 @@ def test_stages_start_from_the_last_write_and_not_from_what_a_read_changed():
     first, audit, second = operator.runs
     assert (audit.launch.base, second.launch.base, second.launch.start) == (first.result, BASE, first.result)
     assert (audit.launch.parent, second.launch.parent) == (first.id, audit.id)
+
+
+@pytest.mark.parametrize("is_discarded", [False, True])
+def test_a_write_holds_the_secret_of_the_write_that_it_starts_from(is_discarded):
+    operator = Operator.starting()
+    paper, first = operator.paper, operator.baton.run
+    paper.record(first.id, ev.Ended("interrupted", None, paper.commit_id(), leak="the value of TOKEN"))
+    operator.steer("approve", force=True)
+    operator.end(next_stage="implement")
+    if is_discarded:
+        paper.record(first.id, ev.Discarded("It leaks."))
+    operator.move_on()
+    assert [run.launch.stage for run in operator.runs] == ["implement", "audit", "implement"]
+    assert leaks.recorded(paper, operator.baton.run) == (None if is_discarded else "the value of TOKEN")
 
 
 # Verbs

@@ -12,7 +12,7 @@ from vibegit.git import lfs
 from vibegit.git.objects import Commit, Item
 from vibegit.ledger import originals
 from vibegit.ledger.reader import Ledger
-from vibegit.model import rules
+from vibegit.model.attempts import with_earlier_attempts
 from vibegit.model.proof import Proof
 from vibegit.model.run import Run
 from vibegit.operations.workspace import Workspace
@@ -23,7 +23,8 @@ lazy from vibegit.proof.trial import Outcome
 Search = Callable[[str], dict[str, str]]  # finds the secrets in a text, each with a description
 
 _LFS_POINTER = re.compile(rb"(?m)^oid sha256:([0-9a-f]{64})\r?$")
-_PART, _OVERLAP = 8 << 20, 16 << 10
+_PART = 8 << 20  # bytes of a large file that are read at once
+_OVERLAP = 16 << 10
 
 
 def recordable_proof(space: Workspace, stream: str, verdict: Verdict) -> Proof:
@@ -52,15 +53,15 @@ def learn_linked_secrets(space: Workspace, links: Iterable[str]) -> None:
     space.secrets.add(dotenv.private_variables(space.repository.top, links))
 
 
-def recorded(ledger: Ledger, run: Run | None) -> str | None:
+def recorded(ledger: Ledger, run: Run) -> str | None:
     """Describes a secret that was noted in the run's result, or in that of an earlier run which it builds on."""
-    visited = set()
-    while run and run.id not in visited:
-        if run.end and run.end.leak:
-            return run.end.leak
-        visited.add(run.id)
-        launch = run.launch
-        run = rules.find(ledger.state, Run, launch.parent) if launch.parent and launch.start else None
+    for attempt in with_earlier_attempts(ledger.state, run):
+        if attempt.end and attempt.end.leak:
+            return attempt.end.leak
+        launch = attempt.launch
+        is_read_stage = launch.lifecycle and launch.terms.expect == "none"  # the work so far is its base
+        if not launch.start and not is_read_stage:
+            break  # it began afresh
     return None
 
 

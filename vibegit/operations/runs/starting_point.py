@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from vibegit.model import rules
+from vibegit.model import attempts
 from vibegit.model.plans import Target
 from vibegit.model.run import Run
 from vibegit.model.settlement import ended_cleanly
@@ -53,7 +53,9 @@ def _unproven(space: Workspace, commit: str, tip: str | None) -> list[tuple[Run,
     leads = fingerprints.Leads(space.ledger, works)
     held = [(run, work) for work in works if work.parents for run in _newest_first(leads.to_whole(work))]
     proven = {run.id: run for run, _ in held if ended_cleanly(run) and not run.discarded}
-    covered = [attempt for run in proven.values() for attempt in with_earlier_attempts(space, run)]
+    covered = [
+        attempt for run in proven.values() for attempt in attempts.with_earlier_attempts(space.ledger.state, run)
+    ]
     covered_runs = {run.id for run in covered}
     covered_changes = {digest for run in covered for digest in _digests(run)}
 
@@ -76,8 +78,4 @@ def _digests(run: Run) -> tuple[str, ...]:
 
 def with_earlier_attempts(space: Workspace, run: Run | None) -> list[Run]:
     """The run, the one that it took over from, and so on."""
-    chain: dict[str, Run] = {}
-    while run and run.id not in chain:
-        chain[run.id] = run
-        run = rules.find(space.ledger.state, Run, run.launch.parent or "")
-    return list(chain.values())
+    return list(attempts.with_earlier_attempts(space.ledger.state, run))
