@@ -67,6 +67,7 @@ def test_pre_push_judges_only_what_the_remote_lacks(shop):
     commit_unchecked(shop, {REPORT: "No block.\n"})
     refusal = shop.refused("git push -q origin HEAD:refs/heads/topic")
     assert "the plan é.md:1" in refusal and "old.md" not in refusal
+    assert BROKEN in shop.refused("git push -q origin 'HEAD@{0 days ago}:refs/heads/topic'")
     shop.commit({REPORT: VALID})
     shop.sh("git push -q")
 
