@@ -120,6 +120,14 @@ def test_a_secret_that_only_the_launch_knew_keeps_the_diff_out(shop):
     assert "sesame" not in page
 
 
+def test_work_that_sync_carries_needs_no_particular_clone(shop):
+    (shop.home / "spec.yaml").write_text("objective: Add a\ncriteria: [{id: a, file_exists: a}]\n")
+    opened = shop.vibe("commitments", "open", "-f", shop.home / "spec.yaml")["id"]
+    shop.run("touch a; claim partial", "--commitment", opened)
+    (shown,) = data(shop.sh("git vibe board --no-source"), "ledger")["commitments"]
+    assert "--verdict fulfilled" in shown["next"] and shown["clone"] is None
+
+
 def test_output_that_stays_on_this_clone_is_not_in_the_page(shop):
     noisy = "echo private-$((6 * 7)); exit 1"
     run = shop.run(GOOD, "--verify", noisy)

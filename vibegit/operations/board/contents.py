@@ -41,6 +41,8 @@ class Shown(NamedTuple):
 
 
 class Board:
+    """What one page shows of the ledger."""
+
     def __init__(self, space: Workspace, since: float | None, limit: int) -> None:
         """Takes the newest `limit` runs and lifecycles since a time. `left_out` counts the other runs."""
         self._space = space
@@ -72,12 +74,14 @@ class Board:
     def shown(self) -> Iterator[Shown]:
         """The runs, newest first."""
         for done, run in enumerate(self.runs.values()):
-            if done % 500 == 499:
+            if done and done % 500 == 0:
                 self._space.console.progress("reading reports", done / len(self.runs))
             seen = self._waiting.get(run.id) or view.of(self._ledger, run)
             texts = self._texts.of(run)
-            step = {"next": seen["next"], "why": seen["why"], "clone": clones.needed(seen["next"], run)}
-            overrides = [each | {"clone": clones.needed(each["command"], run)} for each in seen["overrides"]]
+            step = {"next": seen["next"], "why": seen["why"], "clone": clones.needed(self._ledger, seen["next"], run)}
+            overrides = [
+                each | {"clone": clones.needed(self._ledger, each["command"], run)} for each in seen["overrides"]
+            ]
             row = {key: seen[key] for key in _IN_ROW} | {
                 "id": run.id,
                 "at": run.origin.at,
@@ -124,7 +128,7 @@ class Board:
         return {race: [run.id for run in ranking.best_first(runs)] for race, runs in races.items()}
 
     def _queued(self, seen: View) -> View:
-        """The ledger has not masked this title yet."""
+        """A queued task, with its title masked: the ledger, which would do that, has not seen it yet."""
         title = self._space.secrets.mask(seen["title"])
         return seen | {"id": seen["run_id"], "title": title, "clone": clones.QUEUED}
 
@@ -142,7 +146,7 @@ class Board:
         """Adds the run that holds the work of a lifecycle or a commitment."""
         work = _work_of(seen)
         run = rules.find(self._ledger.state, Run, work) if work else None
-        return seen | {"work": work, "clone": clones.needed(seen["next"], run)}
+        return seen | {"work": work, "clone": clones.needed(self._ledger, seen["next"], run)}
 
 
 def _id(seen: View) -> str:

@@ -10,6 +10,7 @@ from vibegit.model.baton import is_clean
 from vibegit.model.commitment import Commitment
 from vibegit.model.config import Config
 from vibegit.model.errors import Refusal
+from vibegit.model.lifecycle import Lifecycle
 from vibegit.model.run import Run
 from vibegit.model.settlement import settle
 from vibegit.operations.commitments.work_steps import awaits_acceptance
@@ -55,6 +56,18 @@ def holder(ledger: Ledger, state: Commitment) -> Run | None:
         run = rules.find(ledger.state, Run, episode.run) if episode.result else None
         if run and not run.discarded:
             return run
+    return None
+
+
+def open_work(ledger: Ledger, stream: str) -> str | None:
+    """The commit that a lifecycle's next stage or a commitment's next episode starts from, while it is open."""
+    match state := ledger.state(stream):
+        case Commitment() if not state.closed:
+            run = holder(ledger, state)
+            return run.result if run else None
+        case Lifecycle():
+            baton = rules.baton_of(state, ledger.state)
+            return None if baton.phase in ("completed", "failed") else baton.work
     return None
 
 

@@ -1,17 +1,15 @@
 """Decides which results and seals may go to a remote. Pushing a commit publishes its whole history."""
 
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from vibegit.git.holdings import Holdings
 from vibegit.git.remote import Remote
 from vibegit.model import rules, seal
-from vibegit.model.commitment import Commitment
-from vibegit.model.lifecycle import Lifecycle
 from vibegit.model.names import RESULTS, SEALS
 from vibegit.model.run import Run
 from vibegit.model.settlement import settle
-from vibegit.operations.commitments.runs import holder
+from vibegit.operations.commitments.runs import open_work
 from vibegit.operations.delivery import tags
 from vibegit.operations.leaks import SecretSearch
 from vibegit.operations.sync.lineage import Foundation, Lineages
@@ -20,6 +18,8 @@ from vibegit.operations.workspace import Workspace
 
 
 class Outgoing:
+    """Sorts this clone's results and seals into those that one push may send, and those that are held back."""
+
     def __init__(self, space: Workspace, remote: Remote, theirs: dict[str, str]) -> None:
         """`theirs` are all of the remote's refs."""
         self._space = space
@@ -27,7 +27,7 @@ class Outgoing:
         self._theirs = theirs
         self._ours = space.repository.git.refs(RESULTS, SEALS)
         self._lineages = Lineages(space, self._ours, self._is_tip_everywhere)
-        self._work_of = cache(self._latest_work)
+        self._work_of = cache(partial(open_work, space.ledger))
         self.held_back: dict[str, str] = {}  # the reason, by ref
 
     def refs(self) -> dict[str, str]:
@@ -53,17 +53,6 @@ class Outgoing:
             return False
         streams = filter(None, (run.launch.lifecycle, run.launch.commitment))
         return settle(run).bucket == "f" or id_ in map(self._work_of, streams)
-
-    def _latest_work(self, stream: str) -> str | None:
-        """The commit that a lifecycle's next stage or a commitment's next episode starts from, while it is open."""
-        match state := self._space.ledger.state(stream):
-            case Commitment() if not state.closed:
-                run = holder(self._space.ledger, state)
-                return run.result if run else None
-            case Lifecycle():
-                baton = rules.baton_of(state, self._space.ledger.state)
-                return None if baton.phase in ("completed", "failed") else baton.work
-        return None
 
     def _objection(self, run: Run, ref: str, id_: str) -> str | None:
         if self._theirs.get(ref):
