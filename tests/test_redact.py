@@ -74,11 +74,14 @@ def test_a_lifecycle_and_the_commitment_that_it_serves_lose_it_too(shop):
     (shop.home / "stages.yaml").write_text("stages: [{id: write, phase: write}, {id: review, phase: read}]\n")
     opened = shop.vibe("commitments", "open", "-f", shop.home / "spec.yaml")["id"]
     options = ("--agent", "crew", "--commitment", opened, "--manifest", shop.home / "stages.yaml", "--await")
-    life = shop.vibe("ship", "start", "-p", PROMPT, *options)
+    life = shop.vibe("ship", "start", "-p", f"{PROMPT}\n\nUse ghp_{'a1' * 18}.", *options)
     shop.run(f'touch b; claim partial "learned: ask for {SECRET}"', "--commitment", opened, "-p", PROMPT)
     done = shop.vibe("redact", life["id"])
     assert (len(done["redacted"]), done["commitments"]) == (4, [opened])
     assert not is_on_a_ref(shop) and shop.vibe("verify")["ok"]
+    assert SECRET in shop.sh("cat .git/vibe/originals/life-*")
+    shop.vibe("gc", "--transcripts", "2999-01-01")
+    assert not list(shop.path.glob(".git/vibe/originals/life-*"))
 
 
 @pytest.mark.optional

@@ -16,7 +16,6 @@ lazy from vibegit.operations.delivery.verify import verify
 lazy from vibegit.operations.sync import redact as redacting
 lazy from vibegit.operations.sync import sync as syncing
 lazy from vibegit.operations.sync import trust as trusting
-lazy from vibegit.operations.sync.trust import allowed_signers
 lazy from vibegit.signing.person_key import owner_name
 lazy from vibegit.signing.runner_key import RunnerKey
 
@@ -90,9 +89,8 @@ def redact(app: App, run: str) -> None:
     if done.published:
         app.console.warn(f"these have the same task, and have been synced already: {abbreviate(done.published)}")
     lines = [f"redacted {stream}" for stream in done.redacted] or [f"{done.run_id} has been redacted already"]
-    lines += [
-        f"redacted the objective of {stream}; `commitments amend` gives it another" for stream in done.commitments
-    ]
+    for stream in done.commitments:
+        lines.append(f"redacted the objective of {stream}; to give it another, supersede it with a new commitment")
     app.show("redact", vars(done), lambda _: lines)
 
 
@@ -116,10 +114,10 @@ def key(app: App) -> None:
 @click.option("--allowed-signers", is_flag=True, help="Print the file that gpg.ssh.allowedSignersFile takes.")
 def list_(app: App, allowed_signers: bool) -> None:
     """List the enrolled keys."""
-    _show_keys(app, allowed_signers)
+    _show_keys(app, as_allowed_signers=allowed_signers)
 
 
-def _show_keys(app: App, as_allowed_signers: bool = False) -> None:
+def _show_keys(app: App, *, as_allowed_signers: bool = False) -> None:
     def text(data: View) -> Iterator[Line]:
         for each in data["keys"]:
             revoked = f"  revoked {each['revoked']}" if each["revoked"] else ""
@@ -130,7 +128,7 @@ def _show_keys(app: App, as_allowed_signers: bool = False) -> None:
         asdict(key) | {"roles": sorted(roles), "revoked": timestamp(revocations[0].at) if revocations else None}
         for key, roles, revocations in current.members.values()
     ]
-    data = {"keys": keys, "allowed_signers": allowed_signers(app.space.ledger)}
+    data = {"keys": keys, "allowed_signers": trusting.allowed_signers(app.space.ledger)}
     if as_allowed_signers:
         app.show("trust", data, lambda shown: shown["allowed_signers"])
     else:

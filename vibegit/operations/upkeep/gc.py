@@ -58,6 +58,7 @@ def collect(
     _remove_checkouts(space, done, undelivered)
     if transcripts_before is not None:
         _remove_transcripts(space, done, transcripts_before, undelivered)
+        _remove_originals(space, transcripts_before)
     if results_before is not None:
         _remove_results(space, done, results_before, undelivered)
     lfs_results.release(space.repository, space.objects, lambda run: bool(space.repository.ref(RESULTS + run)))
@@ -149,6 +150,16 @@ def _remove_transcripts(space: Workspace, done: Collected, before: float, undeli
             checkout.remove(files.kept)
         else:
             done.kept.append(str(files.kept))
+
+
+def _remove_originals(space: Workspace, before: float) -> None:
+    """Deletes the unmasked texts of redacted lifecycles and closed commitments, which no worker will be told again."""
+    ledger = space.ledger
+    ended = ledger.select(Selection("commitment", "closed"))
+    ended += [life for life in ledger.select(Selection("lifecycle")) if rules.baton_of(life, ledger.state).redacted]
+    for state in ended:
+        if state.origin.at <= before:
+            originals.file_of(space.repository, state.id).unlink(missing_ok=True)
 
 
 def _remove_results(space: Workspace, done: Collected, before: float, undelivered: bool) -> None:
