@@ -90,8 +90,8 @@ def show(app: App, id: str) -> None:
 @command("next", "git vibe commitments next", commitments)
 def next_(app: App) -> None:
     """Show the commitment that should be worked on next."""
-    runnable = [standing for standing in view.ranked(app.space) if not standing.hold]
-    best = _with_excerpts(app, runnable[0]) if runnable else None
+    standing = view.best(app.space)
+    best = _with_excerpts(app, standing) if standing else None
     app.show("commitments", {"commitment": best}, lambda _: text.full(best) if best else [_NOTHING])
 
 

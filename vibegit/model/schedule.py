@@ -75,6 +75,11 @@ def rank(standings: Iterable[Standing]) -> list[Standing]:
     )
 
 
+def by_score(commitments: Iterable[Commitment], now: float) -> list[Commitment]:
+    """Sorts commitments as `rank` does those that can run, without working out which can."""
+    return sorted(commitments, key=lambda each: (-sum(components(each, now).values()), each.id))
+
+
 def components(commitment: Commitment, now: float) -> dict[str, float]:
     """The parts that add up to a commitment's score."""
     idle_hours = max(now - commitment.active_at, 0) / HOUR
@@ -97,7 +102,7 @@ def _urgency(expires_at: int | None, now: float) -> float:
 
 
 def _share_passed(commitment: Commitment) -> float:
-    if not commitment.spec.criteria:
+    if not commitment.evidence:
         return 0.0
     passed = [each for each in commitment.at(commitment.commit).values() if each.outcome == "passed"]
     return len(passed) / len(commitment.spec.criteria)

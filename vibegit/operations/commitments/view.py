@@ -38,6 +38,16 @@ def ranked(space: Workspace, *, closed_too: bool = False) -> list[Standing]:
     return schedule.rank(standing_of(space, state, now) for state in states)
 
 
+def best(space: Workspace) -> Standing | None:
+    """The first of `ranked` that can run. It looks no further than that one for holds and agents."""
+    now = time.time()
+    for state in schedule.by_score(space.ledger.select(Selection("commitment", "open")), now):
+        standing = standing_of(space, state, now)
+        if not standing.hold:
+            return standing
+    return None
+
+
 def of(ledger: Ledger, standing: Standing) -> View:
     state = standing.commitment
     spec = state.spec
