@@ -1,7 +1,6 @@
 """Objections and acceptances, on one clone and between several, on ledgers in memory."""
 
 import random
-from collections import Counter
 from contextlib import suppress
 
 import pytest

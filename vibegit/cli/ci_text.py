@@ -24,7 +24,8 @@ def checked(view: View) -> Iterator[Line]:
 
 
 def diff(view: View) -> Iterator[Line]:
-    yield f"## git vibe: {view['bucket'] or 'running'} ({view['reason']}), {_code(view['title'])}"
+    verdict = f"{view['bucket']} ({view['reason']})" if view["bucket"] else "running"
+    yield f"## git vibe: {verdict}, {_code(view['title'])}"
     yield from _evidence(view)
     room = _PATCH_LIMIT
     for file in view["files"]:

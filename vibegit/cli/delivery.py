@@ -101,7 +101,11 @@ def _to_mark(app: App, fragments: tuple[str, ...]) -> list[Run]:
     space = app.space
     space.require_operator()
     ids = []
-    for found in (space.ledger.resolve(each, ["run", "lifecycle"]) for each in fragments):
-        baton = latest(space.ledger, found) if kind_of(found) == "lifecycle" else None
-        ids += [run.id for run in (baton.last_write, baton.run) if run] if baton else [found]
+    for fragment in fragments:
+        found = space.ledger.resolve(fragment, ["run", "lifecycle"])
+        if kind_of(found) == "lifecycle":
+            baton = latest(space.ledger, found)
+            ids += [run.id for run in (baton.last_write, baton.run) if run]
+        else:
+            ids.append(found)
     return _distinct(control.recovered(space, each) for each in ids)

@@ -21,7 +21,11 @@ def patch(view: View, *, is_for_reading: bool) -> Iterator[Line]:
 
 
 def of_file(file: View, *, is_for_reading: bool) -> Iterator[Line]:
-    """For reading, evidence stands beside a function's first line. Otherwise hunks' headings hold it, so it applies."""
+    """One file's patch, with each function's evidence.
+
+    For reading, that stands beside the function's first line. Otherwise it is in the hunk's heading, where it does not
+    keep the patch from applying.
+    """
     yield from (paint(line, "bold") for line in file["header"])
     for hunk in file["hunks"]:
         above = [each for each in hunk["functions"] if not is_for_reading or each["line"] < hunk["start"]]

@@ -127,11 +127,11 @@ def _add_queries(group: click.Group, name: str) -> None:
 
 
 def _add_verb(group: click.Group, name: str, verb: Verb) -> None:
-    summary, arguments, own_options = _STEERING[verb]
+    shown = _STEERING[verb]
 
-    @command(verb, f"git vibe {name} {verb}{arguments}", group, help=summary)
+    @command(verb, f"git vibe {name} {verb}{shown.example_arguments}", group, help=shown.summary)
     @_LIFE
-    @own_options
+    @shown.options
     @click.option("--reason", default="", metavar="TEXT", help="Why, for the record.")
     def steer(app: App, id: str | None, reason: str, **details: Any) -> int:
         baton = verbs.steer(app.space, standing.find(app.space.ledger, name, id), verb, reason, **details)

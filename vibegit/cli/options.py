@@ -104,6 +104,8 @@ commitment = click.option(
     shell_complete=completer("ids", "commitment"),
     help="The commitment that this works on.",
 )
+_prompt = click.option("-p", "--prompt", metavar="TEXT", help="The task.")
+_file = partial(click.option, "-f", "--file", metavar="FILE", type=PATH, multiple=True)
 
 
 def proof(callback: Callback) -> Callback:
@@ -136,14 +138,12 @@ def prompt(callback: Callback) -> Callback:
 
     @wraps(callback)
     def call(*args: Any, prompt: str | None, file: Path | None, **given: Any) -> Any:
-        if prompt is not None and file:
-            raise click.UsageError("give the task with -p or with -f, not both")
-        return callback(*args, prompt=_read(file) if file else prompt or "", **given)
+        if not file:
+            return callback(*args, prompt=prompt or "", **given)
+        _refuse_beside_a_file(prompt)
+        return callback(*args, prompt=_read(file), **given)
 
-    return stack(
-        click.option("-p", "--prompt", metavar="TEXT", help="The task."),
-        _file(callback=_only_one, help="A file that holds the task; - is stdin."),
-    )(call)
+    return stack(_prompt, _file(callback=_only_one, help="A file that holds the task; - is stdin."))(call)
 
 
 def prompts(callback: Callback) -> Callback:
@@ -151,21 +151,25 @@ def prompts(callback: Callback) -> Callback:
 
     @wraps(callback)
     def call(*args: Any, prompt: str | None, file: tuple[Path, ...], **given: Any) -> Any:
-        if prompt is not None and file:
-            raise click.UsageError("give the task with -p or with -f, not both")
-        return callback(*args, prompts=_read_all(file) if file else [prompt or ""], **given)
+        if not file:
+            return callback(*args, prompts=[prompt or ""], **given)
+        _refuse_beside_a_file(prompt)
+        return callback(*args, prompts=_read_all(file), **given)
 
-    return stack(
-        click.option("-p", "--prompt", metavar="TEXT", help="The task."),
-        _file(help="A file that holds a task, or a folder of such files; - is stdin. Several make a queue."),
-    )(call)
+    files = _file(help="A file that holds a task, or a folder of such files; - is stdin. Several make a queue.")
+    return stack(_prompt, files)(call)
 
 
-_file = partial(click.option, "-f", "--file", metavar="FILE", type=PATH, multiple=True)
+def _refuse_beside_a_file(prompt: str | None) -> None:
+    if prompt is not None:
+        raise click.UsageError("give the task with -p or with -f, not both")
 
 
 def _read_all(paths: tuple[Path, ...]) -> list[str]:
-    files = [file for path in paths for file in (_tasks_in(path) if path.is_dir() else [path])]
+    """The task in each file, and in each file of each folder."""
+    files = []
+    for path in paths:
+        files += _tasks_in(path) if path.is_dir() else [path]
     if len(files) > MOST_TASKS:
         raise Refusal("bad_prompt", f"these are over {MOST_TASKS:,} tasks", "queue them in parts")
     texts = {file: _read(file) for file in dict.fromkeys(files)}

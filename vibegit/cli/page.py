@@ -8,7 +8,7 @@ import base64
 import gzip
 import hashlib
 from importlib.resources import files
-from itertools import islice
+from itertools import batched
 from string import Template
 
 import msgspec
@@ -41,8 +41,7 @@ def render(board: Board, source: Changes | None) -> bytes:
     """The page. Details come in batches; all but the newest are compressed until they are needed."""
     rows = []
     batches = []
-    shown = board.shown()
-    while batch := list(islice(shown, _BATCH)):
+    for batch in batched(board.shown(), _BATCH, strict=False):
         rows += [_without_empty_values(each.row) for each in batch]
         details = [each.detail for each in batch]
         batches.append(_packed(details) if len(rows) > _BATCH else _inert(details))

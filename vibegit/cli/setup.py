@@ -34,12 +34,12 @@ def demo(app: App, folder: Path | None) -> None:
     shown = Demo(folder)
     for title, line, printed in shown.steps(colour=output.has_colour(sys.stdout) and not app.json):
         if not app.json:
-            output.print_lines([*([paint(f"\n# {title}", "bold")] if title else []), paint(f"$ {line}", "dim")])
+            heading = [paint(f"\n# {title}", "bold")] if title else []
+            output.print_lines([*heading, paint(f"$ {line}", "dim")])
             click.echo(printed, nl=False, color=True)
     data = {"repository": str(shown.repo), "runs": shown.runs, "seal": f"seal/{shown.runs['honest']}"}
-    app.show(
-        "demo", data, lambda _: [f"\nLook around in {shown.repo}, then try `git vibe check` on a branch of your own."]
-    )
+    closing = f"\nLook around in {shown.repo}, then try `git vibe check` on a branch of your own."
+    app.show("demo", data, lambda _: [closing])
 
 
 @command("init", "git vibe init --verify 'python -m pytest -q'")
@@ -102,9 +102,8 @@ def gc(app: App, transcripts: str | None, results: str | None, undelivered: bool
     def text(data: View) -> Iterator[Line]:
         yield from (f"recorded the end of {run}, and saved its work" for run in data["recorded"])
         yield from (f"restored {tag}" for tag in data["restored"])
-        yield "removed " + ", ".join(
-            count(len(data[f"{kind}s"]), kind) for kind in ("checkout", "transcript", "result")
-        )
+        removed = [count(len(data[f"{kind}s"]), kind) for kind in ("checkout", "transcript", "result")]
+        yield f"removed {', '.join(removed)}"
         yield from (f"kept, as it holds undelivered work: {place}" for place in data["kept"])
 
     transcripts_before, results_before = past_time(transcripts), past_time(results)

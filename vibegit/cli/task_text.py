@@ -67,7 +67,8 @@ def live(rows: Sequence[Progress]) -> list[str]:
 
 def log(data: View) -> Iterator[Line]:
     for commit in data["commits"]:
-        mark = paint(commit["bucket"] or "-", "x" if commit["gap"] else commit["bucket"] or "dim")
+        tone = "x" if commit["gap"] else commit["bucket"]
+        mark = paint(commit["bucket"] or "-", tone or "dim")
         yield mark, "  ", paint(commit["commit"][:8], "n"), f"  {commit['subject']}"
         if commit["run_id"]:
             facts = [short(commit["run_id"]), one_line(commit["agent"]), commit["kind"], commit["delivery"]]

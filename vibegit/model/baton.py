@@ -32,6 +32,8 @@ def is_clean(run: Run) -> bool:
 
 
 class Baton:
+    """A lifecycle together with its runs."""
+
     def __init__(self, life: Lifecycle, find_run: Callable[[str], Run | None]) -> None:
         self.life = life
         self.legs: list[tuple[Stage, Run]] = []
@@ -123,6 +125,7 @@ class Baton:
 
     @cached_property
     def last_write(self) -> Run | None:
+        """The run of the latest stage that writes, however it ended."""
         return next((run for stage, run in reversed(self.legs) if stage.phase == "write"), None)
 
     @cached_property

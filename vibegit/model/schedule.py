@@ -144,19 +144,17 @@ def _paused(commitment: Commitment, now: float) -> Hold | None:
     if commitment.blocked:
         return Hold("blocked", f"blocked: {commitment.episodes[-1].reason}")
     if commitment.is_stalled:
-        return Hold(
-            "stalled", f"stalled: {count(commitment.stalls + commitment.lessons, 'episode')} without an advance"
-        )
+        episodes = count(commitment.stalls + commitment.lessons, "episode")
+        return Hold("stalled", f"stalled: {episodes} without an advance")
     return None
 
 
 def _over_budget(commitment: Commitment) -> Hold | None:
     spec = commitment.spec
     spent = commitment.spent or 0
-    if len(commitment.episodes) >= spec.budget_episodes:
-        return Hold(
-            "over_budget", f"over budget: {len(commitment.episodes)} of {count(spec.budget_episodes, 'episode')} used"
-        )
+    used = len(commitment.episodes)
+    if used >= spec.budget_episodes:
+        return Hold("over_budget", f"over budget: {used} of {count(spec.budget_episodes, 'episode')} used")
     if spec.budget_usd is not None and spent >= spec.budget_usd:
         return Hold("over_budget", f"over budget: ${spent} of ${spec.budget_usd} spent")
     return None

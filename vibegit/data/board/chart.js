@@ -5,7 +5,11 @@ const FEWEST_BARS = 12;
 
 // An n run that needs nobody, such as a clean audit or an attempt that was sent back, is grey.
 const SERIES = { f: "f", open: "n", x: "x", other: "rest" };
-const seriesOf = (run) => (run.bucket !== "n" ? run.bucket : run.open ? "open" : "other");
+function seriesOf(run) {
+  if (run.bucket !== "n") return run.bucket;
+  return run.open ? "open" : "other";
+}
+
 const height = (bar) => bar.f + bar.x + bar.open + bar.other;
 
 // `start` gives the start of the period that holds a date.

@@ -50,14 +50,14 @@ const KEYS = {
   Escape: () => (showing ? go({ show: null }) : clearFilters()),
 };
 
+const toFirstResult = () => drawing.then(() => move(1));
+const KEYS_IN_THE_SEARCH = { Escape: () => form.q.blur(), Enter: toFirstResult, ArrowDown: toFirstResult };
+
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.target.matches("select") && ["c", "t"].includes(event.key)) return; // these choose among its names
-  if (event.target === form.q) {
-    if (event.key === "Escape") form.q.blur();
-    else if (event.key === "Enter" || event.key === "ArrowDown") drawing.then(() => move(1));
-    else return;
-  } else if (Object.hasOwn(KEYS, event.key)) KEYS[event.key]();
-  else return;
+  const keys = event.target === form.q ? KEYS_IN_THE_SEARCH : KEYS;
+  if (!Object.hasOwn(keys, event.key)) return;
+  keys[event.key]();
   event.preventDefault();
 }

@@ -41,12 +41,13 @@ const commitmentLine = (each) => opener(
   each.phase !== "closed" && each.withheld && h("span.quiet", each.withheld),
 );
 
-/** `work` is the run of its last write, and `latest` that of its last stage. The page may lack either. */
+/** A lifecycle's panel. `work` is the run of its last write, and `latest` that of its last stage. The page may lack either. */
 function lifecyclePanel(life, work, latest) {
   const { next_stage: stage, next_agent: agent } = life.baton;
   const accepted = life.accepted_since_write.length;
   const overrides = [work && caveats(items.get(life.work)), accepted > 0 && pill(`override: ${count(accepted, "finding")} accepted`, "n")];
-  const obstacles = [life.doubt && causeTitle(life.doubt), ...(life.state === "completed" && life.seal_needs || [])].filter(Boolean);
+  const obstacles = life.doubt ? [causeTitle(life.doubt)] : [];
+  if (life.state === "completed") obstacles.push(...(life.seal_needs ?? []));
   return [
     heading(statePill(life), [titleOf(life), " ", overrides], life.id, life.agent, moment(life.at)),
     stageMarks(life),

@@ -61,7 +61,6 @@ function drawAgents(runs, filters) {
     const of = (credit) => credits.get(credit)?.length ?? 0;
     const claims = of("upheld") + of("unproven") + of("contradicted");
     const told = Object.keys(CREDITS).map((credit) => `${number(of(credit))} ${credit}`).join(", ");
-    const costs = own.filter((run) => run.cost_usd != null);
     const choose = () => go({ agent: filters.agent === agent ? null : agent });
     return h(
       "tr", { "data-agent": agent },
@@ -75,10 +74,7 @@ function drawAgents(runs, filters) {
         h("strong", percent(of("contradicted") / claims)), " ",
         h("span.quiet", `${number(of("contradicted"))} of ${number(claims)}`),
       ] : "–"),
-      priced && h(
-        "td.figure", { title: `known for ${costs.length} of ${count(own.length, "run")}` },
-        costs.length ? (costs.length < own.length ? "≥ " : "") + money(costs.reduce((sum, run) => sum + run.cost_usd, 0)) : "–",
-      ),
+      priced && costCell(own),
     );
   };
   const head = h(
@@ -89,10 +85,20 @@ function drawAgents(runs, filters) {
   fill(byId("agents"), agents.length ? table : empty("No runs."));
 }
 
-/** Rounding never turns some into none, or most into all. */
+/** What the runs cost, or at least cost where some gave no price. */
+function costCell(runs) {
+  const priced = runs.filter((run) => run.cost_usd != null);
+  const total = money(priced.reduce((sum, run) => sum + run.cost_usd, 0));
+  const shown = priced.length < runs.length ? `≥ ${total}` : total;
+  return h("td.figure", { title: `known for ${priced.length} of ${count(runs.length, "run")}` }, priced.length ? shown : "–");
+}
+
+/** A share as a whole percentage. Rounding never turns some into none, or most into all. */
 function percent(share) {
   const whole = Math.round(share * 100);
-  return share > 0 && whole === 0 ? "<1%" : share < 1 && whole === 100 ? ">99%" : `${whole}%`;
+  if (share > 0 && whole === 0) return "<1%";
+  if (share < 1 && whole === 100) return ">99%";
+  return `${whole}%`;
 }
 
 const legend = (tones) => h("span.legend", Object.entries(tones).map(([name, tone]) => h("span", h(`i.${tone}`), name)));

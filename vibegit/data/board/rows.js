@@ -44,7 +44,7 @@ function isSetAside(run) {
 const badge = (run) => h(`span.badge.${toneOf(run)}`, { title: run.bucket ? null : "not settled" }, run.bucket ?? "·");
 const sizeOf = (size) => size && `${count(size.files, "file")} +${number(size.added)} −${number(size.removed)}`;
 
-/** A lifecycle of the first ledger format has no title, so it takes its first stage's. */
+/** An item's title. A lifecycle of the first ledger format has no title, so it takes its first stage's. */
 function titleOf(item) {
   if (item.type === "lifecycle") return item.title || items.get(item.stages[0]?.run_id)?.title || item.manifest.name;
   return [item.stage && h("span.quiet", item.stage, ": "), item.title];
@@ -55,7 +55,9 @@ function standingOf(run) {
   if (run.discarded) return "Discarded";
   if (run.bucket === "f" && run.delivery !== "unverified") return sentence(run.delivery);
   if (legs.has(run.id) && legs.get(run.id).clean) return legStanding(legs.get(run.id));
-  return causeTitle(run.cause ?? "running") + (run.superseded_by ? "; superseded" : run.reviewed ? "; reviewed" : "");
+  const cause = causeTitle(run.cause ?? "running");
+  if (run.superseded_by) return `${cause}; superseded`;
+  return run.reviewed ? `${cause}; reviewed` : cause;
 }
 
 /** What a person decided about a run's proof. It goes wherever the run's title does. */

@@ -15,7 +15,7 @@ function drawCounts() {
   )));
 }
 
-/** Each section says how many of its items are not shown, and why. */
+/** Draws the sections. Each says how many of its items are not shown, and why. */
 function drawStatus(selected) {
   for (const [name, { title, none, first }] of Object.entries(SECTIONS)) {
     const total = ledger.counts[name];
@@ -54,7 +54,7 @@ function statusRow(item) {
   );
 }
 
-/** Nothing, where the section says it all. */
+/** Why a run is in its section. It is nothing where the section says it all. */
 function runCause(run) {
   if (!run.cause || run.cause === "proven") return sectionOf.get(run.id) === "needs_you" && sentence(run.why);
   return [causeTitle(run.cause), run.fact && h("span.quiet", ": ", run.fact)];

@@ -30,7 +30,7 @@ TOO_LARGE_TO_READ = 100_000  # changed lines, past which only the files are list
 
 
 class Changes(NamedTuple):
-    """A change has `files` and `more_files`, or else says why it is `absent`."""
+    """The diffs of a page. Each has `files` and `more_files`, or else says why it is `absent`."""
 
     by_run: dict[str, View]
     left_out: list[str]  # the runs whose results this clone has, and for which there was no room or time
@@ -44,7 +44,8 @@ def read(space: Workspace, runs: Sequence[Run], most: int) -> Changes:
     """The changes of the runs whose results this clone has, in order, until `most` or another limit is reached."""
     here = [run for run in runs if _has_result(space, run)]
     by_run: dict[str, View] = {}
-    until, room = time.monotonic() + SECONDS, BYTES
+    until = time.monotonic() + SECONDS
+    room = BYTES
     with ExitStack() as stack:
         engine = cache(lambda: stack.enter_context(reading_engine(space)))
         for run in here[:most]:
@@ -88,7 +89,7 @@ def _change(space: Workspace, proofs: Engine, run: Run) -> View:
 
 
 def _least_wanted_last(file: View) -> tuple[bool, bool]:
-    """Room goes to changed expectations and then to code, so that a long lock file or manual cannot crowd them out."""
+    """Sorts changed expectations first and code next, so that a long lock file or manual cannot crowd them out."""
     return file["role"] != "expectation", not paths.is_source(file["path"])
 
 

@@ -5,7 +5,7 @@ The page is made to be shared, so it has each as the ledger does, without the ex
 
 import time
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from msgspec.structs import asdict
@@ -67,7 +67,7 @@ class Board:
     def most_wanted(self) -> list[Run]:
         """The runs in the order in which their diffs matter: what waits, a section in turn; then the newest."""
         turns = zip_longest(*(self._sections[name] for name in ("needs_you", "ready", "to_seal")))
-        waiting = (_work_of(seen) for turn in turns for seen in turn if seen)
+        waiting = [_work_of(seen) for seen in chain.from_iterable(turns) if seen]
         ids = dict.fromkeys([*waiting, *self.runs])
         return [self.runs[id_] for id_ in ids if id_ in self.runs]
 

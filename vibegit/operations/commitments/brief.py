@@ -28,7 +28,7 @@ def wording(criterion: Criterion) -> str:
 
 
 def for_an_episode(state: Commitment, commit: str, findings: str) -> str:
-    """`findings` are what the proof of the last episode found, if that was not f."""
+    """The next episode's brief. `findings` are what the proof of the last one found, if that was not f."""
     opening = (
         f"You are episode {len(state.episodes) + 1} of at most {state.spec.budget_episodes} towards this objective:"
     )

@@ -62,8 +62,11 @@ class Observer:
     """Checks a commitment's criteria against one commit."""
 
     def __init__(self, space: Workspace, proofs: Engine, commitment: Commitment, commit: str) -> None:
-        self._space, self._proofs, self._objects = space, proofs, proofs.objects
-        self._commitment, self._commit = commitment, commit
+        self._space = space
+        self._proofs = proofs
+        self._objects = proofs.objects
+        self._commitment = commitment
+        self._commit = commit
 
     def observe(self, criterion: Criterion) -> Observation:
         self._space.console.progress(f"evaluating {criterion.id}")
@@ -152,10 +155,10 @@ class Observer:
             if not run.result or not objects.has(run.result) or not objects.has(run.launch.base):
                 continue
             is_held = objects.contains(self._commit, run.result)
+            came_since_opening = is_held and not objects.contains(self._commitment.base, run.result)
             change = proofs.change(proofs.tree(run.launch.base), proofs.tree(run.result), run.terms)
             for path, _, after in change.verifier:
-                is_in_commit = after == objects.item(self._tree, path)
-                if is_in_commit or (is_held and not objects.contains(self._commitment.base, run.result)):
+                if came_since_opening or after == objects.item(self._tree, path):
                     accepted[path] = after
         return accepted
 

@@ -38,8 +38,9 @@ def evaluated_at(space: Workspace, state: Commitment, commit: str, *, retry: boo
     due = []
     for criterion in state.spec.criteria:
         evidence = found.get(criterion.id)
-        may_have_changed = evidence is None or (retry and (criterion.fluid or not evidence.strength))
-        if criterion.checkable and may_have_changed:
+        is_lasting_pass = evidence is not None and evidence.strength is not None and not criterion.fluid
+        is_due = evidence is None or (retry and not is_lasting_pass)
+        if criterion.checkable and is_due:
             due.append(criterion.id)
     return record.refreshed(space, state, commit, due)
 

@@ -167,7 +167,9 @@ def _on_criterion(space: Workspace, state: Commitment, name: str, woken: ev.Woke
     No episode moves the latest result while it is suspended, so a pass at HEAD wakes it too.
     """
     work = record.latest_work(space, state)
-    for commit in filter(space.objects.has, dict.fromkeys((work, space.repository.commit("HEAD")))):
+    head = space.repository.commit("HEAD")
+    commits = [work] if work == head else [work, head]
+    for commit in filter(space.objects.has, commits):
         evaluated = record.observe(space, state, commit, [name])
         if evaluated.observations[0].outcome == "passed":
             return [evaluated, woken] if commit == work else [woken]

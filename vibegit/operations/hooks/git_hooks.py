@@ -61,7 +61,7 @@ def _written_by_hand(folder: Path) -> Path:
 
 
 def _can_leave_the_file_to_lfs(repository: Repository) -> bool:
-    """LFS refuses to share `pre-push`. Where it is installed, ours is a configured hook, if git runs those."""
+    """Whether LFS, which refuses to share `pre-push`, is installed, and git can run ours from its configuration."""
     return _runs_configured_hooks(repository) and repository.git.maybe("lfs", "version") is not None
 
 

@@ -3,7 +3,7 @@
 A brief does not grow with the lifecycle. It quotes the reports that matter most, and says where the others are.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from vibegit.git.objects import Objects
 from vibegit.git.repository import Repository
@@ -83,9 +83,9 @@ def _steering(life: Lifecycle, stage: Stage) -> str:
     )
 
 
-def _listed(title: str, texts: Iterable[str]) -> list[str]:
+def _listed(title: str, texts: Sequence[str]) -> list[str]:
     """A section with the latest of the texts, each once."""
-    given = list(dict.fromkeys(text for text in reversed(list(texts)) if text.strip()))
+    given = list(dict.fromkeys(text for text in reversed(texts) if text.strip()))
     items = [f"- {one_line(text, 20_000)}" for text in reversed(given[:_MOST_ITEMS])]
     if len(given) > _MOST_ITEMS:
         items.insert(0, f"({count(len(given) - _MOST_ITEMS, 'older item')} left out.)")
@@ -100,8 +100,10 @@ def _worth_telling(baton: Baton) -> list[tuple[Stage, Run]]:
     for stage, run in newest_first:
         if run.report:
             latest.setdefault(stage.id, run.id)
-    ranked = [*(run.id for _, run in newest_first[:1]), *latest.values(), *(run.id for _, run in newest_first)]
-    chosen = standing.union(list(dict.fromkeys(ranked))[: max(_MOST_LEGS, len(latest) + 1)])
+    ids = [run.id for _, run in newest_first]
+    most_wanted_first = list(dict.fromkeys([*ids[:1], *latest.values(), *ids]))
+    room = max(_MOST_LEGS, len(latest) + 1)
+    chosen = standing.union(most_wanted_first[:room])
     return [(stage, run) for stage, run in baton.legs if run.id in chosen]
 
 

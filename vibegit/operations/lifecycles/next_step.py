@@ -13,7 +13,7 @@ from vibegit.operations.runs.feedback import can_be_mended
 
 
 def next_step(baton: Baton, *, dead: bool, alive: bool) -> NextStep:
-    """`dead` and `alive` are what this machine knows of the last stage's worker."""
+    """The lifecycle's next step. `dead` and `alive` are what this machine knows of the last stage's worker."""
     life, stage, run = baton.life, baton.stage, baton.run
     if life.unsupported:
         return NextStep(None, "upgrade git-vibe")

@@ -93,7 +93,8 @@ def _starting_point(space: Workspace, plan: Manifest, state: Commitment | None, 
     if state:  # it must read the commit that is to be evaluated
         work = state.chosen or record.latest_work(space, state)
         run = runs.holder(space.ledger, state)
-        return StartingPoint(base=run.launch.base if run and run.result == work else work, start=work)
+        base = run.launch.base if run and run.result == work else work
+        return StartingPoint(base=base, start=work)
     return starting_point.at(space, head, target) if writes else StartingPoint(head)
 
 

@@ -2,6 +2,7 @@
 
 from vibegit.ledger.index import Selection
 from vibegit.ledger.reader import Ledger
+from vibegit.model import rules
 from vibegit.model.baton import Baton
 from vibegit.model.errors import Refusal
 from vibegit.model.lifecycle import Lifecycle
@@ -23,9 +24,11 @@ def find(ledger: Ledger, command: str, fragment: str | None) -> Lifecycle:
 
 
 def baton(ledger: Ledger, life: Lifecycle) -> Baton:
+    """Where the lifecycle stands. A run whose supervisor has gone counts as lost, even before that is recorded."""
+
     def run(run_id: str) -> Run | None:
-        state = ledger.state(run_id)
-        return as_it_stands(ledger, state) if isinstance(state, Run) else None
+        recorded = rules.find(ledger.state, Run, run_id)
+        return as_it_stands(ledger, recorded) if recorded else None
 
     return Baton(life, run)
 

@@ -17,7 +17,6 @@ from vibegit.operations.lifecycles import standing
 from vibegit.operations.runs import control
 from vibegit.operations.workspace import Workspace
 lazy from vibegit.operations.lifecycles import stages
-lazy from vibegit.operations.lifecycles.stages import drive
 
 
 def steer(
@@ -46,7 +45,7 @@ def steer(
             case "fallback":
                 space.writer.record(life.id, Steered(action=verb, reason=reason, stage=stage.strip().lower()))
     if wait:
-        return drive(space, life.id)
+        return stages.drive(space, life.id)
     return standing.latest(space.ledger, life.id)
 
 

@@ -196,10 +196,11 @@ def _died_without_report(repository: Repository, run: Run | None) -> bool:
     if run.end:
         return run.execution != "interrupted"
     files = RunFiles(repository, run.id)
-    job = (
-        files.worker_setup()
-    )  # the set-up runs before the report's template is there, and the supervisor clears up after
-    return bool(job and (Path(job.checkout) / report_file(run.id)).exists() and read_identity(files.worker_file))
+    job = files.worker_setup()
+    if job is None or read_identity(files.worker_file) is None:
+        return False
+    # The report's template is there only between the end of the set-up and the supervisor's clearing up.
+    return (Path(job.checkout) / report_file(run.id)).exists()
 
 
 def _unrecorded_report(repository: Repository, run: Run | None) -> bytes | None:

@@ -28,6 +28,8 @@ def starts_from_moved_work(space: Workspace, run: Run) -> bool:
 
 
 class Lineages:
+    """Follows results back through the commits that they start from, and remembers each step."""
+
     def __init__(self, space: Workspace, refs: dict[str, str], is_published: Callable[[str], bool]) -> None:
         """`refs` are this clone's. A lineage ends at a start that `is_published`."""
         self._space = space
@@ -39,7 +41,8 @@ class Lineages:
         """The run, and then each earlier one whose unpublished work its result holds."""
         found = {run.id: run}
         while (earlier := self._predecessor(run)) and earlier.id not in found:
-            found[earlier.id] = run = earlier
+            found[earlier.id] = earlier
+            run = earlier
         return list(found.values())
 
     def foundations(self, run: Run) -> Iterator[Foundation]:
@@ -59,7 +62,7 @@ class Lineages:
                 yield Foundation("a commit of yours that the worker took in,", commit)
 
     def _borrowed(self, run: Run) -> Sequence[str]:
-        """Format 1 does not record these. There they are the result's commits that are older than the run."""
+        """The user's commits that the worker took in. Format 1 does not record them, so there their age tells."""
         if run.end is None or run.result is None:
             return ()
         if run.origin.format > 1:
@@ -71,10 +74,14 @@ class Lineages:
         """The run whose unpublished work this one started from, unless a person has added to that."""
         if run.id not in self._predecessors:
             start = run.launch.start
-            self._predecessors[run.id] = self._maker(run, start) if start and not self._is_published(start) else None
+            if start and not self._is_published(start):
+                self._predecessors[run.id] = self._maker(run, start)
+            else:
+                self._predecessors[run.id] = None
         return self._predecessors[run.id]
 
     def _maker(self, run: Run, start: str) -> Run | None:
+        """The run whose worker made the commit that this run starts from."""
         for other in map(self._find, self._runs_at.get(start, ())):
             if other and other.result == start and other.execution != "external":
                 return other

@@ -14,7 +14,7 @@ from vibegit.operations.workspace import Workspace
 
 
 class Memory(msgspec.Struct):
-    """`offered` holds the ids, by ref, of the pushes that began since the last sync that reached its end."""
+    """One remote. `offered` holds the ids, by ref, of the pushes begun since the last sync that reached its end."""
 
     name: str
     address: str

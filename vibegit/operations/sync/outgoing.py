@@ -80,12 +80,14 @@ class Outgoing:
 
     def _secret(self, run: Run, result: str) -> str | None:
         """An objection, if the result adds a secret of the environment that a run had, or one that is known here."""
-        recorded = [each.end.leak for each in self._lineages.runs(run) if each.end and each.end.leak]
-        if secret := next(iter(recorded), None) or self._search_result(run.launch.base, result):
+        noted = [each.end.leak for each in self._lineages.runs(run) if each.end and each.end.leak]
+        secret = noted[0] if noted else self._search_result(run.launch.base, result)
+        if secret:
             return f"it adds {secret}; if that is no secret, push the ref yourself"
         return None
 
     def _search_result(self, base: str, result: str) -> str | None:
+        """Describes a secret in one of the result's commits that some destination lacks."""
         for commit in (base, result):
             self._space.checkouts.fetch_missing(commit)
         for commit, secret in self._search.added(base, result):

@@ -52,9 +52,12 @@ def redact(space: Workspace, fragment: str) -> Redaction:
 
 
 class _Redactor:
+    """Redacts one task: a run or a lifecycle, and the unshared ones that repeat its text."""
+
     def __init__(self, space: Workspace, stream: str, commits: dict[str, Entry | None]) -> None:
         """`commits` are those that no remote has, parents first."""
-        self._space, self._ledger = space, space.ledger
+        self._space = space
+        self._ledger = space.ledger
         self._commits = commits
         self._entries = [entry for entry in commits.values() if entry]
         opened = (entry.stream for entry in self._entries if isinstance(entry.event, ev.Launched | ev.Started))
@@ -145,24 +148,21 @@ class _Redactor:
         for state in self._task.values():
             if state.prompt:
                 prompt = self._space.objects.read(state.prompt.blob).decode(errors="replace")
-                yield from (prompt, prompt.partition("\n\n")[0], *filter(prompt.startswith, objectives))
+                first_paragraph = prompt.partition("\n\n")[0]
+                yield from (prompt, first_paragraph)
+                yield from (objective for objective in objectives if prompt.startswith(objective))
             if isinstance(state, Run) and state.claim:
                 yield from redaction.free_text(state.claim, self._names(state))
 
     def _names(self, state: Run | Lifecycle) -> list[str]:
         """The stages and agents to which a run's report may steer."""
-        life = (
-            rules.find(self._ledger.state, Lifecycle, state.launch.lifecycle or "") if isinstance(state, Run) else None
-        )
+        if not isinstance(state, Run):
+            return []
+        life = rules.find(self._ledger.state, Lifecycle, state.launch.lifecycle or "")
         if life is None:
             return []
-        stages = life.manifest.stages
-        return [
-            life.start.agent,
-            *life.start.agents,
-            *life.manifest.order,
-            *filter(None, (each.agent for each in stages)),
-        ]
+        own_agents = [stage.agent for stage in life.manifest.stages if stage.agent]
+        return [life.start.agent, *life.start.agents, *life.manifest.order, *own_agents]
 
 
 def _subject(draft: Draft) -> str:

@@ -36,19 +36,25 @@ def _own_commits(space: Workspace, run: Run) -> list[str]:
     tip = run.result or launch.start
     if not tip or run.execution == "external" or not space.objects.has(tip):
         return []
-    beneath = launch.base if starts_from_moved_work(space, run) else launch.start or launch.base
+    beneath = launch.start or launch.base
+    if starts_from_moved_work(space, run):
+        beneath = launch.base
     return space.repository.git.text("rev-list", "--reverse", tip, "--not", beneath, *USERS_REFS, "--").split()
 
 
 def _copy(space: Workspace, id_: str, onto: str, redacted: Run | None) -> str:
+    """Writes the commit's change onto another parent. If its run is `redacted`, it loses its message and reports."""
     objects = space.objects
     commit = objects.commit(id_)
     edits = {path: item for path, _, item in objects.changes(objects.commit(commit.parents[0]).tree, commit.tree)}
     message = commit.message
     if redacted:
-        edits |= {path: blank for path, item in edits.items() if item and (blank := _blank(space, redacted, path))}
+        for path, item in list(edits.items()):
+            if item and (blank := _blank(space, redacted, path)):
+                edits[path] = blank
         is_moved_work = id_ == redacted.launch.start
-        message = redaction.commit_message(redacted.launch.parent or "" if is_moved_work else redacted.id)
+        made_by = redacted.launch.parent if is_moved_work else redacted.id
+        message = redaction.commit_message(made_by or "")
     tree = objects.edit(objects.commit(onto).tree, edits)
     return objects.write("commit", b"\n".join((f"tree {tree}\nparent {onto}".encode(), *commit.people, b"", message)))
 

@@ -72,12 +72,12 @@ def receive(space: Workspace) -> None:
 
 def partners(repository: Repository) -> list[Remote]:
     """The remotes that may have this ledger: those that it was synced with, and the default one."""
-    configured = [Remote(repository, name) for name in branches.remotes(repository)]
-    names = [remote.name for remote in configured if repository.ref(remote.tracking + "ledger")]
+    configured = branches.remotes(repository)
+    names = [name for name in configured if repository.ref(Remote(repository, name).tracking + "ledger")]
     with suppress(Refusal):
         names.append(_default_remote(repository))
     for known in memory.every(repository):
-        if known.name == known.address or known.name in branches.remotes(repository):
+        if known.name == known.address or known.name in configured:
             names.append(known.name)
     return [Remote(repository, name) for name in dict.fromkeys(names)]
 
@@ -98,6 +98,8 @@ def _default_remote(repository: Repository) -> str:
 
 
 class _Sync:
+    """One exchange with one remote."""
+
     def __init__(self, space: Workspace, remote: Remote, *, adopt: bool = False, allow_secrets: bool = False) -> None:
         self._space = space
         self._repository = space.repository
@@ -151,7 +153,10 @@ class _Sync:
         return self._clear_remote_locks()
 
     def _clear_remote_locks(self) -> bool:
-        """Where the remote is a folder, the process that writes to it is ours, and its locks stay if we are killed."""
+        """Clears dead locks in a remote that is a folder. Returns whether one has gone.
+
+        There the process that writes to the remote is ours, so its locks stay if we are killed.
+        """
         gitdir = self._remote.local_gitdir()
         return gitdir is not None and stale_locks.clear_in_remote(gitdir, self._offered_before)
 
@@ -232,6 +237,7 @@ class _Sync:
         if tip != theirs.get(LEDGER) and not self._allow_secrets:
             unshared.require_no_secret(self._space, tip)
         unsent = ledger.read(lambda index: index.streams_after(index.clock(theirs.get(LEDGER))))
+        self._done.sent = max(self._done.sent, len(unsent))  # an earlier attempt's ledger may have got through alone
         self._update_notes(theirs)
         outgoing = Outgoing(self._space, remote, theirs)
         ours = {LEDGER: tip, NOTES: repository.ref(NOTES), **outgoing.refs()}
@@ -243,7 +249,6 @@ class _Sync:
         for name, ref in (("incoming", LEDGER), ("notes", NOTES)):
             ledger.objects.set_ref(remote.tracking + name, ours[ref])
         memory.forget_offers(repository, remote)
-        self._done.sent = max(self._done.sent, len(unsent))
         self._done.pushed = [ref for ref in to_push if ref not in refused]
         self._done.held_back = outgoing.held_back | refused
 

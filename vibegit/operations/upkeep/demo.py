@@ -49,7 +49,7 @@ _SCRIPTS = {name: script for name, (_, script) in _WORKERS.items()} | {"hasty": 
 
 
 class Step(NamedTuple):
-    """`title` is empty for a command that belongs with the one before."""
+    """One command and what it printed. `title` is empty if it belongs with the one before."""
 
     title: str
     command: str
@@ -99,9 +99,8 @@ class Demo:
     def _send_back(self) -> Iterator[Step]:
         command = "git vibe run --agent hasty -p 'Add double() and triple()'"
         yield self._step("A worker that tests only half of its work", command, expected=(3,))
-        yield self._step(
-            "It is sent back with that finding, and mends it", f"git vibe retry {short(self._latest_run())}"
-        )
+        command = f"git vibe retry {short(self._latest_run())}"
+        yield self._step("It is sent back with that finding, and mends it", command)
         self.runs["hasty"] = self._latest_run()
         yield self._step("", f"git vibe diff {short(self.runs['hasty'])} --stat")
         yield self._step("", f"git vibe land {short(self.runs['hasty'])}")

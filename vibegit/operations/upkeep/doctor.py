@@ -43,6 +43,7 @@ class Diagnosis(NamedTuple):
 
 def examine(open_space: Callable[[], Workspace], *, trial: bool) -> Iterator[tuple[str, Diagnosis]]:
     """Yields each check with its name, as soon as it is known. One that rests on a failed check is skipped."""
+    # Each check, with the name of the one that it rests on.
     checks: dict[str, tuple[Callable[[], Diagnosis], str | None]] = {
         "git": (_git, None),
         "repository": (lambda: _repository(open_space()), "git"),
@@ -90,15 +91,14 @@ def _repository(space: Workspace) -> Diagnosis:
     repository = space.repository
     if not os.access(space.objects.path / "objects", os.W_OK):
         return Diagnosis("warn", "it is read-only, so only queries work", f"get write access to {repository.common}")
-    kinds = {
-        "bare": repository.top is None,
-        "shallow": repository.is_shallow,
-        "partial": repository.is_partial,
-    }
-    return Diagnosis(
-        "ok",
-        ", ".join((f"{repository.hash.title} objects", f"refs in {repository.ref_format}", *filter(kinds.get, kinds))),
-    )
+    facts = [f"{repository.hash.title} objects", f"refs in {repository.ref_format}"]
+    if repository.top is None:
+        facts.append("bare")
+    if repository.is_shallow:
+        facts.append("shallow")
+    if repository.is_partial:
+        facts.append("partial")
+    return Diagnosis("ok", ", ".join(facts))
 
 
 def _config(space: Workspace) -> Diagnosis:
@@ -138,11 +138,14 @@ def _hooks(space: Workspace) -> Diagnosis:
 
 def _runner_key(space: Workspace) -> Diagnosis:
     key = space.runner.id
-    if not space.ledger.exists or key in (trust := space.ledger.trust()).active("runner"):
+    if not space.ledger.exists:
+        return Diagnosis("ok", key)
+    trust = space.ledger.trust()
+    if key in trust.active("runner"):
         return Diagnosis("ok", key)
     if key in trust.members:
-        replace = "make another with `ssh-keygen -t ed25519 -N '' -f FILE`, name it in VIBE_KEY, and have it enrolled"
-        return Diagnosis("fail", f"{key} is revoked, or is not a runner key", replace)
+        fix = "make another with `ssh-keygen -t ed25519 -N '' -f FILE`, name it in VIBE_KEY, and have it enrolled"
+        return Diagnosis("fail", f"{key} is revoked, or is not a runner key", fix)
     return Diagnosis(
         "warn",
         f"{key} is not enrolled, so your runs read `n untrusted_signer`",

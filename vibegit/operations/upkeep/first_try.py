@@ -22,7 +22,7 @@ PATIENCE = 60  # seconds
 
 
 class Tried(NamedTuple):
-    """`ok` is None where the suite outlasted our patience. `lacking` are ignored files that it seems to need."""
+    """How the try went. `ok` is None if it was not waited for. `lacking` are ignored files that it seems to need."""
 
     ok: bool | None
     message: str

@@ -26,6 +26,8 @@ from vibegit.toolchains.runner import Detected
 
 
 class Initialised(NamedTuple):
+    """What `init` set up. `left_out` are the project's checks that the verifier does not run."""
+
     root: str
     created: bool
     verify: str | None
@@ -39,7 +41,8 @@ class Initialised(NamedTuple):
 def init(space: Workspace, verify: str | None, *, with_hooks: bool) -> Initialised:
     """Sets the repository up. It is safe to run again: what exists is kept."""
     repository, ledger = space.repository, space.ledger
-    path, head = repository.checkout / CONFIG, repository.commit("HEAD")
+    path = repository.checkout / CONFIG
+    head = repository.commit("HEAD")
     space.require_operator()
     created = not ledger.exists
     if created and space.config.ledger:
@@ -50,9 +53,7 @@ def init(space: Workspace, verify: str | None, *, with_hooks: bool) -> Initialis
     wanted = recordable(Terms(verify=found.command, setup=found.setup, link=found.link), space.secrets)
     before = (space.config_data() or b"").decode("utf-8-sig")
     text = config_file.with_proof(before, wanted, package)
-    terms = config_file.read(config_file.with_ledger(text, "f" * 40).encode(errors="replace")).terms
-    if own := next((each.verify for each in terms.packages if package and each.folder == package), None):
-        terms = here.verifying(terms, package, own, setup=None)
+    terms = _terms_to_try(text, package)
     if created:
         _found_ledger(space)
     text = config_file.with_ledger(text, ledger.root())
@@ -73,6 +74,16 @@ def init(space: Workspace, verify: str | None, *, with_hooks: bool) -> Initialis
         hooks=hooks,
         lines_to_add=lines_to_add,
     )
+
+
+def _terms_to_try(config_text: str, package: str) -> Terms:
+    """The terms of the new configuration, or of our package in it. It refuses a bad one before a ledger is started."""
+    with_a_pin = config_file.with_ledger(config_text, "f" * 40)
+    terms = config_file.read(with_a_pin.encode(errors="replace")).terms
+    verifiers = {each.folder: each.verify for each in terms.packages}
+    if package and (own := verifiers.get(package)):
+        return here.verifying(terms, package, own, setup=None)
+    return terms
 
 
 def _found_ledger(space: Workspace) -> None:
