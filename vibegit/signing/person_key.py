@@ -24,8 +24,8 @@ from vibegit.signing.members import enrolled_form
 SET_UP = (
     "set one up, then try again:\n"
     "  mkdir -p ~/.ssh && ssh-keygen -t ed25519 -f ~/.ssh/git_signing\n"
-    "  git config --global gpg.format ssh\n"
-    "  git config --global user.signingkey ~/.ssh/git_signing.pub\n"
+    "  git config gpg.format ssh\n"
+    "  git config user.signingkey ~/.ssh/git_signing.pub\n"
     "  git vibe trust add --role ship ~/.ssh/git_signing.pub"
 )
 _SETTINGS_FOR_A_TAG = ("gpg.", "user.", "core.sharedrepository")
