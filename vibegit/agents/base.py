@@ -1,8 +1,9 @@
 """What the module of each agent provides."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from vibegit.agents.events import Reader
 from vibegit.model.config import Agent
@@ -10,8 +11,7 @@ from vibegit.model.config import Agent
 HOOK_SECONDS = 1800  # the agents' own limits would cut a proof short
 
 
-@dataclass(frozen=True, kw_only=True)
-class StopHook:
+class StopHook(Struct, frozen=True, kw_only=True):
     """Where a project's settings hold the agent's end-of-turn hook. `timeout` is in the agent's own unit."""
 
     path: str
@@ -20,8 +20,7 @@ class StopHook:
     next_step: str
 
 
-@dataclass(frozen=True, kw_only=True)
-class State:
+class State(Struct, frozen=True, kw_only=True):
     """Where an agent keeps its settings, sessions and login. Its worker gets a private copy of them."""
 
     folder: str  # under the home folder
@@ -37,8 +36,7 @@ class State:
         return Path.home() / self.folder
 
 
-@dataclass(frozen=True, kw_only=True)
-class KnownAgent:
+class KnownAgent(Struct, frozen=True, kw_only=True):
     """A built-in agent. `has_own_sandbox` is given the words of the command, and the checkout that it starts in."""
 
     preset: Agent

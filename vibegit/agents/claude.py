@@ -1,9 +1,9 @@
 """Claude Code."""
 
-import json
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+lazy import json
 
 from vibegit.agents.base import HOOK_SECONDS, KnownAgent, State, StopHook
 from vibegit.agents.events import Event, Reader, Step, describe_call, money, objects_in, text_of, total_tokens

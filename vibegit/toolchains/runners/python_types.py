@@ -37,13 +37,9 @@ def type_check(project: Project, folder: str, python: Interpreter) -> Iterator[D
         yield Detected(None, left_out=(f"{checker}{where}, since {reason}",))
 
 
-def _text(project: Project, path: str) -> str:
-    return (project.read(path) or b"").decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-
-
 def _settings(project: Project, folder: str, checker: str) -> str | None:
     for name in _SETTINGS[checker]:
-        text = _text(project, posixpath.join(folder, name))
+        text = project.text(posixpath.join(folder, name))
         section = re.search(rf"(?ms)^\[(?:tool\.)?{checker}\](.*?)(?=^\[|\Z)", text)
         if section:
             return section[1]
@@ -66,8 +62,8 @@ def _automation(project: Project, folder: str) -> list[str]:
     files = [posixpath.join(folder, name) for name in _AUTOMATION]
     if not folder:
         files += sorted(path for path in project.paths if path.startswith(".github/workflows/"))
-    tox = re.findall(r"(?ms)^\[tool\.tox.*?(?=^\[|\Z)", _text(project, posixpath.join(folder, "pyproject.toml")))
-    return [_text(project, file) for file in files] + tox
+    tox = re.findall(r"(?ms)^\[tool\.tox.*?(?=^\[|\Z)", project.text(posixpath.join(folder, "pyproject.toml")))
+    return [project.text(file) for file in files] + tox
 
 
 def _can_repeat(words: list[str], project: Project, folder: str, settings: str) -> bool:
