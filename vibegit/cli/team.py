@@ -51,7 +51,7 @@ def verify_(app: App) -> int:
         elif any(problem["code"] == "rewound" for problem in data["problems"]):
             yield from hint("the next write, or `git vibe sync`, joins the lost commits back")
 
-    ledger = app.space.ledger.from_scratch()
+    ledger = app.space.ledger.from_scratch(only_seals=True)
     problems = [asdict(problem) for problem in verify(ledger)]
     extent = {} if problems else {"commits": ledger.size(), "tip": ledger.tip()}
     app.show("verify", {"ok": not problems, "problems": problems, **extent}, text)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from vibegit.model.hashes import ANY_ID, hash_of
 
-_TREE_AND_PARENTS = re.compile(f"tree (?i:{ANY_ID})(?:\nparent (?i:{ANY_ID}))*".encode())
+_ID = ANY_ID.replace("a-f", "a-fA-F")  # git reads either case
+_TREE_AND_PARENTS = re.compile(f"tree {_ID}(?:\nparent {_ID})*+".encode())
 
 
 class Commit(NamedTuple):

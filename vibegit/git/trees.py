@@ -43,11 +43,13 @@ class Item(NamedTuple):
 class Tree:
     """The entries of one folder, in git's order: by name, as if each folder's ended in a slash."""
 
-    __slots__ = ("_entries", "_id_size")
+    __slots__ = ("_entries", "_id_size", "_latest", "_latest_position")
 
     def __init__(self, entries: list[bytes], id_size: int) -> None:
         self._entries = entries
         self._id_size = id_size
+        self._latest: bytes | None = None  # the folder that `with_subtree` set, which a ledger mostly sets again
+        self._latest_position = 0
 
     @classmethod
     def parse(cls, data: bytes, hash_: Hash) -> Tree:
@@ -79,44 +81,51 @@ class Tree:
 
     def put(self, name: bytes, item: Item | None) -> None:
         """Replaces whatever has this name. None removes it."""
-        entries = self._entries
+        self._latest = None
         position = self._find(name)
-        if item is None:
-            if position is not None:
-                del entries[position]
-            return
-        entry = b"%o %s\0%s" % (item.mode, name, bytes.fromhex(item.id))
+        if position is not None:
+            del self._entries[position]
+        if item:
+            self._insert(_entry(name, item.id, item.mode))
+
+    def subtree(self, name: bytes) -> str | None:
+        """The id of the folder of this name, if there is one."""
+        position = self._latest_position if name == self._latest else self._position_of(name + b"/")
         if position is None:
-            entries.insert(self._position(self._sort_key(entry)), entry)
-        elif item.mode == FOLDER and entries[position].startswith(_FOLDER_MODES):  # its place is the same
-            entries[position] = entry
+            return None
+        return self._entries[position][-self._id_size :].hex()
+
+    def with_subtree(self, name: bytes, id_: str) -> Tree:
+        """A copy in which this name is that of a folder with this id."""
+        changed = self.copy()
+        entry = _entry(name, id_, FOLDER)
+        if name == self._latest:
+            changed._entries[self._latest_position] = entry
+            changed._latest_position = self._latest_position
         else:
-            del entries[position]
-            entries.insert(self._position(self._sort_key(entry)), entry)
+            changed.put(name, None)
+            changed._latest_position = changed._insert(entry)
+        changed._latest = name
+        return changed
+
+    def _insert(self, entry: bytes) -> int:
+        """Adds an entry at its place in the order, and returns that."""
+        position = bisect_left(self._entries, self._sort_key(entry), key=self._sort_key)
+        self._entries.insert(position, entry)
+        return position
 
     def _find(self, name: bytes) -> int | None:
-        """Where the entry of this name is. The ledger's names hold dates, so there it is mostly last, or new."""
-        entries = self._entries
-        if not entries:
-            return None
-        last = self._sort_key(entries[-1])
-        if last < name:
-            return None
-        as_folder = name + b"/"
-        if last == as_folder:
-            return len(entries) - 1
-        for sort_key in (as_folder, name):
-            position = self._position(sort_key)
-            if position < len(entries) and self._sort_key(entries[position]) == sort_key:
-                return position
-        return None
+        """Where the entry of this name is, be it a folder's or not."""
+        position = self._position_of(name + b"/")
+        if position is None:
+            return self._position_of(name)
+        return position
 
-    def _position(self, sort_key: bytes) -> int:
-        """Where an entry is, or belongs."""
-        entries = self._entries
-        if not entries or self._sort_key(entries[-1]) < sort_key:
-            return len(entries)
-        return bisect_left(entries, sort_key, key=self._sort_key)
+    def _position_of(self, sort_key: bytes) -> int | None:
+        position = bisect_left(self._entries, sort_key, key=self._sort_key)
+        if position < len(self._entries) and self._sort_key(self._entries[position]) == sort_key:
+            return position
+        return None
 
     def _sort_key(self, entry: bytes) -> bytes:
         name = entry[entry.index(b" ") + 1 : -self._id_size - 1]
@@ -125,6 +134,10 @@ class Tree:
     def _split(self, entry: bytes) -> tuple[bytes, Item]:
         mode, _, name = entry[: -self._id_size - 1].partition(b" ")
         return name, Item(entry[-self._id_size :].hex(), _mode(mode))
+
+
+def _entry(name: bytes, id_: str, mode: int) -> bytes:
+    return b"%o %s\0%s" % (mode, name, bytes.fromhex(id_))
 
 
 @cache

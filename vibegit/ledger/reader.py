@@ -19,7 +19,7 @@ from vibegit.model.run import Run
 from vibegit.model.stream import AnyState
 from vibegit.model.trust import Trust
 lazy from vibegit.git.objects import Objects
-lazy from vibegit.ledger.replay import Progress, Replay
+lazy from vibegit.ledger.replay import Progress, Replay, ReplayOfSeals
 lazy from vibegit.signing import gpg
 
 _KINDS = {Run: "run", Lifecycle: "lifecycle", Commitment: "commitment"}
@@ -38,11 +38,16 @@ class Ledger:
         self._caught_up: Index | None = None  # the index, while it can be read without a look at the ref
         self._in_transaction: Index | None = None
         self._root_checked = False  # against the pin, which may have changed since the replay
+        self._only_seals = False
 
-    def from_scratch(self) -> Ledger:
-        """The same ledger, replayed from raw objects into an index of its own."""
+    def from_scratch(self, *, only_seals: bool = False) -> Ledger:
+        """The same ledger, replayed from raw objects into an index of its own.
+
+        With `only_seals` that is quicker, and the only states that it can give are those of sealed runs.
+        """
         other = Ledger(self.repository, self.pinned_root, self.progress)
         other._index = RecoveringIndex(None)
+        other._only_seals = only_seals
         return other
 
     @cached_property
@@ -191,7 +196,8 @@ class Ledger:
                 with suppress(OSError):  # the lock only spares writers their retries: the ref's swap decides
                     stack.enter_context(locked(self.repository.local / "lock"))
             stack.enter_context(self._transaction(index, write=True))
-            yield Replay(index, self.objects, self._expected_root, lambda: gpg.program_of(self.repository.settings))
+            kind = ReplayOfSeals if self._only_seals else Replay
+            yield kind(index, self.objects, self._expected_root, lambda: gpg.program_of(self.repository.settings))
 
     @contextmanager
     def _transaction(self, index: Index, *, write: bool) -> Iterator[None]:

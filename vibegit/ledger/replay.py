@@ -173,6 +173,17 @@ class Replay(History):
         return state_after
 
 
+class ReplayOfSeals(Replay):
+    """Judges every commit, but files only the sealed runs for queries. That is all that `verify` asks about."""
+
+    @override
+    def state_to_show(self, stream: str) -> AnyState | None:
+        state = History.state_to_show(self, stream)
+        if isinstance(state, Run) and state.seals:
+            return state
+        return None
+
+
 def _name_and_time(committer: bytes) -> tuple[str, int]:
     found = _COMMITTER.fullmatch(committer)
     if not found:

@@ -32,12 +32,12 @@ class Trees:
         return self._add_files(union, folder, files)
 
     def _add_files(self, tree: str, folder: Sequence[str], files: Mapping[str, str]) -> str:
-        entries = self._entries(tree).copy()
+        entries = self._entries(tree)
         if folder:
             name = folder[0].encode()
-            subtree = self._objects.subtree(entries.get(name))  # a later format may have put a file there
-            entries.put(name, Item(self._add_files(subtree, folder[1:], files), FOLDER))
-            return self._store(entries)
+            subtree = entries.subtree(name) or self._objects.empty_tree
+            return self._store(entries.with_subtree(name, self._add_files(subtree, folder[1:], files)))
+        entries = entries.copy()
         for file_name, blob in files.items():
             if entries.get(name := file_name.encode()) is None:
                 entries.put(name, Item(blob))

@@ -25,6 +25,7 @@ from vibegit.model.names import folder
 from vibegit.signing import sshsig
 
 _IN_MEMORY = 8 << 20  # bytes of the scratch file
+_BUFFER = 4096  # bytes. The file is read backwards, so a larger one is filled in vain
 _USUAL_SIZE = 3000  # bytes, within which most commits end
 _CHUNK = 250  # commits, so that a helper's answers for one fit into its pipe
 _CHUNKS_A_HELPER = 6  # fewer would not pay for its start
@@ -55,7 +56,7 @@ class Walk:
 
     def __init__(self, objects: Objects, tip: str, is_known: Callable[[str], bool] | None) -> None:
         self._gitdir = objects.path
-        self._scratch = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+        self._scratch = tempfile.SpooledTemporaryFile(_IN_MEMORY, buffering=_BUFFER)  # noqa: SIM115
         self._order = array("q")  # where each commit starts in the scratch file, after its id and its size
         visited: dict[str, int | None] = {}  # None once it is in the order
         stack = [tip]

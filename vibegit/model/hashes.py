@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 lazy import hashlib
 
-ANY_ID = "(?:[0-9a-f]{64}|[0-9a-f]{40})"  # a pattern
+ANY_ID = "[0-9a-f]{40}(?:[0-9a-f]{24})?"  # a pattern
 
 _HEX = re.compile("[0-9a-f]+")
 
