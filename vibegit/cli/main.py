@@ -83,7 +83,6 @@ def cli() -> None:
 
 
 def main() -> NoReturn:
-    sys.set_lazy_imports("normal")  # some libraries register things by importing them
     gc.disable()  # the imports to come make nothing that a collection could free
     output.prepare_streams()
     app = App()

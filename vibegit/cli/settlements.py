@@ -8,13 +8,13 @@ import click
 
 from vibegit.cli import run_text
 from vibegit.cli.app import App, Group, command, completer, id_argument
-from vibegit.cli.options import past_time
 from vibegit.cli.output import Line, paint
 from vibegit.cli.run_text import View
 from vibegit.cli.showing import view_of
 from vibegit.ledger.index import Selection
 from vibegit.operations.runs import run_files, view
 from vibegit.operations.runs import settlements as queries
+lazy from vibegit.cli.options import past_time
 
 _SCREENFUL = 50
 

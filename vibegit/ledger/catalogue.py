@@ -12,13 +12,12 @@ import msgspec
 
 from vibegit.ledger.selection import Category, Row, Selection, condition_for, marks_of, row_of, tables_for
 from vibegit.model import attention
-from vibegit.model.baton import Baton
-from vibegit.model.commitment import Commitment
-from vibegit.model.lifecycle import Lifecycle
-from vibegit.model.names import kind_of
 from vibegit.model.run import Run
 from vibegit.model.settlement import in_inbox, settle
-from vibegit.model.stream import AnyState
+lazy from vibegit.model.baton import Baton
+lazy from vibegit.model.commitment import Commitment, Signal
+lazy from vibegit.model.lifecycle import Lifecycle
+lazy from vibegit.model.stream import AnyState
 
 
 class _TakenOver(NamedTuple):
@@ -42,7 +41,6 @@ CREATE INDEX IF NOT EXISTS by_delivered ON streams (delivered) WHERE delivered N
 CREATE INDEX IF NOT EXISTS by_race ON streams (race) WHERE race NOT NULL;
 CREATE TABLE IF NOT EXISTS marks (mark, stream, PRIMARY KEY (mark, stream)) WITHOUT ROWID;
 """
-_STATE: msgspec.msgpack.Decoder[AnyState] = msgspec.msgpack.Decoder(AnyState)
 
 
 class Catalogue:
@@ -52,10 +50,12 @@ class Catalogue:
         self._db = db
 
     def state(self, stream: str) -> AnyState | None:
-        row = self._db.execute("SELECT state FROM streams WHERE id = ?", (stream,)).fetchone()
+        query = "SELECT kind, state FROM streams CROSS JOIN categories USING (category) WHERE id = ?"
+        row = self._db.execute(query, (stream,)).fetchone()
         if row is None:
             return None
-        return _STATE.decode(row[0])
+        kind, data = row
+        return msgspec.msgpack.decode(data, type=_state_type(kind))
 
     def matching(self, kinds: Collection[str], fragment: str) -> list[str]:
         """A few of the streams whose ids start or end with the fragment."""
@@ -181,7 +181,7 @@ class Catalogue:
         if isinstance(state, Lifecycle):
             section = attention.of_lifecycle(Baton(state, self._run))
             return Category("lifecycle", skill=state.start.command, section=section or "")
-        return Category(kind_of(state.id))
+        return Category("signal")
 
     def _run(self, stream: str) -> Run | None:
         state = self.state(stream)
@@ -216,6 +216,18 @@ class Catalogue:
         condition, values = condition_for(selection)
         query = f"SELECT 1 FROM (SELECT {columns}) WHERE {condition}"
         return bool(self._db.execute(query, (*self._category(state, _TakenOver()), *row_of(state), *values)).fetchone())
+
+
+def _state_type(kind: str) -> type[AnyState]:
+    """The class of one kind's states. Only that one is imported, since most queries meet only runs."""
+    match kind:
+        case "run":
+            return Run
+        case "lifecycle":
+            return Lifecycle
+        case "commitment":
+            return Commitment
+    return Signal
 
 
 def _placeholders(values: Collection[object]) -> str:

@@ -14,7 +14,7 @@ from vibegit.model.entry import Entry, Problem, VectorClock
 from vibegit.model.errors import Refusal
 from vibegit.model.names import MERGES, TRUST
 from vibegit.model.record import Record
-from vibegit.model.trust import Trust
+lazy from vibegit.model.trust import Trust
 
 INDEX_ERRORS = (sqlite3.Error, msgspec.DecodeError, UnicodeDecodeError)
 

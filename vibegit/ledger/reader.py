@@ -10,19 +10,18 @@ from vibegit.ledger import index_file
 from vibegit.ledger.index import Index, Selection, rerooted
 from vibegit.ledger.recovery import RecoveringIndex
 from vibegit.locks import locked
-from vibegit.model.commitment import Commitment
 from vibegit.model.entry import Entry, Problem
 from vibegit.model.errors import Refusal
-from vibegit.model.lifecycle import Lifecycle
 from vibegit.model.names import CONFIG, LEDGER, SEEN, TRUST
 from vibegit.model.run import Run
-from vibegit.model.stream import AnyState
-from vibegit.model.trust import Trust
 lazy from vibegit.git.objects import Objects
 lazy from vibegit.ledger.replay import Progress, Replay, ReplayOfSeals
+lazy from vibegit.model.commitment import Commitment
+lazy from vibegit.model.lifecycle import Lifecycle
+lazy from vibegit.model.stream import AnyState
+lazy from vibegit.model.trust import Trust
 lazy from vibegit.signing import gpg
 
-_KINDS = {Run: "run", Lifecycle: "lifecycle", Commitment: "commitment"}
 _LIST_COMMANDS = {"run": "settlements list", "lifecycle": "ship runs --all", "commitment": "commitments list"}
 
 
@@ -77,7 +76,7 @@ class Ledger:
 
     def get[S: (Run, Lifecycle, Commitment)](self, kind: type[S], fragment: str) -> S:
         """Finds a state by its id, or by a unique prefix or suffix of that."""
-        state = self.state(self.resolve(fragment, [_KINDS[kind]]))
+        state = self.state(self.resolve(fragment, [kind.__name__.lower()]))
         assert isinstance(state, kind)
         return state
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from vibegit.model import attention
 from vibegit.model.run import Run
-from vibegit.model.stream import AnyState
+lazy from vibegit.model.stream import AnyState
 
 
 class Selection(NamedTuple):

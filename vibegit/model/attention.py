@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from vibegit.model.baton import Baton
 from vibegit.model.run import Run
 from vibegit.model.settlement import settle
+lazy from vibegit.model.baton import Baton
 
 Section = Literal["running", "needs_you", "ready", "to_seal"]
 

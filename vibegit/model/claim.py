@@ -48,7 +48,7 @@ class Claim(Record, frozen=True):
     @property
     def consistent(self) -> bool:
         """Whether `status` and `claim_status` mean the same."""
-        return meaning_of(self.status) == self.meaning
+        return self.claim_status is None or meaning_of(self.status) == self.meaning
 
     @property
     def listed(self) -> tuple[str, ...]:

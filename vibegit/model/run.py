@@ -22,7 +22,7 @@ from vibegit.model.events import (
     RunEvent,
     Sealed,
 )
-from vibegit.model.names import RESULTS, short
+from vibegit.model.names import RESULTS, ledger_path, short
 from vibegit.model.plans import Target
 from vibegit.model.proof import Finding, Proof, Status, Terms, unverified
 from vibegit.model.record import Record
@@ -89,6 +89,11 @@ class Run(State, frozen=True, kw_only=True):
     @property
     def claim(self) -> Claim | None:
         return self.end.claim if self.end else None
+
+    @property
+    def report_path(self) -> str:
+        """Where its report is in the ledger's tree, or would be."""
+        return ledger_path(self.id, self.report.name if self.report else "report.md")
 
     @property
     def target(self) -> Target | None:

@@ -7,7 +7,6 @@ from vibegit.ledger.index import Selection
 from vibegit.ledger.reader import Ledger
 from vibegit.model import attention
 from vibegit.model.attention import Section
-from vibegit.model.lifecycle import Lifecycle
 from vibegit.model.run import Run
 from vibegit.model.settlement import settle
 from vibegit.operations.runs import view
@@ -15,6 +14,7 @@ from vibegit.operations.runs.queue import Queue, Queued
 from vibegit.operations.runs.run_files import orphans
 from vibegit.operations.runs.view import View
 from vibegit.operations.workspace import Workspace
+lazy from vibegit.model.lifecycle import Lifecycle
 lazy from vibegit.operations.commitments import view as commitment_view
 lazy from vibegit.operations.lifecycles import standing
 lazy from vibegit.operations.lifecycles import view as lifecycle_view

@@ -17,13 +17,13 @@ from vibegit.model.config import Config, Permissions
 from vibegit.model.errors import Refusal
 from vibegit.model.hashes import ANY_ID
 from vibegit.model.names import CONFIG, LEDGER, new_id
-from vibegit.model.trust import Trust
 lazy from vibegit.config import config_file, dotenv, remembered_config
 lazy from vibegit.git.checkout import CheckoutFactory
 lazy from vibegit.git.objects import Objects
 lazy from vibegit.jobs.workers import inside_worker
 lazy from vibegit.ledger.writer import Writer
 lazy from vibegit.model.secrets import Secrets
+lazy from vibegit.model.trust import Trust
 lazy from vibegit.signing.person_key import PersonKey
 lazy from vibegit.signing.runner_key import RunnerKey
 

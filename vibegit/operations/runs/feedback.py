@@ -1,6 +1,6 @@
 """Sends work back: says whether a worker can mend it, and tells the next worker what was found."""
 
-from textwrap import indent
+lazy from textwrap import indent
 
 from vibegit.git.repository import Repository
 from vibegit.ledger import originals

@@ -2,7 +2,6 @@
 
 import shlex
 
-from vibegit.model.baton import report_path
 from vibegit.model.names import CONFIG, RESULTS, short
 from vibegit.model.run import Run
 from vibegit.model.settlement import settle
@@ -112,5 +111,5 @@ def _about_a_reason(run: Run, reason: str | None, name: str) -> NextStep:
             return NextStep(None, f"name a verifier: `git vibe prove {name} --verify CMD`, or proof.verify in {CONFIG}")
         case "claim_blocked":
             answer = f"read what it lacks, then answer with `git vibe retry {name} -p TEXT`"
-            return NextStep(f"git show vibe/ledger:{report_path(run)}", answer)
+            return NextStep(f"git show vibe/ledger:{run.report_path}", answer)
     return _send_back(run, f"this goes on from what it left; `git vibe logs {name}` shows what happened")

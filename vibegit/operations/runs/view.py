@@ -5,7 +5,6 @@ from typing import Any
 from msgspec.structs import asdict
 
 from vibegit.ledger.reader import Ledger
-from vibegit.model.baton import report_path
 from vibegit.model.events import Ended
 from vibegit.model.names import short
 from vibegit.model.run import Run
@@ -70,7 +69,7 @@ def of(ledger: Ledger, run: Run) -> View:
         "detail": end.detail,
         "reviewed": run.reviewed,
         "signer": run.origin.signer,
-        "report_path": report_path(run) if run.report else None,
+        "report_path": run.report_path if run.report else None,
         "history": [
             {
                 "event": entry.event,
