@@ -71,12 +71,12 @@ def test_ordinary_text_is_left_alone(text):
 
 
 @pytest.mark.parametrize(
-    ("name", "is_private"), [(".env.example", False), (".env.test", False), (".env.test.local", True)]
+    ("name", "is_private"),
+    [(".env.example", False), (".env.test", False), (".env.test.local", True), (".env.ci", True)],
 )
-def test_only_a_shared_env_file_makes_a_value_a_default(tmp_path, name, is_private):
-    for file in (".env", name):
-        (tmp_path / file).write_text("API_TOKEN=correct-horse\n")
-    assert (("API_TOKEN", "correct-horse") in dotenv.private_variables(tmp_path)) == is_private
+def test_only_a_shared_env_file_makes_a_value_a_default(shop, name, is_private):
+    shop.write({".gitignore": ".env.ci\n"} | dict.fromkeys((".env", name), "API_TOKEN=correct-horse\n"))
+    assert (("API_TOKEN", "correct-horse") in dotenv.private_variables(shop.path)) == is_private
 
 
 def test_no_object_that_a_run_publishes_holds_one(shop):

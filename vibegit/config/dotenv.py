@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from vibegit import files
+from vibegit.git.repository import Git
 
 _ASSIGNMENT = re.compile(r"""(?m)^[ \t]*(?:export[ \t]+)?([A-Za-z_]\w*)[ \t]*=[ \t]*("[^"\n]*"|'[^'\n]*'|\S*)""")
 _SHARED = {"example", "sample", "template", "dist", "defaults", "test", "ci"}  # such files are meant to be committed
@@ -24,7 +25,7 @@ def private_variables(top: Path | None, paths: Iterable[str] = ()) -> list[tuple
     """The names and values in the files at the top of a checkout, and in those among these paths.
 
     A value that a shared file gives too, such as `.env.example`, is a default and is left out. A file
-    with `local` in its name, such as `.env.test.local`, is never shared.
+    that git ignores is never shared, nor is one with `local` in its name, such as `.env.test.local`.
     """
     if top is None:
         return []
@@ -34,8 +35,12 @@ def private_variables(top: Path | None, paths: Iterable[str] = ()) -> list[tuple
         words = re.split("[.-]", file.name)
         if "env" not in words and "envrc" not in words:
             continue
-        if "local" in words or _SHARED.isdisjoint(words):
+        if "local" in words or _SHARED.isdisjoint(words) or _is_ignored(top, file):
             private += variables(file).items()
         else:
             defaults.update(variables(file).values())
     return [(name, value) for name, value in private if value not in defaults and not value.startswith("$")]
+
+
+def _is_ignored(top: Path, file: Path) -> bool:
+    return Git(top).maybe("check-ignore", "--quiet", "--", str(file)) is not None
