@@ -47,6 +47,16 @@ def test_a_filter_runs_with_the_users_key_and_script(shop, sandbox):
     assert shop.sh(f"git show {run['result']}:b.secret {run['result']}:c.secret").split() == ["zber", "ynfg"]
 
 
+@pytest.mark.parametrize("clean", ["python -m upper %f", "tr a-z A-Z <%f", "cat '%f' | python -m upper"])
+def test_a_filter_that_takes_the_files_name_gets_the_workers_file_and_never_their_code(shop, clean):
+    shop.exec("git", "config", "filter.upper.clean", clean)
+    upper = "import sys\nprint(sys.stdin.read().upper(), end='')\n"
+    shop.commit({"upper.py": upper, ".gitattributes": "*.txt filter=upper\n", "a.txt": "old\n", "b.txt": "old\n"})
+    work = """echo 'print("planted")' >upper.py; echo new >a.txt; : >b.txt; echo added >c.txt"""
+    result = shop.run(f"{work}; claim completed", "--expect", "none")["result"]
+    assert [shop.sh(f"git show {result}:{name}.txt") for name in "abc"] == ["NEW", "", "ADDED"]
+
+
 def test_the_content_of_a_file_is_what_a_checkout_has(shop):
     encrypt(shop)
     assert [content(shop, path) for path in ("a.secret", "README.md", "tests")] == [b"plain\n", b"# shop\n", None]

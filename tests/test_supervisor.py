@@ -43,7 +43,7 @@ def test_a_signal_stops_the_worker_and_keeps_its_work(shop, number):
 
 
 def test_a_second_ctrl_c_does_not_break_the_snapshot(shop):
-    shop.sh("git config filter.slow.clean 'grep -q 12 %f && echo $$ >~/filter && sleep 1; cat'")
+    shop.sh("git config filter.slow.clean 'tee ~/seen; if grep -q 12 ~/seen; then echo $$ >~/filter; sleep 1; fi'")
     shop.commit({".gitattributes": "shop.py filter=slow\n"})
     supervisor = start(shop, WAITING)
     for name in ("pid", "filter"):
