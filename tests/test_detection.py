@@ -126,7 +126,7 @@ def test_the_interpreter_itself_is_asked(tmp_path):
     files = {path: text.encode() for path, text in PYTEST.items()}
     project = Project(files, files.get, tmp_path)
     (tmp_path / ".venv").symlink_to(sys.prefix)
-    assert detect(project)[:3] == (".venv/bin/python -m pytest -q", None, (".venv",))
+    assert detect(project)[:2] == (".venv/bin/python -m pytest -q", (".venv",))
 
     (tmp_path / ".venv").unlink()
     (tmp_path / "pytest.py").touch()

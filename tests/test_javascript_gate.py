@@ -60,6 +60,8 @@ GATES = [
     (package("standard --fix && mocha 'a && b'"), [f"{LOCAL} mocha 'a && b'"]),
     (package("npm run lint && npm run unit", lint="prettier --write .", unit="jest"), ["npm run unit"]),
     (package("standard --fix && mocha | tap-spec"), [f"({LOCAL}; mocha | tap-spec)"]),
+    (package("jest", typecheck="cd web && eslint --fix . && tsc"), [f"(cd web && {LOCAL} tsc) && npm test"]),
+    (package("cd web && ava --watch"), [None]),
     (package("ava --watch"), [None]),
     (package("jest", {"devDependencies": {}}), [None]),
     (

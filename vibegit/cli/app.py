@@ -29,7 +29,7 @@ class App:
     @cached_property
     def space(self) -> Workspace:
         gc.freeze()  # `main` turned collection off for the imports, whose objects all stay
-        gc.set_threshold(20_000)
+        gc.set_threshold(100_000)
         gc.enable()
         return Workspace(Path.cwd(), self.console)
 

@@ -13,9 +13,8 @@ def commit(repository: Repository, tree: str, parents: list[str], message: str, 
     """Makes a commit as the user, signed if they sign theirs. It can take its author from another commit."""
     git = repository.git
     if author_of:
-        name, _, email = git.text("rev-list", "-1", "--no-commit-header", "--format=%an%n%ae", author_of).partition(
-            "\n"
-        )
+        author = git.text("rev-list", "-1", "--no-commit-header", "--format=%an%n%ae", author_of)
+        name, _, email = author.partition("\n")
         git = git.using({"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email})
     options = [word for parent in parents for word in ("-p", parent)]
     if git.maybe("config", "--type=bool", "commit.gpgSign") == "true":

@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 from pathlib import Path
+from urllib.parse import quote
 
 from vibegit.files import make_folder
 from vibegit.git.repository import Repository
@@ -25,7 +26,8 @@ def host_settings(repository: Repository) -> dict[str, str]:
 
     The address is fixed, since otherwise a worker's `.lfsconfig` could send the user's credentials to any server.
     """
-    return {"lfs.storage": str(store(repository)), "lfs.url": repository.common.resolve().as_uri()}
+    address = "file://" + quote(os.fsencode(repository.common.resolve()))  # `as_uri` would import an HTTP client
+    return {"lfs.storage": str(store(repository)), "lfs.url": address}
 
 
 def fetch(repository: Repository, commit: str) -> None:

@@ -14,8 +14,8 @@ from vibegit.model.hashes import SHA1
 pygit2.settings.enable_fsync_gitdir(True)
 pygit2.settings.owner_validation = False  # git has judged that already, with the user's safe.directory
 pygit2.settings.set_extensions(["partialclone", "relativeworktrees"])
-pygit2.settings.mwindow_size = 8 << 20
-pygit2.settings.mwindow_mapped_limit = 48 << 20
+pygit2.settings.mwindow_size = 4 << 20
+pygit2.settings.mwindow_mapped_limit = 24 << 20
 pygit2.settings.cache_max_size(32 << 20)
 pygit2.settings.cache_object_limit(ObjectType.COMMIT, 0)  # a replay reads far more of them than any cache holds
 

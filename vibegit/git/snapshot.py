@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -34,6 +35,14 @@ class Snapshot(NamedTuple):
 def is_under(path: str, folders: Iterable[str]) -> bool:
     """Whether the path is one of the folders, or lies inside one."""
     return any(path == folder or path.startswith(folder + "/") for folder in folders)
+
+
+def ignored(git: Git) -> list[str]:
+    """The files and folders of a working tree that git ignores. Folders end in a slash."""
+    listed = git.paths("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
+    # git also lists a folder that holds nothing but ignored files, just before those files.
+    holders = {path for path, following in pairwise(listed) if path.endswith("/") and following.startswith(path)}
+    return [path for path in listed if path not in holders]
 
 
 def capture(

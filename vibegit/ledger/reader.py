@@ -69,6 +69,10 @@ class Ledger:
             return Refusal("no_ledger", f"this clone lacks the ledger that {CONFIG} pins", "git vibe sync")
         return Refusal("no_ledger", "this repository has no ledger", "git vibe init")
 
+    def require(self) -> None:
+        """Raises a Refusal unless there is a ledger, and it is this project's."""
+        self.tip()
+
     # Questions
 
     def state(self, stream: str) -> AnyState | None:

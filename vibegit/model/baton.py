@@ -13,17 +13,11 @@ from vibegit.model.errors import Refusal
 from vibegit.model.events import FindingAccepted, StageLaunched, Steered
 from vibegit.model.gates import Gap, Report
 from vibegit.model.lifecycle import Lifecycle, distinct
-from vibegit.model.names import ledger_path
 from vibegit.model.plans import GATES, Stage
 from vibegit.model.run import Run
 from vibegit.model.settlement import ended_cleanly
 
 Phase = Literal["running", "waiting", "interrupted", "completed", "failed"]
-
-
-def report_path(run: Run) -> str:
-    """Where the run's report is in the ledger's tree, or would be."""
-    return ledger_path(run.id, run.report.name if run.report else "report.md")
 
 
 def is_clean(run: Run) -> bool:
@@ -171,7 +165,7 @@ class Baton:
             self._require_way_back(event.stage)
 
     def _require_reports(self, excused: tuple[str, ...]) -> None:
-        missing = [report_path(run) for run in self.missing if run.id not in excused]
+        missing = [run.report_path for run in self.missing if run.id not in excused]
         if not missing:
             return
         hint = f"go on without with `{self.life.command('approve')} --force`"

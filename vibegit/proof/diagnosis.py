@@ -7,10 +7,10 @@ import os
 import re
 import shlex
 from collections.abc import Collection, Iterator
-from itertools import pairwise
 from pathlib import Path, PurePosixPath
 
 from vibegit import files
+from vibegit.git import snapshot
 from vibegit.jobs.job import Workplace
 from vibegit.proof.observations import Lack
 from vibegit.proof.trial import Outcome
@@ -32,10 +32,7 @@ def ignored_files(workplace: Workplace) -> list[str]:
     repository = workplace.repository
     if repository.top is None:
         return []
-    listed = repository.git.paths("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
-    # git also lists a folder that holds nothing but ignored files, just before those files.
-    holders = {path for path, following in pairwise(listed) if following.startswith(path)}
-    found = (path.rstrip("/") for path in listed if not (path.endswith("/") and path in holders))
+    found = (path.rstrip("/") for path in snapshot.ignored(repository.git))
     return [path for path in found if not dependencies.is_cache(path) and path not in workplace.links]
 
 

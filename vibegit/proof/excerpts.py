@@ -30,9 +30,11 @@ def failure(outcome: Outcome) -> str:
     return how_it_failed(outcome) + failing_tests(outcome)
 
 
-def failing_tests(outcome: Outcome, tests: Collection[TestId] | None = None) -> str:
+def failing_tests(
+    outcome: Outcome,
+) -> str:
     """Each failing test with its error; or the end of the output, where no test is to blame."""
-    shown = sorted(outcome.red if tests is None else tests)
+    shown = sorted(outcome.red)
     if not shown or outcome.report is None:
         return output(outcome)
     lines = []
@@ -62,12 +64,14 @@ def expectations(change: Change, first: Collection[str]) -> str:
     lines: list[str] = []
     for file in files:
         if len(lines) > _DIFF_LINES:
-            return block([*lines[:_DIFF_LINES], "…"])
+            break
         if file.before:
             lines += _difference(change, file)
         elif not lines:
             lines.append(f"{file.path} is new")
-    return block(lines if len(lines) <= _DIFF_LINES else [*lines[:_DIFF_LINES], "…"])
+    if len(lines) > _DIFF_LINES:
+        lines[_DIFF_LINES:] = ["…"]
+    return block(lines)
 
 
 def _difference(change: Change, file: FileChange) -> list[str]:

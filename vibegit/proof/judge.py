@@ -129,7 +129,7 @@ def _old_tests(seen: Observations, proof: Outcome, old: OldTests) -> Iterator[Fi
         causes += seen.suspicions
     if causes:
         message = "\n".join(causes) + (f"\nbefore and after:{old.expectations}" if old.expectations else "")
-        dropped = losses.failed_at_base(old) & losses.doubtful(old, proof) - proof.green
+        dropped = losses.failed_at_base(old) & (losses.doubtful(old, proof) - proof.green)
         if seen.terms.accept_test_changes:
             yield Finding("test_changes_accepted", message)
         elif dropped:

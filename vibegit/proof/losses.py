@@ -52,7 +52,9 @@ def _not_passing(old: OldTests, proof: Outcome) -> set[TestId]:
     # A file that could not be loaded at the base lists no tests, so skipping it whole would go unseen.
     files_that_ran = {test.file for test in green}
     unloaded = {test.file for test in old.baseline.having("unloaded")} - files_that_ran
-    return gone | {test for test in proof.having("skipped") if test.file in unloaded} | (ran - green) & old.baseline.red
+    skipped_whole = {test for test in proof.having("skipped") if test.file in unloaded}
+    still_failing = old.baseline.red & (ran - green)
+    return gone | skipped_whole | still_failing
 
 
 def _without_respelt(tests: set[TestId], here: Outcome, others: set[TestId], there: Outcome) -> set[TestId]:

@@ -36,7 +36,7 @@ class Outcome:
     excused: frozenset[TestId] = frozenset()  # known failures that the runner could not leave out
     seconds: float = 0
     infrastructure_error: str | None = None
-    failed_step: str | None = None  # "install" or "setup", where the verifier was not reached
+    failed_step: str | None = None  # such as "install" or "set-up", where the verifier was not reached
     killed: str | None = None
     rewritten: frozenset[str] = frozenset()  # tracked files that the verifier changed
     changed_by_setup: frozenset[str] = frozenset()

@@ -25,7 +25,7 @@ def _new_habits(change: Change) -> Iterator[str]:
         return
     usual: set[str] = set()
     for path, item in change.objects.files(change.base).items():
-        if registry.language_of(path) and change.sides.is_product(path):
+        if registry.has_language(path) and change.sides.is_product(path):
             usual |= _habits(change, path, item)
     for path, habits in found.items():
         yield from (f"{path} is product code, and it now {habit}" for habit in sorted(habits - usual))

@@ -38,7 +38,6 @@ def detect(project: Project) -> Detected | None:
         return None
     return Detected(
         command=_joined(part.command for part in parts),
-        setup=_joined(part.setup for part in parts),
         link=tuple(dict.fromkeys(link for part in parts for link in part.link)),
         left_out=tuple(dict.fromkeys(reason for part in parts for reason in part.left_out)),
     )

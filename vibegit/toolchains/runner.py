@@ -12,7 +12,6 @@ class Detected(NamedTuple):
     """One part of a project's gate. With no command, it is a part that cannot run here, and `left_out` says why."""
 
     command: str | None
-    setup: str | None = None
     link: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
 

@@ -37,7 +37,7 @@ def record(space: Workspace, state: Commitment, event: ev.Event) -> Commitment:
 
 def open_(space: Workspace, path: Path) -> Commitment:
     """Opens a commitment at HEAD, from a spec file."""
-    space.ledger.tip()  # refuses a repository that has no ledger
+    space.ledger.require()
     # What the project's own verifier needs to run carries over. What it is held to does not.
     terms = recordable(replace(space.config.terms, verify=None, junit=None, controls=()), space.secrets)
     event = ev.Opened(spec=_recordable(space, spec.read(path)), base=space.repository.commit("HEAD"), terms=terms)

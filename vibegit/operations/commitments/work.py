@@ -44,7 +44,7 @@ def one(space: Workspace, name: str, agent: str | None, timeout: float) -> Worke
 
 def every(space: Workspace, agent: str | None, timeout: float) -> list[Worked]:
     """Takes the best commitment that can run, again and again, until none can."""
-    space.ledger.tip()  # refuses a repository that has no ledger
+    space.ledger.require()
     if agent:
         agents.choose(space.config, agent)  # refuses an unknown one
     done: list[Worked] = []
@@ -160,7 +160,7 @@ def _evaluated(space: Workspace, state: Commitment, *, is_first_round: bool) -> 
 def _run_episode(space: Workspace, state: Commitment, agent: str | None, timeout: float) -> Run:
     """Runs one episode to its end, and says what it achieved."""
     name, program = agents.choose(space.config, agent or runs.agent_for(space, state))
-    terms, target = launch.contract(space, Options())
+    terms, target = launch.terms(space, Options()), launch.target(space)
     head = space.repository.commit("HEAD")
     event = Launched(agent=name, skill="implement", base=head, terms=terms, timeout=timeout, target=target)
     run = episodes.start(space, state, launch.LaunchRequest(event=event, agent=program, prompt=""))

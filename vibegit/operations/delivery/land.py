@@ -7,6 +7,7 @@ from vibegit.git.remote import PushRefused, Remote
 from vibegit.jobs import process
 from vibegit.locks import locked
 from vibegit.model import rules
+from vibegit.model.attempts import with_earlier_attempts
 from vibegit.model.errors import Refusal
 from vibegit.model.events import DeliveryChecked
 from vibegit.model.lifecycle import Lifecycle
@@ -17,7 +18,7 @@ from vibegit.operations import branches, leaks
 from vibegit.operations.delivery.deliver import deliver
 from vibegit.operations.delivery.merge_queue import Dropped, MergeQueue, Merges
 from vibegit.operations.proving.engine import engine
-from vibegit.operations.runs import attempts, prove, starting_point
+from vibegit.operations.runs import attempts, prove
 from vibegit.operations.runs.run_files import RunFiles
 from vibegit.operations.workspace import Workspace
 
@@ -130,7 +131,7 @@ def _require_nothing_private(space: Workspace, run: Run) -> None:
     hint = f"see `git vibe diff {short(run.id)}`; if that may be published, land without --push, and push it yourself"
     if secret := leaks.in_result(space, run):
         raise Refusal("holds_a_secret", f"{run.id} adds {secret}", hint)
-    for attempt in starting_point.with_earlier_attempts(space, run):
+    for attempt in with_earlier_attempts(space.ledger.state, run):
         for commit in attempt.end.borrowed if attempt.end else ():
             if not space.repository.git.maybe("for-each-ref", "--count=1", f"--contains={commit}", "refs/remotes"):
                 raise Refusal("holds_private_work", f"{run.id} took in your unpushed commit {commit[:12]}", hint)

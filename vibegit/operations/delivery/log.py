@@ -22,7 +22,7 @@ _BEST_LAST = ("invalidated", "unverified", "delivered", "sealed")
 def commits(space: Workspace, revisions: str | None, required: str | None) -> tuple[str, list[View]]:
     """The range, which by default starts at the latest tag, and a view of each commit along its first parents."""
     git = space.repository.git
-    space.ledger.tip()
+    space.ledger.require()
     revisions = revisions or _since_the_last_tag(space)
     if git.maybe("rev-list", "--max-count=0", "--end-of-options", revisions, "--") is None:
         raise Refusal("unknown_revision", f"'{revisions}' is no range of commits", "write it like v1.2..main")
@@ -51,12 +51,13 @@ class _Matcher:
 
     def match(self) -> dict[str, list[Run]]:
         """The runs whose work each commit is. A proven run is preferred to one that made the same change."""
+        best_first = {work.commit: _best_first(self._leads.to_whole(work), work) for work in self._all}
         for work in self._all:
-            self._match_a_result(work)
+            self._match_a_result(work, best_first[work.commit])
         for position, work in enumerate(self._works):
             if work.commit in self._found:
                 continue
-            leads = _best_first(self._leads.to_whole(work), work)
+            leads = best_first[work.commit]
             for accepts in (is_proven, lambda run: not is_proven(run)):
                 if self._match_exactly(position, filter(accepts, leads)):
                     break
@@ -66,9 +67,9 @@ class _Matcher:
                     break
         return self._found
 
-    def _match_a_result(self, work: Work) -> None:
+    def _match_a_result(self, work: Work, leads: list[Run]) -> None:
         """Matches all the commits of a proven result that the branch was fast-forwarded to."""
-        for run in _best_first(self._leads.to_whole(work), work):
+        for run in leads:
             if run.result == work.commit and is_proven(run) and work.commit not in self._found:
                 self._found |= {commit: [run] for commit in self._commits_of(run, work)}
 

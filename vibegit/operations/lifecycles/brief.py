@@ -10,7 +10,7 @@ from vibegit.git.repository import Repository
 from vibegit.ledger import originals
 from vibegit.ledger.reader import Ledger
 from vibegit.model import rules
-from vibegit.model.baton import Baton, report_path
+from vibegit.model.baton import Baton
 from vibegit.model.commitment import Commitment
 from vibegit.model.events import Steered
 from vibegit.model.lifecycle import Lifecycle, distinct
@@ -125,7 +125,7 @@ def _earlier_stages(repository: Repository, objects: Objects, baton: Baton) -> I
             yield "It left no report."
             continue
         text = originals.text(repository, run.id, objects.read(run.report.blob))
-        yield f"Its report, {report_path(run)}:"
+        yield f"Its report, {run.report_path}:"
         yield "".join(f"> {line}\n" for line in text[:room].splitlines())
         if len(text) > room:
             yield f"That is only its beginning. `git show {run.report.blob}` prints all of it."

@@ -1,7 +1,7 @@
 """What to do next about a lifecycle. Work is sent back by the command; accepting a finding is only described."""
 
 from vibegit.model import gates
-from vibegit.model.baton import Baton, report_path
+from vibegit.model.baton import Baton
 from vibegit.model.gates import Gap
 from vibegit.model.names import short
 from vibegit.model.plans import Stage
@@ -62,7 +62,7 @@ def _while_waiting(baton: Baton, stage: Stage, run: Run, *, dead: bool) -> NextS
         return _approve(baton)
     if run.claim and run.claim.meaning == "blocked":
         answer = f"{stage.id} is blocked: read its report, and answer in the --reason of the next approve"
-        return NextStep(f"git show vibe/ledger:{report_path(run)}", answer)
+        return NextStep(f"git show vibe/ledger:{run.report_path}", answer)
     if stage.phase == "write" and baton.fallback and not dead:
         return _about_a_write(baton, run)
     if not dead and (baton.fallback or gates.steers_to(baton.life.manifest, run)):

@@ -47,14 +47,15 @@ def start(
     """Starts a lifecycle and launches its first stage. With `wait` it goes on for as long as no operator is needed."""
     space.require_operator()
     plan = manifest.read(manifest_file or manifest.BUILT_IN / f"{command}.yaml")
-    terms, target = launch.contract(space, options, deliver_to)
+    space.ledger.require()
+    terms, target = launch.terms(space, options), launch.target(space, deliver_to)
     _require_runnable(space, plan, terms, agent)
     state = space.ledger.get(Commitment, commitment) if commitment else None
     life_id = space.new_id(f"life-{command}")
     point = _starting_point(space, plan, state, target)
     if point.previous and not options.holdout:  # what rejected work was held to still holds
         options = options._replace(holdout=prove.held_out(space, point.previous, point.previous.terms))
-        terms, _ = launch.contract(space, options, deliver_to)
+        terms = launch.terms(space, options)
     if state and not prompt.strip():
         prompt = state.spec.objective
         originals.keep(space.repository, life_id, prompt, originals.restored(space.repository, state).spec.objective)

@@ -6,7 +6,7 @@ from vibegit.git.repository import Repository
 from vibegit.jobs.workers import read_identity
 from vibegit.model import events as ev
 from vibegit.model import gates
-from vibegit.model.baton import Baton, is_clean, report_path
+from vibegit.model.baton import Baton, is_clean
 from vibegit.model.lifecycle import Move, distinct
 from vibegit.model.names import RESULTS, ledger_path, report_file
 from vibegit.model.plans import Stage
@@ -61,8 +61,8 @@ def _baton(baton: Baton) -> View:
     return {
         "next_stage": baton.next_stage,
         "next_agent": baton.next_agent,
-        "reports": [report_path(run) for run in baton.carried],
-        "missing": [report_path(run) for run in baton.missing],
+        "reports": [run.report_path for run in baton.carried],
+        "missing": [run.report_path for run in baton.missing],
         "dou_index": baton.dou_index,
     }
 
@@ -100,7 +100,7 @@ def _legs(baton: Baton) -> list[View]:
             "sent_back_to": gates.sends_back(baton.life.manifest, stage, run),
             "current": baton.is_current(stage, run),
             "fact": ending(baton, stage, run),
-            "report_path": report_path(run) if run.report else None,
+            "report_path": run.report_path if run.report else None,
         }
         for stage, run in baton.legs
     ]

@@ -127,7 +127,7 @@ def with_detected(space: Workspace, terms: Terms, detected: Detected | None) -> 
         return terms
     space.console.note(f"no verifier is configured, so using: {detected.command}")
     links = tuple(dict.fromkeys((*terms.link, *detected.link)))
-    return replace(terms, verify=detected.command, setup=terms.setup or detected.setup, link=links)
+    return replace(terms, verify=detected.command, link=links)
 
 
 def kind_of_commits(proofs: Engine, base: str, head: str, tree: str, terms: Terms) -> Expect:

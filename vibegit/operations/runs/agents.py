@@ -1,11 +1,11 @@
 """Which program a run starts, and with what arguments."""
 
 import re
-import shutil
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import NamedTuple
 lazy import difflib
+lazy import shutil
 
 from msgspec.structs import replace
 

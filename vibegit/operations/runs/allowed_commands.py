@@ -23,7 +23,7 @@ def for_verifier(verify: str) -> Iterator[str]:
 
 def _up_to_the_runner(words: list[str]) -> list[str]:
     """Drops a test runner's arguments, so that the agent can run a single test."""
-    runners = [runner for runner in registry.runners() if runner.is_started_by(words)]
+    runners = registry.runners_started_by(words)
     for length in range(1, len(words)):
         if any(runner.is_started_by(words[:length]) for runner in runners):
             return words[:length]

@@ -182,28 +182,24 @@ def _starting_point(space: Workspace, run: Run, onto: str | None) -> _Start:
     if onto is None:
         raise Refusal("result_missing", f"this clone lacks the base of {run.id}", "fetch it, or use --onto REV")
     new_base = _new_base(space, run, onto)
-    if work == base or new_base == base:
-        return _Start(new_base, new_base if work == base else work)
+    if work == base:
+        return _Start(new_base, new_base)
+    if new_base == base:
+        return _Start(base, work)
     for commit in (base, work, new_base):
         space.checkouts.fetch_missing(commit)
     ancestor, ours, theirs = (objects.commit(commit).tree for commit in (base, new_base, work))
     merged = merging.merge(objects, ancestor, ours, theirs, space.repository.git)
     message = f"{run.title}\n\nRun: {run.id}\n"
-    return _Start(
-        new_base, objects.write_commit(merged.tree, [new_base], space.repository.identity, message), merged.conflicts
-    )
+    commit = objects.write_commit(merged.tree, [new_base], space.repository.identity, message)
+    return _Start(base=new_base, commit=commit, conflicts=merged.conflicts)
 
 
 def _new_base(space: Workspace, run: Run, onto: str) -> str:
     """The commit that `--onto` names. It must hold no unproven work, which no attempt would then answer for."""
-    commit, failed = space.repository.commit(onto), run.checked
-    if (
-        failed
-        and failed.obstacle
-        and failed.commit
-        and onto == failed.target.branch
-        and space.objects.contains(failed.commit, commit)
-    ):
+    commit = space.repository.commit(onto)
+    failed = run.checked if run.obstacle else None
+    if failed and failed.commit and onto == failed.target.branch and space.objects.contains(failed.commit, commit):
         commit = failed.commit  # `land` saw more of the remote's branch than the local one has
     if previous := starting_point.unproven_in(space, commit, run.target):
         cause = f"{onto} holds the work of {previous.id}, which is neither proven nor on the target"

@@ -30,7 +30,7 @@ def record(
 ) -> Run:
     """Proves the commits from the base to the revision, and settles them as a run."""
     repository, writer = space.repository, space.writer
-    space.ledger.tip()
+    space.ledger.require()
     sandbox.require(repository, recorded=True)
     result, fork = repository.commit(revision), branches.base_of_work(repository, base, revision)
     target = branches.promised(repository, deliver_to or _config(space, fork, result).deliver_to)

@@ -41,11 +41,14 @@ class LaunchRequest(NamedTuple):
     typed: str = ""  # what the worker is told, where `prompt` comes masked from the ledger. It is never recorded
 
 
-def contract(space: Workspace, options: Options, deliver_to: str | None = None) -> tuple[Terms, Target | None]:
-    """The terms and the target of a new run, from the operator's checkout as it stands now."""
-    space.ledger.tip()
-    terms = recordable(options.over(space.config.terms), space.secrets)
-    return terms, branches.promised(space.repository, deliver_to or space.config.deliver_to)
+def terms(space: Workspace, options: Options) -> Terms:
+    """The terms of a new run, from the operator's checkout as it stands now."""
+    return recordable(options.over(space.config.terms), space.secrets)
+
+
+def target(space: Workspace, deliver_to: str | None = None) -> Target | None:
+    """The branch that a new run is promised to."""
+    return branches.promised(space.repository, deliver_to or space.config.deliver_to)
 
 
 def titled(space: Workspace, event: Launched, prompt: str) -> Launched:

@@ -47,11 +47,13 @@ def follow(space: Workspace, ids: list[str]) -> Iterator[list[Progress]]:
     """Yields how the tasks stand, ten times a second, until all are done."""
     space.require_operator()
     follower = _Follower(space, ids)
-    while not all(row.is_done for row in follower.look()):
-        yield follower.rows
+    while True:
+        rows = follower.look()
+        yield rows
+        if all(row.is_done for row in rows):
+            break
         follower.dispatch_if_needed()
         time.sleep(_POLL_SECONDS)
-    yield follower.rows
     for run_id in ids:
         follower.queue.awaited(run_id)
 
@@ -99,7 +101,6 @@ class _Follower:
     def __init__(self, space: Workspace, ids: list[str]) -> None:
         self._space, self._ids = space, ids
         self.queue = Queue(space.repository)
-        self.rows: list[Progress] = []
         self._known: dict[str, Progress] = {}
         self._watches: dict[str, Watch] = {}
         self._dispatcher: int | None = None  # a pipe, which ends when the dispatcher and all its children have
@@ -108,9 +109,8 @@ class _Follower:
 
     def look(self) -> list[Progress]:
         self._space.ledger.refresh()
-        self.rows = [self._look_at(run_id) for run_id in self._ids]
-        self._known = dict(zip(self._ids, self.rows, strict=True))
-        return self.rows
+        self._known = {run_id: self._look_at(run_id) for run_id in self._ids}
+        return list(self._known.values())
 
     def dispatch_if_needed(self) -> None:
         if self._dispatcher is not None:
@@ -118,7 +118,8 @@ class _Follower:
                 return
             os.close(self._dispatcher)
             self._dispatcher = None
-        waiting = [row.run_id for row in self.rows if row.run is None and not is_held(self.queue.lock(row.run_id))]
+        unlaunched = (run_id for run_id, row in self._known.items() if row.run is None)
+        waiting = [run_id for run_id in unlaunched if not is_held(self.queue.lock(run_id))]
         for run_id in waiting:
             with suppress(FileNotFoundError):
                 cause = f"{run_id} stays queued, as it could not be launched: {self.queue.error(run_id).read_text()}"
@@ -133,9 +134,7 @@ class _Follower:
         if known and known.is_done:
             return known
         if space.ledger.state(run_id) is None:
-            if known or not (task := self.queue.get(run_id)):
-                return known or self._look_again(run_id)
-            return Progress(run_id, task.event)
+            return known or self._look_in_queue(run_id)
         is_supervised = is_held(RunFiles(space.repository, run_id).lock)
         space.ledger.refresh()  # what its supervisor recorded before it let go
         run = attempts.latest(space, space.ledger.get(Run, run_id))
@@ -143,9 +142,10 @@ class _Follower:
             run = control.recovered(space, run.id)
         return Progress(run.id, run.launch, run, self._doing(run), is_done=not run.live and not is_supervised)
 
-    def _look_again(self, run_id: str) -> Progress:
-        """For a task that has left the queue since the ledger was read."""
-        self._space.ledger.refresh()
+    def _look_in_queue(self, run_id: str) -> Progress:
+        if task := self.queue.get(run_id):
+            return Progress(run_id, task.event)
+        self._space.ledger.refresh()  # it has been launched since the ledger was read
         return self._look_at(self._space.ledger.get(Run, run_id).id)
 
     def _doing(self, run: Run) -> str:

@@ -35,14 +35,10 @@ def worktrees(gitdir: Path) -> list[str]:
 
 def ignored(worktree: Worktree, users_checkout: Path | None, not_work: Collection[str]) -> list[str]:
     """The ignored files and folders that the worker made, other than what tools make again. Folders end in a slash."""
-    listed = worktree.git.paths("ls-files", "--others", "--ignored", "--exclude-standard", "--directory")
-    # git also lists a folder that holds nothing but ignored files, just before those files.
-    holders = {path for path, following in itertools.pairwise(listed) if following.startswith(path)}
     set_up = worktree.files.set_up_tree
     since = set_up.stat().st_ctime_ns if set_up.exists() else 0
     found = []
-    entries = (path for path in listed if not (path.endswith("/") and path in holders))
-    for path in _without(entries, not_work, worktree.path):
+    for path in _without(snapshot.ignored(worktree.git), not_work, worktree.path):
         if worktree.is_the_agents(path) or _is_made_by_a_tool(worktree, users_checkout, path):
             continue
         if any(file.lstat().st_ctime_ns > since for file in _files(worktree.path / path)):
@@ -78,7 +74,7 @@ def _is_made_by_a_tool(worktree: Worktree, users_checkout: Path | None, path: st
         if is_cache or is_usual or worktree.run.launch.terms.setup:
             return True
     first_files = itertools.islice(_files(place), _MOST_FILES_LOOKED_AT)
-    return not any(registry.language_of(file.name) for file in first_files)
+    return not any(registry.has_language(file.name) for file in first_files)
 
 
 def _is_top_of_a_project(folder: Path, checkout: Path) -> bool:

@@ -38,7 +38,7 @@ def listing(ledger: Ledger, selection: Selection, limit: int | None) -> tuple[in
 def revalidatable(ledger: Ledger) -> list[Run]:
     """The runs whose report and transcript are here and intact, newest first. All were launched here."""
     repository = ledger.repository
-    ledger.tip()
+    ledger.require()
     states = (ledger.state(folder.name) for folder in (repository.local / "runs").glob("*"))
     runs = [run for run in states if isinstance(run, Run) and _is_intact(ledger, run)]
     return sorted(runs, key=lambda run: (run.origin.rank, run.id), reverse=True)

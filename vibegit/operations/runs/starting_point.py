@@ -74,8 +74,3 @@ def _newest_first(runs: list[Run]) -> list[Run]:
 def _digests(run: Run) -> tuple[str, ...]:
     prints = run.end.fingerprints if run.end else None
     return (prints.whole, *prints.commits) if prints else ()
-
-
-def with_earlier_attempts(space: Workspace, run: Run | None) -> list[Run]:
-    """The run, the one that it took over from, and so on."""
-    return list(attempts.with_earlier_attempts(space.ledger.state, run))

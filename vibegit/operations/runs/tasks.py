@@ -5,7 +5,7 @@ from typing import NamedTuple
 from vibegit.model.config import Agent
 from vibegit.model.events import Launched
 from vibegit.model.text import one_line
-from vibegit.operations.proving.options import Options, recordable
+from vibegit.operations.proving.options import Options
 from vibegit.operations.runs import agents, launch, prove, starting_point
 from vibegit.operations.runs.launch import LaunchRequest
 from vibegit.operations.runs.run_files import Allowance
@@ -32,7 +32,8 @@ def requests(space: Workspace, order: Order, prompts: list[str]) -> list[list[La
     space.require_operator()
     commit = space.repository.commit(order.base)
     workers = [agents.choose(space.config, name, order.program) for name in order.agents or (None,)]
-    _, target = launch.contract(space, order.options, order.deliver_to)
+    space.ledger.require()
+    target = launch.target(space, order.deliver_to)
     base, start, previous = StartingPoint(commit) if order.is_episode else starting_point.at(space, commit, target)
     options = order.options
     if previous and not options.holdout:
@@ -44,7 +45,7 @@ def requests(space: Workspace, order: Order, prompts: list[str]) -> list[list[La
             skill=one_line(order.skill, 64) or "implement",
             base=base,
             start=start,
-            terms=recordable(options.for_task(prompt).over(space.config.terms), space.secrets),
+            terms=launch.terms(space, options.for_task(prompt)),
             timeout=order.timeout,
             target=target,
             parent=previous.id if previous else None,

@@ -50,7 +50,7 @@ def init(space: Workspace, verify: str | None, *, with_hooks: bool) -> Initialis
     package, found = _verifier_to_add(space, verify, head)
     if package:
         found = found._replace(link=tuple(dict.fromkeys((*space.config.terms.link, *found.link))))
-    wanted = recordable(Terms(verify=found.command, setup=found.setup, link=found.link), space.secrets)
+    wanted = recordable(Terms(verify=found.command, link=found.link), space.secrets)
     before = (space.config_data() or b"").decode("utf-8-sig")
     text = config_file.with_proof(before, wanted, package)
     terms = _terms_to_try(text, package)

@@ -195,7 +195,19 @@ def _steps(package: _Package, script: str, callers: tuple[str, ...] = ()) -> lis
                 steps += _steps(package, name, (*callers, script))
         else:
             steps.append(_Step(step, is_fit=False))
-    return steps
+    return _keeping_folder(steps)
+
+
+def _keeping_folder(steps: list[_Step]) -> list[_Step]:
+    """A script's steps, in a shell of their own if one changes the folder, which must not affect the next script."""
+    fit = [step.command for step in steps if step.is_fit]
+    programs = [words[0] for command in fit for words in simple_commands(command)]
+    if "cd" not in programs:
+        return steps
+    unfit = [step for step in steps if not step.is_fit]
+    if set(programs) == {"cd"}:
+        return unfit
+    return [*unfit, _Step(f"({' && '.join(fit)})", is_fit=True)]
 
 
 def _with_path(step: str) -> str:
