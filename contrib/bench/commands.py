@@ -1,4 +1,4 @@
-"""Times every other command, as text and as JSON, on a small ledger and a large one.
+"""Times every command, as text and as JSON, on a small ledger and a large one.
 
     python contrib/bench/commands.py DIR
 
@@ -16,8 +16,19 @@ from support import VOCABULARY
 
 MOST = 1.3
 # Their job is the whole ledger. The benchmark runs them once.
-WHOLE = ("settlements list", "board -o ../board.html", "ship seal {delivered}", "deliver --all", "redact {failed}")
+WHOLE = (
+    "settlements list",
+    "board -o ../board.html",
+    "verify",
+    "ship seal {delivered}",
+    "deliver --all",
+    "redact {failed}",
+)
 FLAT = (
+    "demo",
+    "help run",
+    "completion bash",
+    "settlements summary",
     "settlements list --limit 50 --bucket x --agent aider --skill fix",
     "settlements list --limit 50 --agent nobody",
     "settlements list --limit 50 --open",
@@ -41,6 +52,7 @@ FLAT = (
     "logs {run}",
     "stop {run}",
     "prove {run}",
+    "review {failed} --note Seen",
     "deliver {delivered}",
     "check",
     "lint ../report.md",
@@ -48,11 +60,18 @@ FLAT = (
     "doctor",
     "gc",
     "sync",
+    "hooks uninstall",
     "hooks install",
+    "hooks stop",
     "trust list",
     "trust key",
     "trust add --role runner {key}",
     "trust revoke {enrolled}",
+    "trust disown {forged} --reason Explained",
+    "ship start -p Work --agent idle",
+    "ship approve {planned}",
+    "ship interrupt {busy}",
+    "ship status",
     "ship runs --all",
     "ship await",
     "ship export -o ../export",
@@ -84,6 +103,7 @@ class Subjects:
         self._clone = clone
         clone.add_agent("idle", 'claim completed "dou_index: 0"')
         clone.add_agent("critic", 'claim completed "findings: [Slow]"')
+        clone.add_agent("busy", "sleep 600")
         clone.write(
             {
                 "../spec.yaml": "objective: Add a file\nstall_limit: 1\n"
@@ -113,6 +133,17 @@ class Subjects:
 
     def _finding(self) -> str:
         return self._clone.vibe("dou", "start", "-p", "Look", "--agent", "critic", "--await", exits=(0, 3))["id"]
+
+    def _planned(self) -> str:
+        life = self._clone.vibe("ship", "start", "-p", "Work", "--agent", "idle")["id"]
+        return self._clone.vibe("ship", "await", life, exits=(0, 3))["id"]
+
+    def _busy(self) -> str:
+        return self._clone.vibe("ship", "start", "-p", "Work", "--agent", "busy")["id"]
+
+    def _forged(self) -> str:
+        self._clone.forge()
+        return self._clone.tip()
 
     def _delivered(self) -> str:
         run = self._run()
