@@ -16,6 +16,10 @@ def pack_in_background(repository: Repository) -> None:
     git = repository.git
     if git.maybe("config", "--bool", "maintenance.auto") == "false" or git.maybe("config", "--int", "gc.auto") == "0":
         return
+    _start(repository)
+
+
+def _start(repository: Repository) -> None:
     child = subprocess.Popen(
         ["nice", "sh", "-c", _SCRIPT],
         cwd=repository.common,
