@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from support import ROOT, Clone
+from support import ROOT, Clone, write_program
 
 NOBODY = 65534
 # For each form: the mechanism, whether bubblewrap is one without overlays, and the version of Landlock to act as.
@@ -32,8 +32,7 @@ class Machine:
         self.home, self.repository = self.user.home, self.user.path
         self._lends_files = ordinary and os.getuid() == 0
         if without_overlays:
-            self.user.write({self.folder / "bin/bwrap": OLD_BUBBLEWRAP.format(shutil.which("bwrap"))})
-            (self.folder / "bin/bwrap").chmod(0o755)
+            write_program(self.folder / "bin/bwrap", OLD_BUBBLEWRAP.format(shutil.which("bwrap")))
             self.user.env["PATH"] = f"{self.folder}/bin:{self.user.env['PATH']}"
         self._hand_over()
         command = [*(as_nobody() if self._lends_files else ()), sys.executable, "-B", __file__, str(abi or "")]

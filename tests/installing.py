@@ -10,6 +10,7 @@ from itertools import count
 
 import pytest
 from real_runners import ENV, TOOLS
+from support import write
 
 from vibegit.git.checkout import CheckoutFactory
 from vibegit.git.repository import Repository
@@ -36,13 +37,6 @@ def build_wheel(folder, config_settings=None, metadata_directory=None):
     return build(folder, {name: open(f"src/{name}").read() for name in os.listdir("src") if name.endswith(".py")})
 """
 BUILD_SYSTEM = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
-
-
-def write(folder, files):
-    for name, text in files.items():
-        path = folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
 
 
 def package(name="shop", **keys):

@@ -21,7 +21,6 @@ PORT = 8399
 URL = f"http://127.0.0.1:{PORT}"
 SENT, RECEIVED = 1000, 50  # tokens, for each request
 FAILURES = {
-    400: ("invalid_request_error", "INVALID_ARGUMENT", "The request is malformed."),
     401: ("authentication_error", "UNAUTHENTICATED", "Invalid API key."),
     429: ("rate_limit_error", "RESOURCE_EXHAUSTED", "Rate limit reached."),
 }

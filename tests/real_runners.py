@@ -1,10 +1,14 @@
 """Puts requests to real test runners. `.ci/install-tools` installs those that these tests need."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+import pytest
+from support import write
 
 from vibegit.toolchains.reporting import Reporting
 from vibegit.toolchains.results import Request
@@ -28,6 +32,10 @@ ENV = {
 }
 
 
+def with_lfs(test):
+    return pytest.mark.slow(pytest.mark.skipif(not shutil.which("git-lfs"), reason="git LFS is missing")(test))
+
+
 class Folder:
     """A project on disk, with no repository. `exit_code` and `output` are those of the last command."""
 
@@ -39,9 +47,7 @@ class Folder:
         self.write(files)
 
     def write(self, files):
-        for name, text in files.items():
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.path / name).write_text(text)
+        write(self.path, files)
 
     def ask(self, command, steps=None, **request):
         """The report of the command; or, given `steps`, of those alone."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -33,6 +34,10 @@ TAX_TEST = "from shop import price\n\n\ndef test_tax():\n    assert price(100) =
 PYTEST = "python -m pytest -q -p no:cacheprovider"
 CHECK = "python -S -c 'import shop; assert shop.price(100) == 120'"
 
+TOKEN = "ghp_" + "a1B2" * 9  # a dummy that looks like a secret
+# The ways in which editors save a text.
+SAVED = {"plain": str, "CRLF": lambda text: text.replace("\n", "\r\n"), "BOM": lambda text: "\ufeff" + text}
+
 # What worker scripts are written in.
 VOCABULARY = f"""
 claim() {{
@@ -52,7 +57,22 @@ def search_path():
     return os.pathsep.join((str(Path(sys.executable).parent), os.environ["PATH"]))
 
 
+def write(folder, files):
+    """Writes each file, with the folders that it needs. Its content is text or bytes."""
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def write_program(path, text):
+    write(path.parent, {path.name: text})
+    path.chmod(0o755)
+
+
 class Clone:
+    """A user with a home folder, a signing key and a working tree."""
+
     def __init__(self, folder, git3=GIT3):
         self.home, self.path = folder / "home", folder / "shop"
         self.home.mkdir(parents=True)
@@ -91,6 +111,14 @@ class Clone:
         clone = cls(folder)
         clone.sh(f"git clone -q {options} file://{remote} .")
         clone.vibe("sync")
+        return clone
+
+    def copy(self, folder):
+        """The same repository and keys in another place. Global git settings and `env` start afresh."""
+        clone = Clone(folder)
+        for source, copy in ((self.home, clone.home), (self.path, clone.path)):
+            shutil.copytree(source, copy, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".gitconfig"))
+        clone.sh("git update-index -q --refresh")
         return clone
 
     def exec(self, *command, env=None, cwd="", stdin=""):
@@ -137,9 +165,12 @@ class Clone:
         return error
 
     def write(self, files):
-        for name, content in files.items():
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        write(self.path, files)
+
+    def install(self, program, script):
+        """Puts a shell script first on this user's PATH."""
+        write_program(self.home / "bin" / program, f"#!/bin/sh\n{VOCABULARY}{script}\n")
+        self.env["PATH"] = f"{self.home}/bin:{self.env['PATH']}"
 
     def commit(self, files=None):
         self.write(files or {})
@@ -184,6 +215,9 @@ class Clone:
         self.land(run)
         return self.vibe("deliver", run["run_id"])
 
+    def deliver_and_seal(self):
+        return self.vibe("ship", "seal", self.deliver()["run_id"])
+
     def forge(self):
         """Appends a commit to the ledger by hand, and returns it."""
         self.sh(f"git update-ref {LEDGER} $(git commit-tree -m 'f all is well' -p {LEDGER} {LEDGER}^{{tree}})")
@@ -195,6 +229,10 @@ class Clone:
         self.sh(f"git init -q --bare {remote}; git remote add origin {remote}; git push -q -u origin main")
         self.vibe("sync")
         return remote
+
+    def finds(self, text, remote):
+        """Whether any object of the remote holds the text, reachable or not."""
+        return text in self.sh(f"git --git-dir={remote} cat-file --batch-all-objects --batch")
 
     def enrol(self, other):
         """Returns the file that holds the other's runner key."""

@@ -4,7 +4,7 @@ import json
 import shlex
 
 import pytest
-from support import GOOD, VOCABULARY, is_running
+from support import GOOD, VOCABULARY, is_running, write_program
 
 from vibegit.config import config_file
 from vibegit.model.config import Agent, Config
@@ -109,10 +109,8 @@ def test_programs_are_found_without_starting_them(tmp_path, monkeypatch):
 
 def run_stand_in(shop, script, *events, then="", timeout=60):
     printed = "".join(f"printf '%s\\n' {shlex.quote(json.dumps(each))}\n" for each in events)
-    shop.write({shop.home / "bin/claude": f"#!/bin/sh\n{VOCABULARY}{script}\n{printed}{then}\n"})
-    (shop.home / "bin/claude").chmod(0o755)
-    env = {"PATH": f"{shop.home}/bin:{shop.env['PATH']}"}
-    return shop.vibe("run", "--agent", "claude", "-p", "Add the tax.", "--timeout", timeout, env=env, exits=(0, 1, 3))
+    shop.install("claude", f"{script}\n{printed}{then}")
+    return shop.vibe("run", "--agent", "claude", "-p", "Add the tax.", "--timeout", timeout, exits=(0, 1, 3))
 
 
 RESULT = {"type": "result", "is_error": False, "total_cost_usd": 0.25, "usage": {"input_tokens": 9, "output_tokens": 1}}
@@ -159,8 +157,7 @@ def test_a_missing_agent_says_how_to_install_it(shop):
 def test_an_untracked_script_can_be_the_agent_and_its_litter_is_no_work(shop):
     shop.configure(agents={"mine": {"command": "./agent.sh {report}", "ignore": "/.mine*", "env": {"MODEL": "small"}}})
     script = f'#!/bin/sh -e\n{VOCABULARY}test "$1 $MODEL" = "$VIBE_REPORT small"; touch .mine.log; {GOOD}\n'
-    shop.write({"agent.sh": script})
-    (shop.path / "agent.sh").chmod(0o755)
+    write_program(shop.path / "agent.sh", script)
     run = shop.vibe("run", "--agent", "mine", "-p", "Add the tax.")
     assert ".mine.log" not in shop.sh(f"git ls-tree --name-only {run['result']}")
 

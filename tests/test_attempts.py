@@ -144,6 +144,7 @@ STATES = {
 def test_the_next_step_runs_as_pasted(shop, state):
     script, options = STATES[state]
     run = shop.run(script, *options.split())
+    assert run["next"]
     for _ in range(3):
         if not run["next"]:
             break

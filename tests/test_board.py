@@ -4,14 +4,13 @@ import json
 import re
 
 import pytest
-from support import GOOD, LEDGER, Clone
+from support import GOOD, LEDGER, TOKEN, Clone
 
 from vibegit.cli.output import Terminal
 from vibegit.operations.board import changes, texts
 from vibegit.operations.board.contents import Board
 from vibegit.operations.workspace import Workspace
 
-TOKEN = "ghp_" + "a1B2" * 9
 GIVES_UP = "claim blocked"  # which needs no proof
 
 

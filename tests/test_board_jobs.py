@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import browser
 import pytest
-from support import GOOD, LEDGER, PYTEST, ROOT, VOCABULARY, Clone, eventually
+from support import GOOD, LEDGER, PYTEST, ROOT, TOKEN, VOCABULARY, Clone, eventually
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not browser.PROGRAM, reason="there is no Chromium on PATH")]
 
@@ -355,9 +355,8 @@ def test_every_item_of_a_released_ledger_has_a_panel(uninitialised, visit):
 
 
 def test_running_and_queued_tasks_are_shown_as_status_has_them(shop, visit):
-    token = "ghp_" + "a1B2" * 9
     (shop.home / "one").write_text("First")
-    (shop.home / "two").write_text(f"Use {token}")
+    (shop.home / "two").write_text(f"Use {TOKEN}")
     worker = VOCABULARY + "until [ -f ~/go ]; do sleep 0.2; done; claim failed"
     shop.vibe(
         "run", "-f", shop.home / "one", "-f", shop.home / "two", "--jobs", 1, "--detach", "--", "sh", "-c", worker
@@ -373,7 +372,7 @@ def test_running_and_queued_tasks_are_shown_as_status_has_them(shop, visit):
     assert "Needs the clone that launched the run: the queue is there" in panel(page, id_of(running[1]))
     assert listed(page, "#running") == list(map(id_of, running))
     assert texts(page, "#running .command code") == [view["next"] for view in running]
-    assert token not in page.content()
+    assert TOKEN not in page.content()
 
 
 # These two act on the repository, so they come last.

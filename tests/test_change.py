@@ -5,6 +5,7 @@ import subprocess
 import tomllib
 
 import pytest
+from support import SAVED
 
 from vibegit.git.checkout import CheckoutFactory
 from vibegit.git.repository import Repository
@@ -69,7 +70,6 @@ MIXED = {
     "src/doc.rs": 'impl A {{\n    /// ```\n    /// {tests}\n    /// ```\n#[inline] fn a() {{ "{product}"; }}\n}}\n',
     "a.py": 'def a():\n    """\n    >>> {tests}\n    """\n    return "{product}"\n',
 }
-SAVED = {"plain": str, "CRLF": lambda text: text.replace("\n", "\r\n"), "BOM": lambda text: "\ufeff" + text}
 
 
 @pytest.mark.parametrize("saved", SAVED)

@@ -11,6 +11,7 @@ import pytest
 from compiled_stacks import CARGO, CARGO_TOML, GO, MAVEN, NAMES, STACKS
 from maven_offline import JUNIT_4_POM, POM
 from real_runners import Folder
+from support import write_program
 
 from vibegit.toolchains.project import Project
 from vibegit.toolchains.reporting import Reporting
@@ -595,8 +596,7 @@ def test_detection_finds_the_whole_gate_and_no_missing_tool(tmp_path, monkeypatc
 
 
 def test_a_stand_in_is_only_for_an_installed_program_and_passes_other_uses_on(tmp_path):
-    (tmp_path / "go").write_text('#!/bin/sh\necho "real $*"\n')
-    (tmp_path / "go").chmod(0o755)
+    write_program(tmp_path / "go", '#!/bin/sh\necho "real $*"\n')
     folder = Folder(tmp_path, {"README": ""}, PATH=os.pathsep.join((str(tmp_path), "/nowhere")))
     env = folder.reporting.prepare("", Request(), folder.env)
     script = "go build 'a b'; go help test; command -v cargo"

@@ -6,7 +6,6 @@ import os
 import shutil
 import signal
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
@@ -25,12 +24,6 @@ def confined(request, shop):
     if any(check["name"] == "sandbox" and check["status"] == "fail" for check in checks):
         pytest.skip(f"{request.param} does not work here")
     return shop
-
-
-def install(shop, program, script):
-    shop.write({shop.home / "bin" / program: f"#!/bin/sh\n{VOCABULARY}{script}\n"})
-    (shop.home / "bin" / program).chmod(0o755)
-    shop.env["PATH"] = f"{shop.home}/bin:{shop.env['PATH']}"
 
 
 def sleepers(seconds):
@@ -83,12 +76,12 @@ def test_where_no_sandbox_works_only_a_check_inside_another_goes_on(shop):
 
 
 def test_the_canary_finds_a_mechanism_that_confines_nothing(shop):
-    install(shop, "bwrap", f'while test "$1" != {sys.executable}; do shift; done; exec "$@"')
+    shop.install("bwrap", f'while test "$1" != {sys.executable}; do shift; done; exec "$@"')
     assert "could change a file" in shop.confine("bubblewrap").refusal("run", "--", "true")["message"]
 
 
 def test_an_agents_own_sandbox_stands_alone_where_it_cannot_nest(shop):
-    install(shop, "codex", GOOD)
+    shop.install("codex", GOOD)
     run = shop.confine("landlock").vibe("run", "--agent", "codex", "-p", "Add the tax.")
     assert (run["worker_sandbox"], run["sandbox"]) == ("agent", "landlock")
 
@@ -133,7 +126,7 @@ def test_a_setup_cannot_have_the_host_write_through_a_link(shop):
     links = 'mkdir -p .vibe/reports; for f in .git/vibe-*; do ln -sf ~/notes "$f"; done'
     shop.configure(proof={"setup": f'{links}; ln -s ~/notes ".vibe/reports/$(basename "$(dirname "$PWD")").md"'})
     assert shop.run("claim blocked")["claim"] == "blocked"
-    assert not Path(shop.home / "notes").exists()
+    assert not (shop.home / "notes").exists()
 
 
 @pytest.mark.optional

@@ -6,6 +6,17 @@ from support import CHECK, GOOD, PYTEST, Clone
 pytestmark = pytest.mark.slow
 
 
+def run_that_main_has_left_behind(shop):
+    run = shop.run(GOOD)
+    shop.commit({"NEWS": "Main moves on.\n"})
+    assert deliver(shop, run, exits=1)["delivery"] == "unverified"
+    return run
+
+
+def run_with_two_product_files(shop):
+    return shop.run(f"{GOOD}; echo 20 >rate.txt")
+
+
 def deliver(shop, run, *options, exits=0):
     return shop.vibe("deliver", run["run_id"], *options, exits=exits)
 
@@ -21,10 +32,8 @@ def deliver(shop, run, *options, exits=0):
         "git merge -q --no-edit $ref && printf '\\n\\n\\nRATE = 20\\n' >>shop.py && git commit -qam Later",
     ],
 )
-def test_each_way_of_landing_counts(shop, landing):
-    run = shop.run(GOOD)
-    shop.commit({"NEWS": "Main moves on.\n"})
-    assert deliver(shop, run, exits=1)["delivery"] == "unverified"
+def test_each_way_of_landing_counts(prepared, landing):
+    shop, run = prepared(run_that_main_has_left_behind)
     shop.sh(f"ref=refs/vibe/runs/{run['run_id']}; {landing}")
     view = deliver(shop, run)
     assert (view["delivery"], view["delivered_commit"]) == ("delivered", shop.sh("git rev-parse main"))
@@ -44,8 +53,8 @@ def test_each_way_of_landing_counts(shop, landing):
         "git branch -m main trunk",
     ],
 )
-def test_what_only_looks_like_landing_does_not(shop, landing):
-    run = shop.run(f"{GOOD}; echo 20 >rate.txt")
+def test_what_only_looks_like_landing_does_not(prepared, landing):
+    shop, run = prepared(run_with_two_product_files)
     shop.sh(f"ref=refs/vibe/runs/{run['run_id']}; {landing}")
     view = deliver(shop, run, exits=1)
     assert (view["bucket"], view["delivery"]) == ("f", "unverified")
@@ -150,7 +159,7 @@ def test_the_way_to_a_seal_works_from_anywhere(tmp_path, move):
     assert shop.vibe("verify", cwd=here)["ok"]
 
 
-def test_a_tree_that_has_just_passed_is_verified_again_only_for_a_seal(shop):
+def test_a_tree_that_has_just_passed_is_verified_again_only_in_another_environment(shop):
     shop.configure(proof={"verify": f"echo >>~/runs; {CHECK}"})
     run = shop.run(GOOD)
     shop.land(run)

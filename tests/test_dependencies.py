@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from installing import User, package, write
+from installing import User, package
+from support import write
 
 from vibegit.git.repository import Repository
 from vibegit.jobs.job import Workplace

@@ -4,6 +4,7 @@ import sys
 import venv
 
 import pytest
+from support import write_program
 
 from vibegit.toolchains.detection import detect
 from vibegit.toolchains.project import Project
@@ -16,9 +17,7 @@ PLAIN = "python -m pytest -q"
 
 
 def program(path, output=""):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"#!/bin/sh\necho {output}\n")
-    path.chmod(0o755)
+    write_program(path, f"#!/bin/sh\necho {output}\n")
 
 
 @pytest.fixture

@@ -1,9 +1,6 @@
 """`doctor`: each trouble is named, and the fix that it gives mends it."""
 
-import os
-import shutil
 import sys
-import tempfile
 
 import pytest
 from support import Clone
@@ -61,8 +58,8 @@ def test_a_failure_skips_only_what_rests_on_it(shop):
     assert statuses(examined(shop, exits=1, cwd=shop.home)).startswith("git:ok repository:fail config:skipped")
     shop.sh("git init -q --object-format=sha256 ~/other")
     assert "SHA-256" in quickly(shop, "repository", exits=1, cwd=shop.home / "other")["message"]
-    shop.sh("mkdir ~/bin; printf '#!/bin/sh\\necho git version 2.9.5' >~/bin/git; chmod +x ~/bin/git")
-    old = shop.exec("git-vibe", "doctor", env={"PATH": f"{shop.home}/bin{os.pathsep}{shop.env['PATH']}"})
+    shop.install("git", "echo git version 2.9.5")
+    old = shop.exec("git-vibe", "doctor")
     assert old.returncode == 1
     assert "2.9.5 is too old" in old.stdout
 
@@ -83,7 +80,7 @@ def test_a_teammate_a_server_and_a_faulty_ledger(shop, tmp_path):
     assert "untrusted_signer" in checks["runner_key"]["message"]
     assert checks["ship_key"]["status"] == "ok"
     assert quickly(shop, "hooks", cwd=remote)["fix"] == "git vibe hooks install --server"
-    shop.sh("git update-ref refs/vibe/ledger $(git commit-tree -p vibe/ledger -m forged 'vibe/ledger^{tree}')")
+    shop.forge()
     assert quickly(shop, "ledger", exits=1)["fix"] == "git vibe verify"
 
 
@@ -94,30 +91,21 @@ def test_a_ship_key_that_cannot_sign_is_not_taken_for_one_that_asks(shop):
     assert "cannot sign" in quickly(shop, "ship_key")["message"]
 
 
-@pytest.mark.skipif(not shutil.which("gpg"), reason="there is no gpg")
 @pytest.mark.parametrize(("passphrase", "told"), [("", "signs without a prompt"), ("secret", "asks before it signs")])
-def test_an_openpgp_ship_key(uninitialised, passphrase, told):
-    shop = uninitialised
-    with tempfile.TemporaryDirectory() as keyring:  # the path of the agent's socket must be short
-        shop.env["GNUPGHOME"] = keyring
-        try:
-            shop.sh(
-                f"echo s2k-count 65536 >{keyring}/gpg-agent.conf; "
-                f"gpg -q --batch --pinentry-mode loopback --passphrase '{passphrase}' --quick-gen-key a@example.test "
-                "ed25519; gpgconf --reload gpg-agent; "
-                "git config gpg.format openpgp; git config user.signingkey a@example.test; git vibe init --verify true"
-            )
-            assert told in quickly(shop, "ship_key")["message"]
-        finally:
-            shop.sh("gpgconf --kill gpg-agent")
+def test_an_openpgp_ship_key(with_keyring, passphrase, told):
+    with_keyring.sh(
+        'echo s2k-count 65536 >"$GNUPGHOME/gpg-agent.conf"; '
+        f"gpg -q --batch --pinentry-mode loopback --passphrase '{passphrase}' --quick-gen-key a@example.test "
+        "ed25519; gpgconf --reload gpg-agent; "
+        "git config gpg.format openpgp; git config user.signingkey a@example.test; git vibe init --verify true"
+    )
+    assert told in quickly(with_keyring, "ship_key")["message"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Landlock is Linux's")
 def test_the_sandbox_in_force_its_gaps_and_the_way_to_more(shop):
     assert quickly(shop, "sandbox")["status"] == "warn"
-    shop.write({shop.home / "bin/bwrap": "#!/bin/sh\necho no namespaces here >&2; exit 1\n"})
-    (shop.home / "bin/bwrap").chmod(0o755)
-    shop.env["PATH"] = f"{shop.home}/bin:{shop.env['PATH']}"
+    shop.install("bwrap", "echo no namespaces here >&2; exit 1")
     check = quickly(shop.confine(), "sandbox")
     assert check["message"].startswith("landlock\nverifiers share your loopback")
     assert "no namespaces here" in check["message"] and "install bubblewrap" in check["fix"]

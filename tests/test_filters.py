@@ -1,20 +1,16 @@
 """Files that git stores in another form than the working tree has: by LFS, or by a filter such as git-crypt."""
 
 import os
-import shutil
 from unittest import mock
 
 import pytest
+from real_runners import with_lfs
 from support import GOOD, Clone
 
 from vibegit.model.config import Permissions
 from vibegit.model.errors import Refusal
 from vibegit.operations.proving.engine import engine
 from vibegit.operations.workspace import Workspace
-
-
-def with_lfs(test):
-    return pytest.mark.slow(pytest.mark.skipif(not shutil.which("git-lfs"), reason="git LFS is missing")(test))
 
 
 def track(clone, files=None):

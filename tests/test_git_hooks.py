@@ -4,7 +4,7 @@ import sys
 
 import pytest
 import yaml
-from support import CHECK, GOOD, LEDGER, ROOT
+from support import CHECK, GOOD, LEDGER, ROOT, write_program
 
 pytestmark = pytest.mark.slow
 
@@ -16,11 +16,6 @@ BROKEN = "report_frontmatter_missing"
 def commit_unchecked(shop, files):
     shop.write(files)
     shop.sh("git add -A; git commit -q --no-verify -m Unchecked")
-
-
-def write_hook(shop, path, text):
-    shop.write({path: text})
-    (shop.path / path).chmod(0o755)
 
 
 @pytest.mark.parametrize(
@@ -122,7 +117,7 @@ def test_the_server_takes_a_first_ledger_and_a_newcomers_runs(shop, tmp_path):
 )
 def test_an_existing_hook_keeps_its_input_its_veto_and_its_place(uninitialised, script):
     shop = uninitialised
-    write_hook(shop, ".git/hooks/pre-push", script)
+    write_program(shop.path / ".git/hooks/pre-push", script)
     shop.sh(f'git vibe init --verify "{CHECK}"; git vibe hooks install; git init -q --bare ~/remote')
     shop.sh("git remote add origin ~/remote; git push -q origin main")
     assert shop.sh("cat ~/called").startswith("pre-push origin refs/heads/main ")
@@ -159,7 +154,7 @@ def test_hooks_kept_elsewhere_are_left_alone_and_the_printed_lines_work(uninitia
     lines = shop.vibe("hooks", "install")["lines_to_add"]
     assert shop.sh("cat .git/config; ls .githooks") == config
     for path, line in lines.items():
-        write_hook(shop, path, f"#!/bin/sh\n{line}\ncat >~/rest\n")
+        write_program(shop.path / path, f"#!/bin/sh\n{line}\ncat >~/rest\n")
     shop.commit()
     shop.publish()
     assert LEDGER in shop.sh("cat ~/rest")

@@ -5,8 +5,9 @@ import sys
 import zipfile
 
 import pytest
-from installing import BACKEND, BUILD_SYSTEM, package, sandboxes, tarball, user, wheel, write  # noqa: F401
+from installing import BACKEND, BUILD_SYSTEM, package, sandboxes, tarball, user, wheel  # noqa: F401
 from real_runners import TOOLS
+from support import write
 
 pytestmark = pytest.mark.slow
 # ruff: noqa: F811

@@ -13,7 +13,7 @@ from vibegit.proof.trial import Outcome
 from vibegit.toolchains.results import Case, Report, TestId, TestStep
 
 TERMS = Terms(verify="run the tests")
-NEW, OLD = TestId("t", "new"), TestId("t", "old")
+NEW = TestId("t", "new")
 
 
 def ran(exit_code=None, ended=True, hooked=True, excused=(), **results):

@@ -1,11 +1,10 @@
 """Keys as people keep them: renewed, found by git itself, and checked by programs that may fail."""
 
 import shutil
-import tempfile
 
 import pytest
 from inside import acting
-from support import CHECK, LEDGER, Clone
+from support import CHECK, LEDGER, Clone, write_program
 
 from vibegit.git.commits import commit_text, with_header, with_signature
 from vibegit.signing import gpg
@@ -30,28 +29,19 @@ def ship_keys(clone):
 def broken(clone, program, script):
     """The environment in which a program is this script."""
     path = clone.home / "broken" / program
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{script}\n")
-    path.chmod(0o755)
+    write_program(path, f"#!/bin/sh\n{script}\n")
     return {"PATH": f"{path.parent}:{clone.env['PATH']}"}
 
 
 @pytest.fixture
-def gpg_user(uninitialised):
+def gpg_user(with_keyring):
     """Has a key under the committer's name, with a signing subkey, and no `user.signingkey`."""
-    if not shutil.which("gpg"):
-        pytest.skip("there is no gpg")
-    with tempfile.TemporaryDirectory(prefix="gpg", dir="/tmp") as keyring:  # a socket's path must be short
-        shop = uninitialised
-        shop.env["GNUPGHOME"] = keyring
-        shop.sh(
-            f"{GPG} --faked-system-time 20200101T000000 --quick-gen-key 'first <first@example.test>' ed25519 cert 0"
-        )
-        shop.key = shop.sh("gpg --with-colons --list-keys | grep ^fpr | cut -d: -f10")
-        add_subkey(shop, 2022)
-        shop.sh("git config --global --unset user.signingkey; git config --global --unset gpg.format")
-        yield shop
-        shop.sh("gpgconf --kill all")
+    shop = with_keyring
+    shop.sh(f"{GPG} --faked-system-time 20200101T000000 --quick-gen-key 'first <first@example.test>' ed25519 cert 0")
+    shop.key = shop.sh("gpg --with-colons --list-keys | grep ^fpr | cut -d: -f10")
+    add_subkey(shop, 2022)
+    shop.sh("git config --global --unset user.signingkey; git config --global --unset gpg.format")
+    return shop
 
 
 def add_subkey(shop, year):

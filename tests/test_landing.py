@@ -7,11 +7,15 @@ from support import GOOD, Clone
 VERIFIER = 'echo >>~/suites; for f in checks/*.sh; do sh "$f" || exit 1; done'
 
 
-@pytest.fixture
-def site(shop):
+def set_up_checks(shop):
     shop.write({"checks/true.sh": "true\n", "menu.txt": "".join(f"dish {number}\n" for number in range(20))})
     shop.configure(proof={"verify": VERIFIER, "verifier_files": ["checks/"]})
     shop.sh("git tag v1")
+
+
+@pytest.fixture
+def site(shop):
+    set_up_checks(shop)
     return shop
 
 
@@ -138,9 +142,9 @@ def test_deliver_all_finds_what_was_merged_and_follows_a_rename(site):
     assert site.vibe("deliver", tea, exits=1)["delivery"] == "invalidated"
 
 
-@pytest.fixture
-def proposal(site):
+def recorded_proposal(site):
     """A recorded branch of two commits. The target has moved on since, in the same file."""
+    set_up_checks(site)
     site.sh("git switch -qc proposal; swap menu.txt 'dish 15' soup; git commit -qam 'feat: add soup'")
     site.commit({"checks/soup.sh": "grep -q soup menu.txt\n"})
     site.sh("git switch -q main")
@@ -170,13 +174,15 @@ SQUASH = "git merge -q --squash proposal"
     ],
     ids=["merge", "squash", "rebase", "more prose", "a part", "more logic", "other place", "trailer alone"],
 )
-def test_log_matches_by_content(site, proposal, script, matches):
+def test_log_matches_by_content(prepared, script, matches):
+    site, proposal = prepared(recorded_proposal)
     site.sh(f"run={proposal}; {script}")
     commits = site.vibe("log", "--require", "proven", exits=0 if all(matches) else 1)["commits"]
     assert [commit["run_id"] == proposal for commit in commits] == matches
 
 
-def test_recorded_work_is_landed_and_sealed_like_any(site, proposal):
+def test_recorded_work_is_landed_and_sealed_like_any(prepared):
+    site, proposal = prepared(recorded_proposal)
     site.vibe("land", proposal, "--squash")
     site.vibe("log", "--require", "sealed", exits=1)
     site.vibe("ship", "seal", proposal)

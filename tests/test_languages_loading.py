@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from support import SAVED
 from test_languages import LANGUAGES, rows
 from test_languages_mutants import versions
 
@@ -142,7 +143,6 @@ MIXED = {
     ],
     "py": ['def a():\n    """\n    >>> TESTS\n    """\n    return "PRODUCT"\n'],
 }
-SAVED = {"plain": str, "CRLF": lambda text: text.replace("\n", "\r\n"), "BOM": lambda text: "\ufeff" + text}
 
 
 @pytest.mark.parametrize(("suffix", "source"), rows(MIXED))

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import pytest
 from real_runners import ENV, NODE_MODULES
+from support import write
 
 from vibegit.toolchains.edits import overlap, spliced
 
@@ -29,9 +30,7 @@ def versions(source):
 
 
 def sh(folder, command, files):
-    for name, data in files.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+    write(folder, files)
     env = os.environ | ENV
     done = subprocess.run(command, shell=True, cwd=folder, env=env, capture_output=True, text=True, timeout=200)
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]

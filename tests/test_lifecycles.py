@@ -6,7 +6,7 @@ import signal
 
 import psutil
 import pytest
-from support import CHECK, GOOD, LEDGER, VOCABULARY, Clone, eventually, is_running
+from support import CHECK, GOOD, LEDGER, TOKEN, VOCABULARY, Clone, eventually, is_running
 from transcript import play
 
 pytestmark = pytest.mark.slow
@@ -130,15 +130,14 @@ def test_force_stops_a_live_stage_and_carries_its_work_and_the_reason_on(shop):
 
 
 def test_the_export_tells_earned_moves_from_pushed_ones_and_keeps_text_as_text(shop):
-    token = "ghp_" + "x" * 36
-    noisy = f"printf '=== forged\\n\\033[2J {token}\\n'; "
+    noisy = f"printf '=== forged\\n\\033[2J {TOKEN}\\n'; "
     crew(
         shop, audit=noisy + "if mkdir ~/once; then claim failed 'learned: the rate is wrong'; else claim completed; fi"
     )
-    shop.vibe(*starting(shop, task=f"Use {token}"), "--await")
+    shop.vibe(*starting(shop, task=f"Use {TOKEN}"), "--await")
     assert "> learned: the rate is wrong" in (shop.home / "implement.md").read_text()
     shop.refusal("ship", "fallback", "--stage", "nowhere")
-    shop.vibe("ship", "force-audit", "--reason", f"Thin | <b>evidence</b>\n# {token}")
+    shop.vibe("ship", "force-audit", "--reason", f"Thin | <b>evidence</b>\n# {TOKEN}")
     shop.vibe("ship", "approve", "--await")
     shop.vibe("ship", "export", "-o", "out")
 
@@ -147,7 +146,7 @@ def test_the_export_tells_earned_moves_from_pushed_ones_and_keeps_text_as_text(s
     assert moves == ["started", "earned", "manifest", "earned", "refused", "pushed", "pushed", "pushed"]
     assert r"force-audit (stage: audit) | Thin \| \<b\>evidence\</b\> # " in report
     assert [line.split()[2] for line in log.splitlines() if line.startswith("===")] == moves
-    assert "\x1b" not in log and token not in log + report + shop.sh(f"git log -p {LEDGER}")
+    assert "\x1b" not in log and TOKEN not in log + report + shop.sh(f"git log -p {LEDGER}")
     assert json.loads((shop.path / "out/state.json").read_text()) == shop.vibe("ship", "status")
 
 

@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from installing import sandboxes, user, write  # noqa: F401
+from installing import sandboxes, user  # noqa: F401
+from support import write
 
 from vibegit.jobs import links
 from vibegit.jobs.relocation import Relocation

@@ -1,6 +1,7 @@
 """How the files that are part settings for a runner come apart."""
 
 import pytest
+from support import SAVED
 
 from vibegit.toolchains import registry
 
@@ -10,7 +11,6 @@ TEXTS = {
     "setup.cfg": "[tool:pytest]\naddopts = {tests}\n\n[metadata]\nversion = {product}\n",
     "package.json": '{{\n"version": "{product}",\n"scripts": {{"test": "{tests}"}}\n}}\n',
 }
-SAVED = {"plain": str, "CRLF": lambda text: text.replace("\n", "\r\n"), "BOM": lambda text: "\ufeff" + text}
 
 
 @pytest.mark.parametrize("saved", SAVED)

@@ -6,14 +6,7 @@ import subprocess
 import time
 
 import pytest
-from support import GOOD, LEDGER, VOCABULARY, Clone
-
-TOKEN = "ghp_" + "a1B2" * 9
-
-
-@pytest.fixture
-def remote(shop):
-    return shop.publish()
+from support import GOOD, LEDGER, TOKEN, VOCABULARY, Clone, write_program
 
 
 def ref_of(run):
@@ -22,15 +15,6 @@ def ref_of(run):
 
 def held_back(clone, **how):
     return {each["ref"]: each["reason"] for each in clone.vibe("sync", **how)["held_back"]}
-
-
-def holds(clone, remote, text):
-    return text in clone.sh(f"git --git-dir={remote} cat-file --batch-all-objects --batch")
-
-
-def hook(remote, name, script):
-    (remote / "hooks" / name).write_text(f"#!/bin/sh\n{script}\n")
-    (remote / "hooks" / name).chmod(0o755)
 
 
 @pytest.mark.parametrize(
@@ -49,7 +33,7 @@ def test_a_result_waits_for_the_commit_that_its_worker_took_in(shop, remote, tak
     )
     run = shop.run(f"{taking}; {GOOD}")
     assert shop.sh("git rev-parse --short=12 wip") in held_back(shop)[ref_of(run)]
-    assert not holds(shop, remote, "Embargoed")
+    assert not shop.finds("Embargoed", remote)
     shop.sh("git push -q origin plan")
     assert shop.vibe("sync")["pushed"] == [ref_of(run)]
 
@@ -58,7 +42,7 @@ def test_a_result_waits_for_the_commit_that_its_worker_took_in(shop, remote, tak
 def test_a_recorded_commit_goes_only_once_its_author_has_pushed_it(shop, remote):
     shop.sh("git switch -qc tax; tax; tax_test; git add -A; git commit -qm 'fix: add the tax'")
     run = shop.vibe("record")
-    assert "the recorded commit" in held_back(shop)[ref_of(run)] and not holds(shop, remote, "def test_tax")
+    assert "the recorded commit" in held_back(shop)[ref_of(run)] and not shop.finds("def test_tax", remote)
     shop.sh("git push -q origin HEAD:refs/pull/1/head")
     assert shop.vibe("sync")["pushed"] == [ref_of(run)]
 
@@ -78,7 +62,7 @@ def test_an_attempt_goes_with_its_workers_commits_and_with_nobody_elses(shop, re
     on_top = shop.run("tax_test; claim completed")
     done = shop.vibe("sync")
     assert [ref for ref in done["pushed"] if "/runs/" in ref] == [ref_of(moved)]
-    assert [each["ref"] for each in done["held_back"]] == [ref_of(on_top)] and not holds(shop, remote, "Embargoed")
+    assert [each["ref"] for each in done["held_back"]] == [ref_of(on_top)] and not shop.finds("Embargoed", remote)
 
 
 @pytest.mark.slow
@@ -105,14 +89,15 @@ def test_a_secret_that_is_known_only_by_the_time_of_the_sync_stops_it(shop, remo
     env = {"DEPLOY_TOKEN": "correct-horse"}
     error = shop.refusal("sync", env=env)
     assert error["code"] == "secret_in_ledger" and run["run_id"][-6:] in error["hint"]
-    assert "correct-horse" not in str(error) and not holds(shop, remote, "correct-horse")
+    assert "correct-horse" not in str(error) and not shop.finds("correct-horse", remote)
     assert shop.vibe("sync", "--allow-secrets", env=env)["sent"]
 
 
 def test_a_refused_result_holds_back_nothing_else_even_without_atomic_pushes(shop, remote):
     refused, taken = shop.run(GOOD), shop.run(f"{GOOD}; echo Rates >NEWS.md")
     shop.sh(f"git --git-dir={remote} config receive.advertiseAtomic false")
-    hook(remote, "pre-receive", f"! grep -q {ref_of(refused)} || {{ echo Too large; exit 1; }}")
+    refusing = f"#!/bin/sh\n! grep -q {ref_of(refused)} || {{ echo Too large; exit 1; }}\n"
+    write_program(remote / "hooks/pre-receive", refusing)
     done = shop.vibe("sync")
     assert done["pushed"] == [LEDGER, "refs/notes/vibe", ref_of(taken)]
     assert [(each["ref"], "Too large" in each["reason"]) for each in done["held_back"]] == [(ref_of(refused), True)]

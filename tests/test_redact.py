@@ -2,7 +2,7 @@
 
 import pytest
 from inside import enter, failed_run
-from support import GOOD, LEDGER, Clone
+from support import GOOD, LEDGER, Clone, write_program
 
 from vibegit.git.objects import Objects
 from vibegit.model.names import SEEN
@@ -11,10 +11,6 @@ from vibegit.operations.sync import redact, redacted_results
 SECRET = "hunter2-dummy"
 TELLING = f'{GOOD} "learned: it is {SECRET}"; echo "I used {SECRET}." >>"$VIBE_REPORT"'
 PROMPT = f"Add the tax, with the password {SECRET}."
-
-
-def is_published(clone, remote):
-    return SECRET in clone.sh(f"git --git-dir={remote} cat-file --batch-all-objects --batch")
 
 
 def is_on_a_ref(clone):
@@ -34,7 +30,7 @@ def test_the_text_goes_from_every_attempt_and_result_and_the_verdicts_stay(shop,
     assert not is_on_a_ref(shop) and shop.tally() == before and shop.vibe("verify")["ok"]
     assert "Account of the work" in shop.sh(f"git show {LEDGER}:{other['report_path']}")
     assert shop.sh(f"git diff --name-only {second['result']} vibe/runs/{second['run_id']}").endswith(".md")
-    assert shop.vibe("sync")["held_back"] == [] and not is_published(shop, remote)
+    assert shop.vibe("sync")["held_back"] == [] and not shop.finds(SECRET, remote)
     assert Clone.of(remote, tmp_path / "second").vibe("prove", second["run_id"])["bucket"] == "f"
     assert shop.refusal("redact", other["run_id"])["code"] == "already_shared"
 
@@ -46,8 +42,7 @@ def test_a_push_that_the_host_refused_can_be_redacted_across_a_merge(shop, tmp_p
     second.run("exit 1")
     second.vibe("sync")
     run = shop.vibe("run", "-p", PROMPT, "--", "false", exits=1)
-    (remote / "hooks/pre-receive").write_text("#!/bin/sh\nexit 1\n")
-    (remote / "hooks/pre-receive").chmod(0o755)
+    write_program(remote / "hooks/pre-receive", "#!/bin/sh\nexit 1\n")
     shop.refusal("sync")
     (remote / "hooks/pre-receive").unlink()
     remote.rename(away := remote.with_name("away"))
@@ -55,7 +50,7 @@ def test_a_push_that_the_host_refused_can_be_redacted_across_a_merge(shop, tmp_p
     away.rename(remote)
     shop.vibe("redact", run["run_id"])
     shop.vibe("sync")
-    assert second.vibe("sync")["tip"] == shop.tip() and second.vibe("verify")["ok"] and not is_published(shop, remote)
+    assert second.vibe("sync")["tip"] == shop.tip() and second.vibe("verify")["ok"] and not shop.finds(SECRET, remote)
 
 
 @pytest.mark.slow
@@ -64,7 +59,7 @@ def test_a_result_that_a_branch_holds_is_named_and_never_sent(shop):
     run = shop.run(TELLING)
     shop.land(run)
     assert shop.vibe("redact", run["run_id"])["in_commits"] == [run["result"]]
-    assert len(shop.vibe("sync")["held_back"]) == 1 and not is_published(shop, remote)
+    assert len(shop.vibe("sync")["held_back"]) == 1 and not shop.finds(SECRET, remote)
 
 
 @pytest.mark.slow

@@ -2,12 +2,12 @@
 
 import os
 import select
-import shutil
 import socket
 import tempfile
 from pathlib import Path
 
 import pytest
+from real_runners import with_lfs
 from support import CHECK, GOOD, Clone, eventually
 
 from vibegit.git import checkout
@@ -74,10 +74,6 @@ def test_a_checkout_is_removed_whatever_its_size_and_modes(unprivileged, monkeyp
         (folder / "0").unlink()
     checkout.remove(folder.parent)
     eventually(lambda: not folder.parent.exists(), 0 if files < 10 else 60)
-
-
-def with_lfs(test):
-    return pytest.mark.slow(pytest.mark.skipif(not shutil.which("git-lfs"), reason="git LFS is missing")(test))
 
 
 @with_lfs

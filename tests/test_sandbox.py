@@ -15,7 +15,7 @@ from support import CHECK, GOOD, VOCABULARY, eventually
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap and Landlock are Linux's")
 ROLES = ("worker", "setup", "verifier")
-# The first runs with the quick tests. The others run with the real runners.
+# The first runs with the quick tests. The others are slow.
 MACHINES = [(form, user) for form in FORMS for user in ("as is", "ordinary")]
 
 

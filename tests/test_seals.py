@@ -1,7 +1,5 @@
 """Seals are signed with the user's own set-up, and only for work that is proven and delivered now."""
 
-import tempfile
-
 import pytest
 from support import CHECK, GOOD, LEDGER, Clone, codes
 from terminal import on_terminal
@@ -22,17 +20,14 @@ def refusal(shop, run):
 
 
 @pytest.fixture
-def gpg_user(uninitialised):
-    with tempfile.TemporaryDirectory(prefix="gpg", dir="/tmp") as keyring:  # a socket's path must be short
-        uninitialised.env["GNUPGHOME"] = keyring
-        uninitialised.sh("""
-            gpg --batch --quiet --passphrase '' --quick-generate-key 'Ship <ship@example.test>' ed25519 cert never
-            key=$(gpg --with-colons --list-keys | grep ^fpr | cut -d: -f10)
-            gpg --batch --quiet --passphrase '' --quick-add-key $key ed25519 sign never
-            git config gpg.format openpgp; git config user.signingkey $key
-        """)
-        yield uninitialised
-        uninitialised.sh("gpgconf --kill all")
+def gpg_user(with_keyring):
+    with_keyring.sh("""
+        gpg --batch --quiet --passphrase '' --quick-generate-key 'Ship <ship@example.test>' ed25519 cert never
+        key=$(gpg --with-colons --list-keys | grep ^fpr | cut -d: -f10)
+        gpg --batch --quiet --passphrase '' --quick-add-key $key ed25519 sign never
+        git config gpg.format openpgp; git config user.signingkey $key
+    """)
+    return with_keyring
 
 
 def test_a_seal_binds_the_run_and_git_verifies_it(shop):
@@ -92,8 +87,8 @@ def test_without_a_key_the_refusal_gives_the_commands_that_set_one_up(uninitiali
     assert seal(shop, run)["delivery"] == "sealed"
 
 
-def test_a_passphrase_is_asked_for_on_the_terminal(shop):
-    run = shop.deliver()
+def test_a_passphrase_is_asked_for_on_the_terminal(prepared):
+    shop, run = prepared(Clone.deliver)
     shop.sh("ssh-keygen -q -p -N 'open sesame' -f ~/ship")
     with on_terminal(shop, "git", "vibe", "ship", "seal", run["run_id"], env={"DISPLAY": ":99"}) as screen:
         for _ in ("the tag", "the event"):
@@ -102,15 +97,15 @@ def test_a_passphrase_is_asked_for_on_the_terminal(shop):
         assert "sealed on main" in screen.read()
 
 
-def test_a_key_that_cannot_sign_seals_nothing(shop):
-    run = shop.deliver()
+def test_a_key_that_cannot_sign_seals_nothing(prepared):
+    shop, run = prepared(Clone.deliver)
     shop.sh("rm ~/ship")
     assert refusal(shop, run)["code"] == "cannot_sign"
     assert shop.inspect(run)["delivery"] == "delivered"
 
 
-def test_only_a_ship_key_seals(shop):
-    run = shop.deliver()
+def test_only_a_ship_key_seals(prepared):
+    shop, run = prepared(Clone.deliver)
     shop.sh("ssh-keygen -q -t ed25519 -N '' -f ~/other; git vibe trust add --role attester ~/other.pub")
     shop.sh("git config user.signingkey ~/other.pub")
     assert refusal(shop, run)["code"] == "not_authorised"
@@ -128,27 +123,28 @@ def test_a_seal_rests_on_nothing_that_was_found_before(tmp_path):
     assert shop.tally() == (0, 0, 2)
 
 
-def test_a_faulty_ledger_is_not_sealed(shop):
-    run = shop.deliver()
+def test_a_faulty_ledger_is_not_sealed(prepared):
+    shop, run = prepared(Clone.deliver)
     shop.forge()
     assert refusal(shop, run)["code"] == "ledger_faulty"
 
 
-def test_a_tag_in_the_way_is_not_taken_for_the_seal(shop):
-    run = shop.deliver()
+def test_a_tag_in_the_way_is_not_taken_for_the_seal(prepared):
+    shop, run = prepared(Clone.deliver)
     shop.sh(f"git tag -s -m Sealed seal/{run['run_id']}")
     assert shop.refusal("ship", "seal", run["run_id"])["code"] == "ledger_faulty"
     assert (shop.inspect(run)["seal"], codes(shop.vibe("verify", exits=1))) == (None, {"seal_unrecorded"})
 
 
-def test_a_tag_called_seal_is_refused_before_anything_is_recorded(shop):
-    run = shop.deliver()
+def test_a_tag_called_seal_is_refused_before_anything_is_recorded(prepared):
+    shop, run = prepared(Clone.deliver)
     shop.sh("git tag seal")
     assert (refusal(shop, run)["code"], shop.inspect(run)["seal"]) == ("tag_in_the_way", None)
 
 
-def test_a_lost_or_moved_tag_is_reported_and_restored(shop):
-    tag = seal(shop, shop.deliver())["seal"]
+def test_a_lost_or_moved_tag_is_reported_and_restored(prepared):
+    shop, run = prepared(Clone.deliver_and_seal)
+    tag = run["seal"]
     original, event = shop.sh(f"git rev-parse {tag}"), shop.tip()
     for damage, code in ((f"git tag -f -s -m Mine {tag} main", "seal_moved"), (f"git tag -d {tag}", "seal_missing")):
         shop.sh(damage)
@@ -157,8 +153,8 @@ def test_a_lost_or_moved_tag_is_reported_and_restored(shop):
     assert shop.sh(f"git rev-parse {tag}") == original and shop.vibe("verify")["ok"]
 
 
-def test_a_revert_invalidates_sealed_work_too(shop):
-    run = seal(shop, shop.deliver())
+def test_a_revert_invalidates_sealed_work_too(prepared):
+    shop, run = prepared(Clone.deliver_and_seal)
     shop.sh("git revert --no-edit HEAD")
     assert shop.vibe("deliver", run["run_id"], exits=1)["delivery"] == "invalidated"
     assert shop.vibe("verify")["ok"]

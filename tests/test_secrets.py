@@ -1,14 +1,13 @@
 """Nothing that looks like a secret enters a chain that cannot be cleaned."""
 
 import pytest
-from support import GOOD
+from support import GOOD, TOKEN
 
 from vibegit.config import dotenv
 from vibegit.ledger.masking import masked
 from vibegit.model.events import Base
 from vibegit.model.secrets import MASK, Secrets
 
-TOKEN = "ghp_" + "a1B2" * 9
 KEY = "-----BEGIN OPENSSH " + "PRIVATE KEY-----\nb3BlbnNzaA==\n-----END OPENSSH PRIVATE KEY-----"
 SECRETS = Secrets({
     "DEPLOY_TOKEN": "correct-horse", "db_password": "battery staple", "SHORT_TOKEN": "abc",

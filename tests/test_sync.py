@@ -1,14 +1,9 @@
 """Clones exchange the record through a git remote, and nothing else."""
 
 import pytest
-from support import CHECK, GOOD, LEDGER, Clone, codes
+from support import CHECK, GOOD, LEDGER, Clone, codes, write_program
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture
-def remote(shop):
-    return shop.publish()
 
 
 @pytest.fixture
@@ -139,8 +134,7 @@ def test_two_inits_are_explained_and_adopting_keeps_both(uninitialised, tmp_path
 def test_an_unreachable_or_refusing_remote_loses_nothing(shop, remote):
     shop.run(GOOD)
     tip = shop.tip()
-    (remote / "hooks/pre-receive").write_text("#!/bin/sh\necho Closed for the holidays; exit 1\n")
-    (remote / "hooks/pre-receive").chmod(0o755)
+    write_program(remote / "hooks/pre-receive", "#!/bin/sh\necho Closed for the holidays; exit 1\n")
     assert "Closed for the holidays" in shop.refusal("sync")["message"]
     assert "does not appear to be a git repository" in shop.refusal("sync", "nowhere")["message"]
     (remote / "hooks/pre-receive").unlink()

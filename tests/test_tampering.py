@@ -23,6 +23,10 @@ OTHER_HASH = "1" * (40 if GIT3 else 64)
 TO_F = "s/^n /f /; s/^Bucket: n/Bucket: f/"
 
 
+def false_claim(shop):
+    return shop.run("echo '# done' >>shop.py; claim completed")
+
+
 def problems(shop):
     return {(each["code"], each["commit"]) for each in shop.vibe("verify", exits=1)["problems"]}
 
@@ -44,8 +48,8 @@ def problems(shop):
         ("retree --force-remove $report; remake", "bad_tree"),
     ],
 )
-def test_an_altered_verdict_is_named_and_not_believed(shop, deed, code):
-    run = shop.run("echo '# done' >>shop.py; claim completed")
+def test_an_altered_verdict_is_named_and_not_believed(prepared, deed, code):
+    shop, run = prepared(false_claim)
     original = shop.tip()
     shop.sh(f"{FORGERY}\nreport={run['report_path']}; {deed}")
     assert problems(shop) == {(code, shop.tip()), ("rewound", original)}
@@ -101,7 +105,10 @@ def test_a_rewind_is_noticed_and_the_next_write_joins_it_back(shop):
 def test_a_rewind_is_noticed_without_this_clones_memory(shop, witness):
     before = shop.tip()
     run = shop.deliver()
-    shop.publish() if witness == "remote" else shop.vibe("ship", "seal", run["run_id"])
+    if witness == "remote":
+        shop.publish()
+    else:
+        shop.vibe("ship", "seal", run["run_id"])
     shop.sh(f"git update-ref {LEDGER} {before}; git update-ref -d refs/vibe/seen; rm -r .git/vibe")
     assert "rewound" in codes(shop.vibe("verify", exits=1))
 
@@ -141,15 +148,15 @@ def test_an_event_of_a_later_format_is_no_fault_and_no_f(shop):
     assert shop.run(GOOD)["bucket"] == "f"
 
 
-def test_a_seal_event_that_a_runner_signed_is_a_fault(shop):
-    run = shop.vibe("ship", "seal", shop.deliver()["run_id"])
+def test_a_seal_event_that_a_runner_signed_is_a_fault(prepared):
+    shop, run = prepared(Clone.deliver_and_seal)
     shop.sh(f"{FORGERY}\nremake; git update-ref -d refs/vibe/seen")
     assert {code for code, _ in problems(shop)} == {"not_authorised", "seal_unrecorded"}
     assert shop.inspect(run)["delivery"] == "delivered"
 
 
-def test_a_seal_whose_tag_was_edited_is_a_fault(shop):
-    run = shop.vibe("ship", "seal", shop.deliver()["run_id"])
+def test_a_seal_whose_tag_was_edited_is_a_fault(prepared):
+    shop, run = prepared(Clone.deliver_and_seal)
     shop.sh(f"{FORGERY}\nkey=~/ship edit='s/python -S/true #/' remake; git update-ref -d refs/vibe/seen")
     assert ("bad_seal_signature", shop.tip()) in problems(shop)
     assert shop.inspect(run)["seal"] is None
