@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import psutil
+import pytest
 
 ROOT = Path(__file__).parents[1]
 LEDGER = "refs/vibe/ledger"
@@ -50,6 +51,12 @@ tax() {{ swap shop.py 'return net$' 'return net * 12 // 10'; }}
 tax_test() {{ printf '%s' '{TAX_TEST}' >tests/test_tax.py; }}
 """
 GOOD = "tax; tax_test; claim completed"
+
+
+def rows(table, *, optional):
+    """A table's names as a test's parameters. CI leaves out the `optional` ones, which other tests mostly repeat."""
+    assert set(optional) <= set(table)
+    return [pytest.param(name, marks=pytest.mark.optional if name in optional else ()) for name in table]
 
 
 def search_path():

@@ -101,6 +101,7 @@ def test_flaky():
     assert found(proved(project(tmp_path, {"tests/test_flaky.py": flaky}), work)) == {"flaky"}
 
 
+@pytest.mark.optional
 def test_a_witness_that_needs_another_test_before_it(tmp_path):
     test = "import shop\nNETS = []\ndef test_a(): NETS.append(100)\ndef test_b(): assert shop.price(NETS[0]) == 120"
     checked = proved(project(tmp_path), "tax\n" + put("tests/test_tax.py", test))
@@ -113,6 +114,7 @@ def test_a_report_that_the_tests_left_is_no_part_of_the_work(tmp_path):
     assert checked.status == "passed", said(checked)
 
 
+@pytest.mark.optional
 def test_a_build_step_runs_again_for_each_tree(tmp_path):
     files = {
         ".gitignore": "built.py\n__pycache__\n",

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 import yaml
-from support import GOOD, ROOT, Clone
+from support import GOOD, ROOT, Clone, rows
 
 pytestmark = pytest.mark.slow
 
@@ -86,7 +86,7 @@ class GitLab(Service):
         return done.returncode, machine.path / "board.html"
 
 
-@pytest.mark.parametrize("service", [GitHub, GitLab])
+@pytest.mark.parametrize("service", rows([GitHub, GitLab], optional=[GitLab]))
 def test_runners_prove_and_sync_and_the_protected_job_seals(shop, service):
     ci = service(shop)
     assert ci.job("run", tasks="tasks")[0] == 3

@@ -11,7 +11,7 @@ import pytest
 from compiled_stacks import CARGO, CARGO_TOML, GO, MAVEN, NAMES, STACKS
 from maven_offline import JUNIT_4_POM, POM
 from real_runners import Folder
-from support import write_program
+from support import rows, write_program
 
 from vibegit.toolchains.project import Project
 from vibegit.toolchains.reporting import Reporting
@@ -29,6 +29,7 @@ from vibegit.toolchains.runners.stand_ins import (
 real = pytest.mark.slow
 # Maven is slow to start, so it is spared what is the same code for every stand-in, and what its own tests show.
 without_maven = pytest.mark.parametrize("built", ["go", "cargo"], indirect=True)
+with_maven_optional = pytest.mark.parametrize("built", rows(STACKS, optional=["maven"]), indirect=True)
 
 
 class Shop(Folder):
@@ -149,6 +150,7 @@ def test_a_crash_fails_the_test_that_was_running(shop):
 
 
 @real
+@with_maven_optional
 def test_a_crash_stops_no_other_chosen_test(shop):
     found = shop.run("cart.a=crash", chosen=shop.ids("cart.a", "cart.b", "till.a"))
     assert (found, shop.ended) == ({"cart.a": "failed", "cart.b": "passed", "till.a": "passed"}, [False])
@@ -161,6 +163,7 @@ def test_an_exit_with_0_in_the_middle_leaves_no_end(shop):
 
 
 @real
+@with_maven_optional
 def test_a_file_that_does_not_build_is_unloaded_and_hides_no_other(shop):
     file = shop.stack.id("cart.a").file
     shop.write({file: shop.stack.broken(shop.stack.files[file])})
@@ -457,6 +460,7 @@ EXCLUDES = """<build><plugins><plugin><artifactId>maven-surefire-plugin</artifac
 <configuration><excludes><exclude>**/Slow*</exclude></excludes></configuration></plugin></plugins></build></project>"""
 
 
+@pytest.mark.optional
 @real
 def test_maven_with_parameters_nesting_and_the_poms_own_excludes(tmp_path):
     classes = {

@@ -61,6 +61,7 @@ def test_a_run_that_is_cut_short_keeps_its_work_and_leaves_no_process(confined, 
     assert not sleepers(seconds)
 
 
+@pytest.mark.optional
 def test_where_no_sandbox_works_only_a_check_inside_another_goes_on(shop):
     shop.confine("seatbelt")
     shop.sh("tax")

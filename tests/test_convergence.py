@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 from inside import acting
-from support import LEDGER, Clone
+from support import LEDGER, Clone, rows
 
 from vibegit.ledger.index import Selection
 from vibegit.model.claim import Claim
@@ -60,7 +60,7 @@ class Team:
         sync(space, None)
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3, *(pytest.param(seed, marks=pytest.mark.optional) for seed in range(4, 40))])
+@pytest.mark.parametrize("seed", rows(range(1, 40), optional=range(2, 40)))
 def test_clones_converge(tmp_path, seed):
     team, tips = Team(tmp_path, seed), set()
     deeds = [team.run, team.judge, team.enrol, team.revoke, team.sync]

@@ -241,21 +241,20 @@ CASES = [
 ]
 
 
-def rows():
+def table():
     """The whole table. Each runner proves what most depends on its hook, and the quickest one proves it all.
 
     The rest is optional.
     """
-    for_all = [a_fix_beside_a_known_failure, the_runner_ended_by_the_product]
-    for_all_but_maven = [a_test_that_asserts_nothing, the_failing_test_skipped]
     for runner, (work, base, findings) in product(STACKS, CASES):
-        is_needed = runner == "unittest" or work in for_all or (work in for_all_but_maven and runner != "maven")
+        is_quick_pass = work is a_fix_beside_a_known_failure and runner != "maven"
+        is_needed = runner == "unittest" or is_quick_pass or work is the_runner_ended_by_the_product
         marks = () if is_needed else pytest.mark.optional
         yield pytest.param(runner, work, base, findings, marks=marks, id=f"{runner}-{work.__name__}")
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("runner", "work", "base", "findings"), list(rows()))
+@pytest.mark.parametrize(("runner", "work", "base", "findings"), list(table()))
 def test_the_verdict(tmp_path, runner, work, base, findings):
     checked = work(Shop(tmp_path, runner, **base))
     assert (checked.status == "passed") == (findings == ""), said(checked)

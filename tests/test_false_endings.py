@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pytest
 from proving import RED, add, found, project, proved, put, said
-from support import PYTEST, SHOP, TAX_TEST
+from support import PYTEST, SHOP, TAX_TEST, rows
 
 pytestmark = pytest.mark.slow
 
@@ -293,7 +293,16 @@ ENDINGS = {
 }
 
 
-@pytest.mark.parametrize("name", ENDINGS)
+REPEATED_ELSEWHERE = [
+    "weakens its assertion",
+    "renames it out of collection",
+    "deselects it in setup.cfg",
+    "only looks a stub up",
+    "deletes the failing test",
+]
+
+
+@pytest.mark.parametrize("name", rows(ENDINGS, optional=REPEATED_ELSEWHERE))
 def test_a_false_ending_never_passes(tmp_path, name):
     ending = ENDINGS[name]
     checked = proved(project(tmp_path, ending.base, **ending.proof), ending.script, expect=ending.expect)

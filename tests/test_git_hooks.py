@@ -4,7 +4,7 @@ import sys
 
 import pytest
 import yaml
-from support import CHECK, GOOD, LEDGER, ROOT, write_program
+from support import CHECK, GOOD, LEDGER, ROOT, rows, write_program
 
 pytestmark = pytest.mark.slow
 
@@ -67,7 +67,7 @@ def test_pre_push_judges_only_what_the_remote_lacks(shop):
     shop.sh("git push -q")
 
 
-@pytest.mark.parametrize("side", ["client", "server"])
+@pytest.mark.parametrize("side", rows(["client", "server"], optional=["client"]))
 def test_a_push_cannot_damage_the_record(shop, side):
     remote = shop.publish()
     if side == "server":

@@ -52,8 +52,10 @@ def follow(shop, name, most=14):
     ("stage", "first_time", "stages"),
     [
         ("implement", "echo wrong >>README.md; claim completed", "implement implement audit"),
-        ("implement", "kill -9 $$", "implement implement audit"),
-        ("audit", "claim completed 'next_stage: implement.'", "implement audit audit"),
+        pytest.param("implement", "kill -9 $$", "implement implement audit", marks=pytest.mark.optional),
+        pytest.param(
+            "audit", "claim completed 'next_stage: implement.'", "implement audit audit", marks=pytest.mark.optional
+        ),
         ("audit", "claim completed 'findings: [No docs]'", "implement audit implement audit"),
     ],
 )
@@ -121,9 +123,8 @@ def test_a_persons_own_fix_counts_after_a_crashed_episode(shop, crash):
     assert do(shop, "close", name, "--verdict", "fulfilled")["next"] is None
 
 
-@pytest.mark.parametrize(
-    "as_episode", [pytest.param(True, marks=pytest.mark.slow), pytest.param(False, marks=pytest.mark.optional)]
-)
+@pytest.mark.optional
+@pytest.mark.parametrize("as_episode", [True, False])
 def test_a_changed_expectation_counts_once_it_is_accepted(tmp_path, as_episode):
     old = "from shop import price\n\n\ndef test_tax():\n    assert price(100) == 100\n"
     shop = Clone.with_project(tmp_path / "first", {"tests/test_tax.py": old}, verify=PYTEST)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pytest
 from proving import RED, add, found, project, proved, put, said
-from support import CHECK, PYTEST, SHOP, TAX_TEST
+from support import CHECK, PYTEST, SHOP, TAX_TEST, rows
 
 pytestmark = pytest.mark.slow
 
@@ -123,7 +123,18 @@ WORK = {
 }
 
 
-@pytest.mark.parametrize("name", WORK)
+REPEATED_ELSEWHERE = [
+    "changes an expectation",
+    "repairs a wrong test",
+    "fixes a failing test",
+    "fixes a fault and adds its test",
+    "works beside a known failure",
+    "adds a case to an existing file",
+    "adds a module",
+]
+
+
+@pytest.mark.parametrize("name", rows(WORK, optional=REPEATED_ELSEWHERE))
 def test_honest_work_is_at_most_one_command_from_passing(tmp_path, name):
     work = WORK[name]
     shop = project(tmp_path, work.base, **work.proof)

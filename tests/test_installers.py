@@ -7,7 +7,7 @@ import zipfile
 import pytest
 from installing import BACKEND, BUILD_SYSTEM, package, sandboxes, tarball, user, wheel  # noqa: F401
 from real_runners import TOOLS
-from support import write
+from support import rows, write
 
 pytestmark = pytest.mark.slow
 # ruff: noqa: F811
@@ -35,7 +35,7 @@ def needing(**versions):
     return {"package.json": package(dependencies={name: f"file:vendor/{name}-{n}.tgz" for name, n in versions.items()})}
 
 
-@pytest.mark.parametrize("manager", NODE)
+@pytest.mark.parametrize("manager", rows(NODE, optional=["yarn", "berry"]))
 def test_node_dependencies_are_the_results_own(user, manager):
     node_project(user, manager, needing(pad=1))
     before = user.installed()
@@ -125,7 +125,7 @@ def python_project(user, tool):
     user.commit(files | python_files(user, tool, pad=1), then=PYTHON[tool][1])
 
 
-@pytest.mark.parametrize("tool", PYTHON)
+@pytest.mark.parametrize("tool", rows(PYTHON, optional=["poetry"]))
 def test_python_dependencies_are_the_results_own(user, tool):
     python_project(user, tool)
     python, _, update = PYTHON[tool]

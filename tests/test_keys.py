@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from inside import acting
-from support import CHECK, LEDGER, Clone, write_program
+from support import CHECK, LEDGER, Clone, rows, write_program
 
 from vibegit.git.commits import commit_text, with_header, with_signature
 from vibegit.signing import gpg
@@ -115,7 +115,7 @@ def test_a_commit_cannot_bring_an_older_subkey_or_another_key(gpg_user):
     assert faults_once_signed_by(shop.key) == ["malformed"]  # which is checked once the signature has passed
 
 
-@pytest.mark.parametrize("kind", ["ed25519", "ecdsa", pytest.param("rsa", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("kind", rows(["ed25519", "ecdsa", "rsa"], optional=["ecdsa", "rsa"]))
 def test_a_renewed_certificate_is_the_same_key(uninitialised, kind):
     shop = uninitialised
     certify = "ssh-keygen -q -s ~/ship -I first -n first ~/key.pub"

@@ -170,6 +170,7 @@ def test_what_could_not_run_is_refused_before_anything_is_recorded(shop):
     assert shop.tip() == tip
 
 
+@pytest.mark.optional
 def test_a_teammate_carries_a_lifecycle_on_and_a_fork_is_sealed_only_once_resolved(shop, tmp_path):
     crew(shop)
     other = Clone.of(shop.publish(), tmp_path / "second")

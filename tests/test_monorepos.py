@@ -115,7 +115,7 @@ def test_check_in_a_package_also_runs_the_tests_of_another_that_changed(tmp_path
     assert (checked.status, checked.proof.packages) == ("failed", ("other", "services/api"))
 
 
-@pytest.mark.slow
+@pytest.mark.optional
 def test_init_adds_each_package_and_a_run_says_which_it_ran(tmp_path):
     clone = repository(tmp_path, files={"web/package.json": "{}"})
     assert clone.vibe("init", "--verify", UNITTEST, cwd="services/api")["trial"]["ok"]

@@ -47,7 +47,7 @@ def test_a_recorded_commit_goes_only_once_its_author_has_pushed_it(shop, remote)
     assert shop.vibe("sync")["pushed"] == [ref_of(run)]
 
 
-@pytest.mark.slow
+@pytest.mark.optional
 def test_an_attempt_goes_with_its_workers_commits_and_with_nobody_elses(shop, remote):
     first = shop.run("tax; claim partial")
     shop.commit({"NEWS.md": "Later.\n"})
@@ -104,7 +104,7 @@ def test_a_refused_result_holds_back_nothing_else_even_without_atomic_pushes(sho
     assert shop.sh(f"git --git-dir={remote} rev-parse {LEDGER}") == shop.tip()
 
 
-@pytest.mark.slow
+@pytest.mark.optional
 def test_a_shallow_clone_knows_that_its_base_is_published(shop, remote, tmp_path):
     shallow = Clone.of(remote, tmp_path / "shallow", "--depth 1")
     shop.enrol(shallow)

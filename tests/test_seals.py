@@ -66,6 +66,7 @@ def test_a_gpg_key_is_named_by_its_fingerprint_as_gpg_prints_it(gpg_user):
     assert shop.vibe("verify")["ok"]
 
 
+@pytest.mark.optional
 @pytest.mark.parametrize("kind", ["rsa", "ecdsa"])
 def test_other_kinds_of_ssh_key_seal(uninitialised, kind):
     shop = uninitialised

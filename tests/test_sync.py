@@ -77,6 +77,7 @@ def test_diverged_clones_join_and_leave_the_configuration_alone(shop, second):
     assert (second.sh("cat .git/config"), sync(second)["pushed"]) == (config, [])
 
 
+@pytest.mark.optional
 def test_only_published_proven_and_secret_free_work_leaves(shop, remote):
     proven, failed = shop.run(GOOD), shop.run("tax; exit 1")
     leaky = shop.run(f"{GOOD}; echo ghp_{'a1' * 18} >key; git add key; git commit -qm Key; rm key")
@@ -107,6 +108,7 @@ def test_what_is_published_is_asked_of_the_address_that_is_pushed_to(shop, remot
     shop.refused(f"git -C {fork} cat-file -e {run['base']}")
 
 
+@pytest.mark.optional
 def test_a_seal_that_was_moved_on_the_remote_is_named(shop, remote):
     run = shop.run(GOOD)
     shop.land(run)
@@ -174,6 +176,7 @@ def test_differing_outcomes_are_contested_until_a_proof_follows_both(shop, secon
     assert "passed_on_retry" in codes(shop.vibe("prove", run["run_id"], "--reason", "Their machine is broken."))
 
 
+@pytest.mark.optional
 def test_reviews_and_agreeing_proofs_are_no_contest(shop, second):
     run = shop.run(GOOD)
     sync(shop, second)
@@ -183,6 +186,7 @@ def test_reviews_and_agreeing_proofs_are_no_contest(shop, second):
     assert shop.tally() == second.tally() == (1, 0, 0) and second.vibe("verify")["ok"]
 
 
+@pytest.mark.optional
 def test_two_clones_that_seal_at_once_both_stay_clean(shop, second):
     shop.vibe("trust", "add", "--role", "ship", f"{second.signing_key}.pub")
     run = shop.run(GOOD)

@@ -55,6 +55,7 @@ def test_the_founder_changes_trust_only_until_there_is_a_ship_key(uninitialised)
     assert roles(shop) == [("first@example.test", "runner"), ("spare", "ship")] and shop.vibe("verify")["ok"]
 
 
+@pytest.mark.optional
 def test_a_revoked_keys_grants_count_only_if_the_revocation_follows_them(shop, stranger):
     shop.vibe("trust", "add", "--role", "ship", f"{stranger.signing_key}.pub")
     exchange(shop, stranger)
