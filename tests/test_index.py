@@ -223,3 +223,20 @@ def test_the_helper_that_reads_the_files_hides_no_damage(shop, monkeypatch, lost
     id_ = shop.sh(f"git rev-parse {LEDGER}:{ledger_path(run, lost)}")
     (shop.path / ".git/objects" / id_[:2] / id_[2:]).unlink()
     assert [problem.code for problem in verify(again(shop).ledger.from_scratch())] == [code]
+
+
+@pytest.mark.parametrize("filler", [bytes(4096), random.Random(1).randbytes(4096)], ids=["zeros", "noise"])
+def test_no_damaged_block_of_the_index_gives_a_wrong_answer(shop, monkeypatch, filler):
+    def answers():
+        ledger = again(shop).ledger
+        return ledger.select(Selection()), ledger.count(Selection()), ledger.entries(run), ledger.problems()
+
+    space = enter(shop, monkeypatch)
+    run = failed_run(space)
+    space.writer.record(run, ev.Reviewed("A long note. " * 1000))
+    expected, index = answers(), space.repository.local / FILE
+    whole = index.read_bytes()
+    for start in range(0, len(whole), len(filler)):
+        index.unlink()
+        index.write_bytes(whole[:start] + filler + whole[start + len(filler) :])
+        assert answers() == expected, start

@@ -29,6 +29,7 @@ CREATE TABLE IF NOT EXISTS head (value BLOB);
 """
 _LANE_SIZE = 1 << 40  # a commit's position is its lane times this, plus its step
 _LOCK_TIMEOUT = 3600  # seconds
+_PAGE_SIZE = 4096  # as a block of the disk. SQLite notices a page that is lost whole, but not a half of one
 _encode = msgspec.msgpack.Encoder().encode
 
 
@@ -65,7 +66,7 @@ class Index(Catalogue):
             self._db.execute(f"PRAGMA synchronous = {'NORMAL' if path else 'OFF'}")
             self._db.execute("PRAGMA cache_size = -60000")
             if not self._value("SELECT 1 FROM sqlite_master WHERE name = 'head'"):
-                self._db.executescript(f"PRAGMA page_size = 8192; BEGIN IMMEDIATE; {_TABLES} COMMIT")
+                self._db.executescript(f"PRAGMA page_size = {_PAGE_SIZE}; BEGIN IMMEDIATE; {_TABLES} COMMIT")
         except sqlite3.Error:
             self.close()
             raise
