@@ -208,10 +208,10 @@ def test_the_name_covers_every_package_that_a_replay_imports(shop):
     assert packages == set(index_file._FILLED_BY)
 
 
-def test_the_indexes_of_other_versions_are_cleared_away(shop):
-    shop.sh("cd .git/vibe; mv index-* index-3.sqlite; touch index-0badc0de.sqlite-journal")
+def test_the_indexes_of_other_versions_are_cleared_away_but_for_the_latest(shop):
+    shop.sh("cd .git/vibe; mv index-* index-3.sqlite; touch -t 200001010000 index-4.sqlite index-4.sqlite-journal")
     assert shop.tally() == (0, 0, 0)
-    assert [path.name for path in shop.path.glob(".git/vibe/index-*")] == [FILE]
+    assert {path.name for path in shop.path.glob(".git/vibe/index-*")} == {FILE, "index-3.sqlite"}
 
 
 @pytest.mark.parametrize(("lost", "code"), [("prompt.md", "bad_file"), ("", "bad_tree")])

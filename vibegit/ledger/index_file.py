@@ -24,12 +24,16 @@ def name() -> str:
 
 
 def prepare(path: Path) -> None:
-    """Makes the file for an index that does not exist yet, and deletes the indexes of other versions."""
+    """Makes the file for an index that does not exist yet, and deletes those of other versions, all but the latest.
+
+    That one may still be in use, as by git hooks that another installation wrote. The two would each replay every time.
+    """
     if path.exists():
         return
     with suppress(OSError):  # SQLite then says that it cannot open the file
         make_file(path)
-    for other in path.parent.glob("index-*"):
-        if not other.name.startswith(path.name):  # another process may just have made ours, and its journal
-            with suppress(OSError):
-                other.unlink()
+    with suppress(OSError):
+        others = [other for other in path.parent.glob("index-*.sqlite") if other != path]
+        for other in sorted(others, key=os.path.getmtime)[:-1]:
+            other.unlink()
+            other.with_suffix(".sqlite-journal").unlink(missing_ok=True)
