@@ -70,14 +70,18 @@ def standing(commitment: Commitment, now: float, me: str | None) -> Standing:
 
 def rank(standings: Iterable[Standing]) -> list[Standing]:
     """Sorts work that can run first, then withheld work, then closed; each by score, then by id."""
-    return sorted(
-        standings, key=lambda each: (each.commitment.closed, bool(each.withheld), -each.score, each.commitment.id)
-    )
+    best_first = sorted(standings, key=lambda each: _order(each.commitment, each.components))
+    return sorted(best_first, key=lambda each: (each.commitment.closed, bool(each.withheld)))
 
 
 def by_score(commitments: Iterable[Commitment], now: float) -> list[Commitment]:
     """Sorts commitments as `rank` does those that can run, without working out which can."""
-    return sorted(commitments, key=lambda each: (-sum(components(each, now).values()), each.id))
+    return sorted(commitments, key=lambda each: _order(each, components(each, now)))
+
+
+def _order(commitment: Commitment, parts: dict[str, float]) -> tuple[float, str]:
+    """A sort key: the highest score first, then by id."""
+    return -sum(parts.values()), commitment.id
 
 
 def components(commitment: Commitment, now: float) -> dict[str, float]:

@@ -30,9 +30,7 @@ def failure(outcome: Outcome) -> str:
     return how_it_failed(outcome) + failing_tests(outcome)
 
 
-def failing_tests(
-    outcome: Outcome,
-) -> str:
+def failing_tests(outcome: Outcome) -> str:
     """Each failing test with its error; or the end of the output, where no test is to blame."""
     shown = sorted(outcome.red)
     if not shown or outcome.report is None:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from vibegit.model import attempts
+from vibegit.model.attempts import with_earlier_attempts
 from vibegit.model.plans import Target
 from vibegit.model.run import Run
 from vibegit.model.settlement import ended_cleanly
@@ -53,9 +53,7 @@ def _unproven(space: Workspace, commit: str, tip: str | None) -> list[tuple[Run,
     leads = fingerprints.Leads(space.ledger, works)
     held = [(run, work) for work in works if work.parents for run in _newest_first(leads.to_whole(work))]
     proven = {run.id: run for run, _ in held if ended_cleanly(run) and not run.discarded}
-    covered = [
-        attempt for run in proven.values() for attempt in attempts.with_earlier_attempts(space.ledger.state, run)
-    ]
+    covered = [attempt for run in proven.values() for attempt in with_earlier_attempts(space.ledger.state, run)]
     covered_runs = {run.id for run in covered}
     covered_changes = {digest for run in covered for digest in _digests(run)}
 
